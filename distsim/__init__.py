@@ -1,0 +1,27 @@
+"""Simulate and measure disinformation at the scale of a real platform."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from distsim.errors import InputError as InputError
+from distsim.errors import RunError as RunError
+
+if TYPE_CHECKING:
+    from distsim.beliefs.api import simulate as simulate
+
+# Each export loads on first use, so that `import distsim` and `distsim --help` stay instant.
+_HOMES = {
+    "simulate": "distsim.beliefs.api",
+}
+
+__all__ = ["InputError", "RunError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'distsim' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

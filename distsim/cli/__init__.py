@@ -1,0 +1,29 @@
+"""The command line: arguments in, one API call, summary out."""
+
+import sys
+
+import typer
+
+from distsim.cli.simulate import simulate
+from distsim.errors import InputError, RunError
+
+app = typer.Typer(
+    help="Simulate and measure disinformation at the scale of a real platform.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(simulate)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="distsim")
+    except (InputError, RunError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,68 @@
+"""Compile with numba, and cache the result safely."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+from distsim.progress import notice
+
+_PACKAGE = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from distsim\.([\w.]+) import", re.MULTILINE)
+
+# No fastmath: results must not depend on how the compiler orders arithmetic.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A compiled function that Python calls: it releases the GIL and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    keep_on_disk(dispatcher, function)
+    return dispatcher
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A helper that only compiled code calls, merged into its callers. It cannot allocate arrays."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **OPTIONS)(function)
+
+
+def keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
+    with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
+        compiled._cache = _ImportAwareCache(function)
+
+
+class _ImportAwareCache(FunctionCache):
+    """numba's own cache goes stale when a callee in another file changes; this one follows imports."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _fingerprint(Path(inspect.getfile(function)))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        loaded = super().load_overload(sig, target_context)
+        if loaded is None:
+            _announce_compiling()
+        return loaded
+
+
+@cache
+def _announce_compiling() -> None:
+    notice("Compiling for this machine. That happens once; later runs start at once.")
+
+
+@cache
+def _fingerprint(source: Path) -> bytes:
+    text = source.read_text(encoding="utf-8")
+    digest = hashlib.sha256(text.encode())
+    for module in _IMPORT.findall(text):
+        imported = _PACKAGE.joinpath(*module.split(".")).with_suffix(".py")
+        if "." in module and imported.exists():  # top-level modules hold no compiled code
+            digest.update(_fingerprint(imported))
+    return digest.digest()

@@ -1,0 +1,1 @@
+"""Who listens to whom: adjacency, generators, readers, partitioning and rewiring."""

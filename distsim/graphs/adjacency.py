@@ -1,0 +1,31 @@
+"""Compact adjacency: row i lists the agents whom agent i listens to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+
+@dataclass
+class Graph:
+    """The rows of some or all of a graph's agents, who are numbered from 0 to `nodes` − 1.
+
+    A row holds no repeated link and no self-loop, and starts out in ascending order.
+    """
+
+    nodes: int
+    """Agents in the whole graph."""
+    agents: np.ndarray
+    """uint32, ascending: whose row each one is."""
+    starts: np.ndarray
+    """int64, one more than the rows: row r is `speakers[starts[r]:starts[r + 1]]`."""
+    speakers: np.ndarray
+    """uint32 agent numbers."""
+    weights: np.ndarray | None = None
+    """float32 beside `speakers`, positive and not normalised. None when links weigh the same."""
+    loop_weights: np.ndarray | None = None
+    """float32 per row: the weight of its self-loop, NaN where it has none. None when unweighted."""
+    complete: bool = False
+    """Everyone listens to everyone; no link is stored."""
+    ids: pl.Series | None = None
+    """The user's own id for each row. None when ids are the agent numbers."""
