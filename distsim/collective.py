@@ -1,0 +1,46 @@
+"""Algorithms that every partition runs in step, written without any transport.
+
+A collective is a generator. `inbox = yield outbox` sends `outbox[p]` to partition p and receives
+`inbox[p]` from it. Every partition must yield equally often. Ray actors carry the messages in a cluster;
+`run_together` carries them within one process. Received arrays may be read-only.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Outcome = TypeVar("Outcome")
+Collective = Generator[list[Any], list[Any], Outcome]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Which partition this is, of how many, and the threads that it may use."""
+
+    index: int = 0
+    count: int = 1
+    threads: int = 1
+
+
+def share(value: Any, place: Place) -> Collective[list[Any]]:
+    """Every partition's value, in partition order."""
+    return (yield [value] * place.count)
+
+
+def run_together(collectives: Sequence[Collective[Outcome]]) -> list[Outcome]:
+    inboxes: Sequence[Any] = [None] * len(collectives)
+    while True:
+        outboxes, outcomes = [], []
+        for collective, inbox in zip(collectives, inboxes, strict=True):
+            try:
+                outboxes.append(collective.send(inbox))
+            except StopIteration as stop:
+                outcomes.append(stop.value)
+        if outcomes:
+            assert not outboxes, "partitions fell out of step"
+            return outcomes
+        inboxes = [list(inbox) for inbox in zip(*outboxes, strict=True)]
+
+
+def run_alone(collective: Collective[Outcome]) -> Outcome:
+    return run_together([collective])[0]
