@@ -1,0 +1,62 @@
+"""Hashes of a job's inputs, so that a result folder knows whether they have changed."""
+
+import os
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+import xxhash
+
+from distsim.storage.sources import as_polars, find_files, is_location, is_url
+
+
+def fingerprint(source: Any) -> str:
+    """A hash of the content of files, a table, an array, a graph, or lists and dicts of them."""
+    digest = xxhash.xxh3_128()
+    _add(digest, source)
+    return f"xxh3:{digest.hexdigest()}"
+
+
+def _add(digest: Any, source: Any) -> None:
+    if is_location(source):
+        for file in find_files(source):
+            _add_file(digest, file)
+    elif isinstance(source, np.ndarray) and source.dtype != object:
+        digest.update(f"{source.dtype}{source.shape}".encode())
+        digest.update(np.ascontiguousarray(source).reshape(-1).view(np.uint8).data)
+    elif hasattr(source, "tocoo"):
+        matrix = source.tocoo()
+        _add(digest, [matrix.shape, matrix.row, matrix.col, matrix.data])
+    elif hasattr(source, "is_directed"):
+        links = source.edges(data="weight")
+        digest.update(repr((source.is_directed(), list(source), list(links))).encode())
+    elif is_dataclass(source):
+        _add(digest, [getattr(source, field.name) for field in fields(source)])
+    elif isinstance(source, dict):
+        digest.update(repr(list(source)).encode())
+        _add(digest, list(source.values()))
+    elif isinstance(source, list | tuple | np.ndarray):
+        digest.update(f"[{len(source)}".encode())
+        for item in source:
+            digest.update(repr(item).encode()) if isinstance(item, str) else _add(digest, item)
+    elif (table := as_polars(source)) is not None:
+        _add_table(digest, table)
+    else:
+        digest.update(repr(source).encode())
+
+
+def _add_file(digest: Any, file: str) -> None:
+    if is_url(file):
+        raise NotImplementedError
+    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+        block = memoryview(bytearray(1 << 18))  # small enough to stay in the processor's cache
+        while count := stream.readinto(block):
+            digest.update(block[:count])
+        digest.update(str(os.fstat(stream.fileno()).st_size).encode())
+
+
+def _add_table(digest: Any, table: pl.LazyFrame) -> None:
+    rows = table.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String)).with_row_index("\0row")
+    total = rows.select(pl.struct(pl.all()).hash().sum()).collect().item()
+    digest.update(f"{table.collect_schema()}{total}".encode())
