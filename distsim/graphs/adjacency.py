@@ -29,3 +29,24 @@ class Graph:
     """Everyone listens to everyone; no link is stored."""
     ids: pl.Series | None = None
     """The user's own id for each row. None when ids are the agent numbers."""
+
+    def rows(self, chosen: slice | np.ndarray) -> "Graph":
+        """Some of the rows: a slice, which shares memory with this graph, or an array of row numbers."""
+        first, stop = self.starts[:-1][chosen], self.starts[1:][chosen]
+        starts = np.concatenate([[0], np.cumsum(stop - first)])
+        links: slice | np.ndarray
+        if isinstance(chosen, slice):
+            links = slice(first[0], stop[-1]) if len(first) else slice(0)
+        else:
+            links = np.repeat(first - starts[:-1], stop - first)
+            links += np.arange(starts[-1])
+        return Graph(
+            self.nodes,
+            self.agents[chosen],
+            starts,
+            self.speakers[links],
+            None if self.weights is None else self.weights[links],
+            None if self.loop_weights is None else self.loop_weights[chosen],
+            self.complete,
+            None if self.ids is None else self.ids[chosen],
+        )

@@ -1,0 +1,47 @@
+"""Give each partition its rows of the graph."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from distsim.collective import Collective, Place
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.arrays import balanced_bounds
+from distsim.graphs.generators import generate
+from distsim.graphs.layout import Layout
+from distsim.graphs.settings import GraphSettings
+
+
+def needs_driver(settings: GraphSettings) -> bool:
+    """Whether the driver must read the graph and hand it to partition 0."""
+    return settings.path is not None
+
+
+def spread(
+    settings: GraphSettings, seed: int, place: Place, whole: Graph | None = None, ticks: int = 0
+) -> Collective[tuple[Graph, Layout]]:
+    """This partition's rows, and who owns the others. `ticks` tells how much a better layout is worth."""
+    if place.count == 1:
+        graph = whole or generate(settings, seed, None, place.threads)
+        return graph, Layout.whole(graph.nodes)
+    handed = (yield [None] * place.count if whole is None else _cut(whole, place.count))[0]
+    if handed is not None:
+        return handed
+    bounds = _expected_bounds(settings, place.count)
+    rows = range(bounds[place.index], bounds[place.index + 1])
+    return generate(settings, seed, rows, place.threads), Layout(bounds)
+
+
+def _cut(whole: Graph, count: int) -> list[tuple[Graph, Layout]]:
+    bounds = balanced_bounds(whole.starts, count)
+    return [(whole.rows(slice(start, stop)), Layout(np.array(bounds))) for start, stop in pairwise(bounds)]
+
+
+def _expected_bounds(settings: GraphSettings, count: int) -> np.ndarray:
+    """Ranges of equal expected work, a unit per row and per link."""
+    shares = np.arange(count + 1) / count
+    if settings.kind == "barabasi-albert":
+        # The oldest share x of the nodes holds a share √x of the links.
+        degree = settings.degree
+        shares = ((np.sqrt(degree**2 + 4 * (degree + 1) * shares) - degree) / 2) ** 2
+    return np.rint(shares * settings.nodes).astype(np.int64)
