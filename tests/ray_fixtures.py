@@ -1,0 +1,67 @@
+"""Ray for tests. Both fixtures stay on loopback and write nothing into the home folder."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from distsim.distributed.embedded import driver_environment, quiet_environment
+from distsim.distributed.head import make_private_home
+from distsim.distributed.session import connect
+
+
+@pytest.fixture(scope="session")
+def _shared_connection():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def embedded_ray(_shared_connection):
+    """The `ray` module, connected to one embedded Ray that tests share. `address="local"` uses it."""
+    import ray
+
+    if not ray.is_initialized():
+        _shared_connection.close()
+        _shared_connection.enter_context(connect(None))
+    return ray
+
+
+@pytest.fixture
+def no_ray(_shared_connection):
+    """This process is connected to no Ray."""
+    _shared_connection.close()
+
+
+@pytest.fixture
+def ray_cluster(no_ray):
+    """A `Cluster` whose head offers no CPU. Call `add_node(num_cpus=1)`, then pass its `address`."""
+    import ray
+    from ray.cluster_utils import Cluster
+
+    with tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as folder:
+        make_private_home(Path(folder))
+        with driver_environment({**quiet_environment(), "RAY_TMPDIR": folder}):
+            cluster = Cluster(shutdown_at_exit=False)
+            try:
+                with patch.dict(os.environ, HOME=folder), patch("ray._private.node.Node.start_api_server"):
+                    cluster.add_node(
+                        num_cpus=0,
+                        include_dashboard=False,
+                        include_log_monitor=False,
+                        no_monitor=True,
+                        _system_config={  # notice a dead node within seconds
+                            "health_check_initial_delay_ms": 0,
+                            "health_check_period_ms": 500,
+                            "enable_metrics_collection": False,
+                        },
+                    )
+                yield cluster
+            finally:
+                ray.shutdown()
+                for node in [*cluster.worker_nodes]:
+                    cluster.remove_node(node, allow_graceful=False)
+                cluster.shutdown()
