@@ -1,4 +1,4 @@
-"""A keyed random permutation of range(size) that needs no table, and its inverse.
+"""A keyed random permutation of range(size) that needs no table.
 
 It is a Feistel network over a grid of `height` rows of 2**`low_bits` cells, only just larger than `size`;
 a value that lands outside the range goes through again.
@@ -9,35 +9,44 @@ from typing import Any
 import numpy as np
 
 from distsim.compiled.jit import inlined
-from distsim.compiled.random import bits
+from distsim.compiled.random import subkey
+from distsim.compiled.vectors import any_lane, convert, where
 
-_HALF = np.uint64(32)
-_ONE = np.uint64(1)
-_DOUBLE_ROUNDS = 2
-
-
-@inlined
-def shuffler(key: Any, size: Any) -> Any:
-    low_bits = np.uint64(1)
-    while _ONE << (low_bits + low_bits + _ONE) < np.uint64(size):
-        low_bits += _ONE
-    return np.uint64(key), np.uint64(size), low_bits, ((np.uint64(size) - _ONE) >> low_bits) + _ONE
+SHUFFLED_AT_ONCE = 32
+_DOUBLE_ROUNDS = 3
+_MOST_ROWS = 1 << 16
 
 
 @inlined
-def _noise(key: Any, step: Any, half: Any) -> Any:
-    return bits(key, (np.uint64(step) << _HALF) | half) >> _HALF
+def shuffler(key: Any, size: int) -> Any:
+    """The permutation of that key and size, to pass to `shuffle`."""
+    low_bits = 1
+    while 2 << 2 * low_bits < size or _MOST_ROWS << low_bits < size:
+        low_bits += 1
+    return np.uint64(key), np.uint64(size - 1), low_bits, ((size - 1) >> low_bits) + 1
 
 
 @inlined
-def shuffle(order: Any, value: Any) -> Any:
-    key, size, low_bits, height = order
-    mask = (_ONE << low_bits) - _ONE
-    high, low = np.uint64(value) >> low_bits, np.uint64(value) & mask
-    while True:
+def shuffle(order: Any, values: Any) -> Any:
+    """The images of a vector of uint64. Lanes past the range get some value within it."""
+    key, last, low_bits, height = order
+    mask = (1 << low_bits) - 1
+    values = where(values > last, last, values)
+    pending = values == values
+    while any_lane(pending):
+        high, low = convert(values >> low_bits, np.uint32), convert(values, np.uint32) & mask
         for step in range(_DOUBLE_ROUNDS):
-            high += (_noise(key, 2 * step, low) * height) >> _HALF
-            high = min(high, high - height)
-            low = (low + _noise(key, 2 * step + 1, high)) & mask
-        if (high << low_bits) | low < size:
-            return (high << low_bits) | low
+            round_key = subkey(key, step)
+            noise = _noise(high, round_key)
+            low = (low + (noise ^ (noise >> 16))) & mask
+            high += ((_noise(low, round_key >> np.uint64(32)) >> 16) * height) >> 16
+            high = where(high < height, high, high - height)
+        values = where(pending, (convert(high, np.uint64) << low_bits) | convert(low, np.uint64), values)
+        pending = values > last
+    return values
+
+
+@inlined
+def _noise(half: Any, key: Any) -> Any:
+    mixed = (half + key) * 0x7FEB352D
+    return (mixed ^ (mixed >> 15)) * 0x846CA68B

@@ -11,9 +11,10 @@ import numpy as np
 
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.random import subkey, uniform
+from distsim.compiled.vectors import convert, load, store
 from distsim.graphs.building import Links
 from distsim.graphs.generators.source import Source, as_links
-from distsim.graphs.permutation import shuffle, shuffler
+from distsim.graphs.permutation import SHUFFLED_AT_ONCE, shuffle, shuffler
 from distsim.graphs.settings import GraphSettings
 
 _LINKS_PER_TILE = 256
@@ -35,7 +36,7 @@ def block_model(settings: GraphSettings, key: np.uint64, rows: range) -> Source:
         block = int(bounds.searchsorted(start, "right")) - 1 if start else 0
         room = int((stop - start) * degree) + 16
         while True:
-            ends = np.empty((2, room), np.uint32)
+            ends = np.empty((2, room + SHUFFLED_AT_ONCE), np.uint32)
             count = _draw(
                 key, bounds[block:], inside, across, tile, start, stop, wanted.start, wanted.stop, ends
             )
@@ -129,5 +130,6 @@ def _draw_piece(
 def _renumber(key: np.uint64, nodes: int, ends: np.ndarray, count: int) -> None:
     order = shuffler(subkey(key, nodes), nodes)
     for side in range(2):
-        for link in range(count):
-            ends[side, link] = shuffle(order, ends[side, link])
+        for link in range(0, count, SHUFFLED_AT_ONCE):
+            agents = convert(load(ends, (side, link), SHUFFLED_AT_ONCE), np.uint64)
+            store(ends, (side, link), convert(shuffle(order, agents), np.uint32))

@@ -1,0 +1,52 @@
+"""Rewiring when partitions share the graph, with the same result as `rewiring.rewire`."""
+
+import numpy as np
+
+from distsim.collective import Collective, Place, share
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.rewiring import Rewiring, pick, prepare, refuse_existing, refuse_repeats
+from distsim.graphs.routing import Route
+
+
+def prepare_partition(graph: Graph, fraction: float, seed: int, place: Place) -> Collective[Rewiring]:
+    """Number this partition's links as they are numbered in the whole graph."""
+    agents = graph.agents
+    first_rows = np.flatnonzero(np.diff(agents, prepend=agents[:1]) != 1)
+    local = np.append(graph.starts[first_rows], len(graph.speakers))
+
+    # Each partition adds up the runs of consecutive agents that begin in one range.
+    route = Route(agents[first_rows].astype(np.int64) * place.count // graph.nodes, place)
+    order = np.argsort((yield from route.send(agents[first_rows])))
+    lengths = yield from route.send(np.diff(local))
+    totals = yield from share(int(lengths.sum()), place)
+    numbers = np.empty_like(lengths)
+    numbers[order] = sum(totals[: place.index]) + np.cumsum(lengths[order]) - lengths[order]
+    numbers = yield from route.answer(numbers)
+    return prepare(graph, fraction, seed, np.column_stack([local, np.append(numbers, sum(totals))]))
+
+
+def rewire_partition(graph: Graph, work: Rewiring, tick: int, place: Place) -> Collective[int]:
+    """Rewire `graph.speakers` in place after that tick. Returns the refusals in the whole graph."""
+    count = pick(work, tick)
+    picks, ranks, allowed = work.picks[:count], work.ranks[:count], work.allowed[:count]
+
+    # The two halves of a pair meet at the partition that holds their range of ranks.
+    span = 2 * (work.pairs // place.count + 1)
+    route = Route(ranks // span, place)
+    met = (yield from route.send(ranks)) - place.index * span
+    arrival = np.empty(len(met), np.intp)
+    arrival[met] = np.arange(len(met))
+    partners = arrival[met ^ 1]
+
+    def from_partner(values: np.ndarray) -> Collective[np.ndarray]:
+        arrived = yield from route.send(values)
+        return (yield from route.answer(arrived[partners]))
+
+    work.offers[:count] = yield from from_partner(graph.speakers[picks])
+    refuse_existing(graph.starts, graph.speakers, work, count)
+    allowed &= yield from from_partner(allowed)
+    refuse_repeats(work, count)
+    allowed &= yield from from_partner(allowed)
+    graph.speakers[picks[allowed]] = work.offers[:count][allowed]
+    changed = yield from share(int(allowed.sum()), place)
+    return work.pairs - sum(changed) // 2
