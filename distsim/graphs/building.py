@@ -1,11 +1,12 @@
 """Turn links into rows: count each row, then drop every link straight into its final place."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from distsim.compiled.jit import kernel
+from distsim.compiled.jit import inlined, kernel
+from distsim.compiled.vectors import prefetch
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.tidying import tidy
@@ -13,7 +14,8 @@ from distsim.machine import in_threads, require_memory
 
 NO_WEIGHTS = frozen(np.empty(0, np.float32))
 _NO_ROOM = np.empty(0, np.uint32), np.empty(0, np.float32)
-_BATCH = 512
+_BATCH = 1024
+_AHEAD = 32
 _STRIPE_BITS = 9
 _MOST_LANES = 8
 _LINKS_WORTH_THREADS = 100_000
@@ -80,12 +82,12 @@ def assemble(
     lanes = 1 << min(threads, _MOST_LANES).bit_length() - 1
 
     def scatter(cursors: np.ndarray, speakers: np.ndarray, weights: np.ndarray) -> None:
-        def scatter_lane(task: tuple[Sequence[Links], int]) -> None:
-            for links in task[0]:
-                _scatter(*links, both_ways, rows.start, task[1], lanes, cursors, speakers, weights)
+        def scatter_lane(lane: int) -> None:
+            for links in wave:
+                _scatter(*links, both_ways, rows.start, lane, lanes, cursors, speakers, weights)
 
-        for wave in waves():
-            in_threads(scatter_lane, [(wave, lane) for lane in range(lanes)], threads)
+        for wave in waves():  # noqa: B007
+            in_threads(scatter_lane, range(lanes), threads)
 
     # Counted two places along, the cursors end up as the row starts once every link is placed.
     starts = np.zeros(len(rows) + 2, np.int64)
@@ -121,33 +123,46 @@ def _scatter(
     placed_weights: np.ndarray,
 ) -> None:
     """Advance the cursor of each link's row and, when `placed` has room, write the link there."""
-    rows = np.empty(2 * _BATCH + 1, np.uint64)
-    picked = np.empty(2 * _BATCH + 1, np.uint64)
-    one, row_count = np.uint64(1), np.uint64(len(cursors))
+    wanted = np.empty((2, _BATCH), np.bool_)
+    rows = np.empty(2 * _BATCH + _AHEAD, np.uint64)
+    heard = np.empty(2 * _BATCH + 1, np.uint32)
+    heard_weights = np.empty(2 * _BATCH + 1, np.float32)
+    share = np.uint32(first_row), np.uint32(len(cursors)), np.uint32(lanes - 1), np.uint32(lane)
     for start in range(0, len(listeners), _BATCH):
-        # Picking without branches first leaves a tight loop in which the cache misses overlap.
+        # Picking without branches first leaves tight loops in which the cache misses overlap.
+        ours, theirs, sizes = listeners[start : start + _BATCH], speakers[start:], weights[start:]
+        for at in range(len(ours)):
+            wanted[0, at] = (ours[at] != theirs[at]) & _is_ours(ours[at], *share)
+            wanted[1, at] = (ours[at] != theirs[at]) & _is_ours(theirs[at], *share) & both_ways
+        if len(weights):
+            found = np.uint64(0)
+            for at in range(len(ours)):
+                for side in range(2):
+                    wanted[side, at] &= sizes[at] != 0
+                    heard_weights[found] = sizes[at]
+                    found += np.uint64(wanted[side, at])
         found = np.uint64(0)
-        for link in range(np.uint64(start), np.uint64(min(start + _BATCH, len(listeners)))):
-            listener, speaker = np.int64(listeners[link]), np.int64(speakers[link])
-            real = (listener != speaker) & (len(weights) == 0 or weights[link] != 0)
-            row = np.uint64(listener - first_row)
-            rows[found], picked[found] = row, link << one
-            found += np.uint64(real & (row < row_count) & ((listener >> _STRIPE_BITS) & (lanes - 1) == lane))
+        for at in range(len(ours)):
+            listener, speaker, forward, backward = ours[at], theirs[at], wanted[0, at], wanted[1, at]
+            rows[found], heard[found] = listener - first_row, speaker
+            found += np.uint64(forward)
             if both_ways:
-                row = np.uint64(speaker - first_row)
-                rows[found], picked[found] = row, (link << one) | one
-                found += np.uint64(
-                    real & (row < row_count) & ((speaker >> _STRIPE_BITS) & (lanes - 1) == lane)
-                )
-        for at in range(found):
+                rows[found], heard[found] = speaker - first_row, listener
+                found += np.uint64(backward)
+        count = np.int64(found)
+        for at in range(count):
+            prefetch(cursors, rows[at + _AHEAD])
             row = rows[at]
             rows[at] = cursors[row]
             cursors[row] += 1
-        if len(placed):
-            for at in range(found):
-                link = picked[at] >> one
-                listener, speaker = listeners[link], speakers[link]
-                placed[rows[at]] = listener if picked[at] & one else speaker
-        if len(placed_weights):
-            for at in range(found):
-                placed_weights[rows[at]] = weights[picked[at] >> one]
+        for at in range(count if len(placed) else 0):
+            prefetch(placed, rows[at + _AHEAD])
+            placed[rows[at]] = heard[at]
+        for at in range(count if len(placed_weights) else 0):
+            prefetch(placed_weights, rows[at + _AHEAD])
+            placed_weights[rows[at]] = heard_weights[at]
+
+
+@inlined
+def _is_ours(agent: Any, first_row: Any, rows: Any, lane_mask: Any, lane: Any) -> Any:
+    return (np.uint32(agent - first_row) < rows) & (np.uint32(agent >> _STRIPE_BITS) & lane_mask == lane)

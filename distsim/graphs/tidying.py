@@ -5,11 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from distsim.compiled.jit import kernel
+from distsim.compiled.vectors import LANES, any_lane, filled, load, store, where
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds
 from distsim.machine import in_threads
 
 _LONGEST_RANKED = 256
+_PLACES = np.arange(_LONGEST_RANKED, dtype=np.uint32)
 _NO_WEIGHTS = np.empty(0, np.float32)
 
 
@@ -48,32 +50,34 @@ def _sort_short_rows(
     repeats = False
     for row in range(first, stop):
         start, length = np.uint64(starts[row]), np.uint64(starts[row + 1] - starts[row])
-        descents = ties = 0
-        for at in range(start + np.uint64(1), start + length):
-            descents += speakers[at] < speakers[at - np.uint64(1)]
-            ties += speakers[at] == speakers[at - np.uint64(1)]
-        if descents:
-            if length > _LONGEST_RANKED:
-                return row, repeats
-            # Counting each link's rank has no branch to mispredict, and it vectorises.
+        if length > _LONGEST_RANKED:
+            for link in range(start + np.uint64(1), start + length):
+                if speakers[link] < speakers[link - np.uint64(1)]:
+                    return row, repeats
+                repeats |= speakers[link] == speakers[link - np.uint64(1)]
+            continue
+        # Counting each link's rank, many at a time, has no branch to mispredict.
+        for part in range(np.uint64(0), length, np.uint64(LANES)):
+            if start + part + np.uint64(LANES) > len(speakers):
+                for at in range(part, length):
+                    copied[at] = speakers[start + at]
+            else:
+                store(copied, part, load(speakers, start + part, LANES))
+            values, places = load(copied, part, LANES), load(_PLACES, part, LANES)
+            smaller = twins = filled(0, np.uint32, LANES)
             for at in range(length):
-                copied[at] = speakers[start + at]
+                other = speakers[start + at]
+                smaller = where(values > other, smaller + 1, smaller)
+                twins = where((values == other) & (places > at), twins + 1, twins)
+            store(ranks, part, smaller + twins)
+            repeats |= any_lane((twins > 0) & (places < length))
+        for at in range(length):
+            speakers[start + np.uint64(ranks[at])] = copied[at]
+        if len(weights):
             for at in range(length):
-                rank = 0
-                for other in range(at):
-                    rank += copied[other] <= copied[at]
-                for other in range(at, length):
-                    rank += copied[other] < copied[at]
-                ranks[at] = rank
-                speakers[start + np.uint64(rank)] = copied[at]
-            if len(weights):
-                for at in range(length):
-                    copied_weights[ranks[at]] = weights[start + at]
-                for at in range(length):
-                    weights[start + at] = copied_weights[at]
-            for at in range(start + np.uint64(1), start + length):
-                ties += speakers[at] == speakers[at - np.uint64(1)]
-        repeats |= ties > 0
+                copied_weights[ranks[at]] = weights[start + at]
+            for at in range(length):
+                weights[start + at] = copied_weights[at]
     return stop, repeats
 
 
@@ -81,14 +85,14 @@ def _sort_short_rows(
 def _merge_repeats(starts: np.ndarray, speakers: np.ndarray, weights: np.ndarray) -> int:
     kept = start = np.uint64(0)
     for row in range(1, len(starts)):
-        stop, previous, total = np.uint64(starts[row]), -1, 0.0
+        stop, previous, total = np.uint64(starts[row]), np.uint32(2**32 - 1), 0.0
         for link in range(start, stop):
             is_new = speakers[link] != previous
-            previous = np.int64(speakers[link])
+            previous = speakers[link]
             kept += np.uint64(is_new)
             speakers[kept - np.uint64(1)] = previous
             if len(weights):
                 total = weights[link] + (0.0 if is_new else total)
                 weights[kept - np.uint64(1)] = total
         starts[row], start = kept, stop
-    return np.int64(kept)
+    return int(np.int64(kept))

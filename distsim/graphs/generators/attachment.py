@@ -11,57 +11,94 @@ import numpy as np
 
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.random import subkey, uniform
+from distsim.compiled.vectors import prefetch
 from distsim.graphs.building import Links
 from distsim.graphs.generators.source import Source, as_links
 from distsim.graphs.settings import GraphSettings
 
-_MOST_KEPT_NODES = 1 << 20
+_MOST_KEPT_NODES = 1 << 18
 _MOST_KEPT_LINKS = 1 << 24
+_LINKS_PER_BATCH = 256
 
 
 def barabasi_albert(settings: GraphSettings, key: np.uint64, rows: range) -> Source:
+    # Node v makes the `each` links numbered from (v - each) * each; the star's count as node `each`'s.
     nodes, each = settings.nodes, max(int(settings.degree) // 2, 1)
     kept_nodes = min(nodes, each + min(_MOST_KEPT_NODES, _MOST_KEPT_LINKS // each + 1))
-    kept = np.zeros((kept_nodes - each) * each, np.uint32)
-    _attach(key, each, kept, each + 1, kept_nodes, kept[each:])
+    kept = np.empty((2, (kept_nodes - each) * each), np.uint32)
+    targets = kept[1]
+    _attach(key, each, targets, each, kept_nodes, kept)
 
     def draw(start: int, stop: int) -> Links:
-        # Node v makes the links numbered from (v - m)m; those of the star count as node m's.
         start, stop = max(start, each), max(stop, each)
-        first, count = (start - each) * each, (stop - start) * each
-        ends = np.empty((2, count), np.uint32)
-        ends[0] = np.arange(start, stop, dtype=np.uint32).repeat(each)
-        if first == 0 and count:
-            ends[0, :each] = np.arange(1, each + 1)
-        known = kept[first : first + count]
-        ends[1, : len(known)] = known
+        ends = kept[:, (start - each) * each : (stop - each) * each]
         if stop > kept_nodes:
-            _attach(key, each, kept, max(start, kept_nodes), stop, ends[1, len(known) :])
-        return as_links(ends, count)
+            later = np.empty((2, (stop - max(start, kept_nodes)) * each), np.uint32)
+            _attach(key, each, targets, max(start, kept_nodes), stop, later)
+            ends = np.hstack([ends, later]) if ends.size else later
+        return as_links(ends, ends.shape[1])
 
     return Source(draw, rows.start)
 
 
 @kernel
-def _attach(key: np.uint64, each: int, kept: np.ndarray, start: int, stop: int, targets: np.ndarray) -> None:
-    for node in range(start, stop):
-        first = (node - start) * each
-        for slot in range(each):
-            link, attempt, repeated = (node - each) * each + slot, 0, True
-            while repeated:
-                target = _copy_end(key, each, kept, node, link, attempt)
-                attempt, repeated = attempt + 1, False
-                for earlier in range(np.uint64(first), np.uint64(first + slot)):
-                    repeated |= targets[earlier] == target
-                targets[np.uint64(first + slot)] = target
+def _attach(key: np.uint64, each: int, kept: np.ndarray, start: int, stop: int, made: np.ndarray) -> None:
+    """Link e has the ends 2e, its maker, and 2e + 1, its target."""
+    makers, targets = made[0], made[1]
+    batch, first_key = _LINKS_PER_BATCH // each + 1, subkey(key, 0)
+    ends, pending = np.empty(batch * each, np.int64), np.empty(batch * each, np.uint64)
+    for first in range(start, stop, batch):
+        count = waiting = (min(first + batch, stop) - first) * each
+        for at in range(count):
+            ends[at], pending[at] = 2 * ((first - each) * each + at), at
+        # Chains of copies are followed side by side, which leaves no branch to mispredict.
+        while waiting:
+            still = np.uint64(0)
+            for index in range(waiting):
+                which = pending[index]
+                end = ends[which] = _earlier_end(first_key, each, ends[which] >> 1)
+                prefetch(kept, min(end >> 1, len(kept)))
+                pending[still] = which
+                still += np.uint64(_must_redraw(kept, end))
+            waiting = int(np.int64(still))
+        for node in range(first, first + count // each):
+            base = np.uint64((node - start) * each)
+            for slot in range(each):
+                here = base + np.uint64(slot)
+                if node == each:
+                    makers[here], targets[here] = slot + 1, 0
+                    continue
+                end, attempt = ends[np.uint64((node - first) * each + slot)], 0
+                while True:
+                    target, repeated = _node_at(each, kept, end), False
+                    for earlier in range(base, here):
+                        repeated |= targets[earlier] == target
+                    if not repeated:
+                        break
+                    attempt += 1
+                    end = _earlier_end(subkey(key, attempt), each, (node - each) * each + slot)
+                    while _must_redraw(kept, end):
+                        end = _earlier_end(first_key, each, end >> 1)
+                makers[here], targets[here] = node, target
 
 
 @inlined
-def _copy_end(key: Any, each: int, kept: Any, node: int, link: int, attempt: int) -> Any:
-    while True:
-        end = np.int64(uniform(subkey(key, attempt), link) * (2 * (node - each) * each))
-        link, attempt = end >> 1, 0
-        node = link + 1 if link < each else np.int64(np.uint64(link) // np.uint64(each)) + each
-        if (link < len(kept)) | (end & 1 == 0):
-            target = np.int64(kept[np.uint64(min(link, len(kept) - 1))])
-            return np.uint32(node + (target - node) * (end & 1))
+def _maker(each: int, link: Any) -> Any:
+    return np.int64((link + 0.5) * (1 / each)) + each
+
+
+@inlined
+def _earlier_end(key: Any, each: int, link: Any) -> Any:
+    return np.int64(uniform(key, link) * (2 * (_maker(each, link) - each) * each))
+
+
+@inlined
+def _must_redraw(kept: Any, end: Any) -> Any:
+    return (end & 1 == 1) & (end >> 1 >= len(kept))
+
+
+@inlined
+def _node_at(each: int, kept: Any, end: Any) -> Any:
+    link = end >> 1
+    maker = link + 1 if link < each else _maker(each, link)
+    return np.uint32(maker + (np.int64(kept[np.uint64(link * (end & 1))]) - maker) * (end & 1))

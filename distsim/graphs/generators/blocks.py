@@ -111,15 +111,15 @@ def _draw_piece(
     cells = height * (height - 1) // 2 if triangle else height * width
     cell, row, row_start, draws = -1, 0, 0, 0
     while True:
-        cell += 1 + np.int64(min(math.log(uniform(key, draws)) * scale, 2.0**60))
+        cell += 1 + int(min(math.log(uniform(key, draws)) * scale, 2.0**60))
         draws += 1
         if cell >= cells:
             return count
         if triangle:
-            row = np.int64(0.5 + math.sqrt(2.0 * cell + 0.25))
+            row = int(0.5 + math.sqrt(2.0 * cell + 0.25))
             row_start = row * (row - 1) // 2
         else:
-            row = np.int64((cell + 0.5) / width)
+            row = int((cell + 0.5) / width)
             row_start = row * width
         if count < ends.shape[1]:
             ends[0, np.uint64(count)], ends[1, np.uint64(count)] = top + row, left + cell - row_start

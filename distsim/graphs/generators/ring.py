@@ -34,7 +34,7 @@ def _draw(
             link, target = node * each + slot, node + slot + 1
             if strangers > 0 and uniform(choice_key, link) < chance:
                 for attempt in range(_MOST_ATTEMPTS):
-                    other = node + each + 1 + np.int64(uniform(subkey(target_key, link), attempt) * strangers)
+                    other = node + each + 1 + int(uniform(subkey(target_key, link), attempt) * strangers)
                     other -= nodes * (other >= nodes)
                     # A coin gives each pair to one of its ends, so that the two never make the same link.
                     coin = subkey(subkey(owner_key, min(node, other)), max(node, other)) & np.uint64(1)
