@@ -1,6 +1,8 @@
 """Compact adjacency: row i lists the agents whom agent i listens to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -49,4 +51,24 @@ class Graph:
             None if self.loop_weights is None else self.loop_weights[chosen],
             self.complete,
             None if self.ids is None else self.ids[chosen],
+        )
+
+    @staticmethod
+    def stacked(parts: list["Graph"]) -> "Graph":
+        """The rows of several parts of one graph, one part after another."""
+
+        def joined(field: str, join: Callable[[list[Any]], Any] = np.concatenate) -> Any:
+            return (
+                None if getattr(parts[0], field) is None else join([getattr(part, field) for part in parts])
+            )
+
+        return Graph(
+            parts[0].nodes,
+            joined("agents"),
+            np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
+            joined("speakers"),
+            joined("weights"),
+            joined("loop_weights"),
+            parts[0].complete,
+            joined("ids", pl.concat),
         )

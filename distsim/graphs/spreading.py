@@ -9,7 +9,10 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds
 from distsim.graphs.generators import generate
 from distsim.graphs.layout import Layout
+from distsim.graphs.partitioning import choose_owners, could_pay, cut_links
 from distsim.graphs.settings import GraphSettings
+
+_WORTH_MOVING = 0.8
 
 
 def needs_driver(settings: GraphSettings) -> bool:
@@ -26,10 +29,30 @@ def spread(
         return graph, Layout.whole(graph.nodes)
     handed = (yield [None] * place.count if whole is None else _cut(whole, place.count))[0]
     if handed is not None:
-        return handed
-    bounds = _expected_bounds(settings, place.count)
-    rows = range(bounds[place.index], bounds[place.index + 1])
-    return generate(settings, seed, rows, place.threads), Layout(bounds)
+        graph, layout = handed
+    else:
+        layout = Layout(bounds := _expected_bounds(settings, place.count))
+        graph = generate(settings, seed, range(bounds[place.index], bounds[place.index + 1]), place.threads)
+
+    if settings.partitioner == "ranges" or graph.complete:
+        return graph, layout
+    if settings.partitioner == "metis":
+        return (yield from _move_rows(graph, (yield from choose_owners(graph, place)), place))
+    # Other synthetic graphs have no communities, or number them one after another.
+    may_hide_communities = handed is not None or (settings.kind == "block-model" and settings.shuffled)
+    if may_hide_communities and (yield from could_pay(graph, ticks, place)):
+        owners = yield from choose_owners(graph, place)
+        in_ranges = np.arange(place.count, dtype=owners.dtype).repeat(np.diff(layout.bounds))
+        before = yield from cut_links(graph, in_ranges, place)
+        if (yield from cut_links(graph, owners, place)) < _WORTH_MOVING * before:
+            return (yield from _move_rows(graph, owners, place))
+    return graph, layout
+
+
+def _move_rows(graph: Graph, owners: np.ndarray, place: Place) -> Collective[tuple[Graph, Layout]]:
+    destinations = owners[graph.agents]
+    parts = yield [graph.rows(np.flatnonzero(destinations == other)) for other in range(place.count)]
+    return Graph.stacked(parts), Layout(owners=owners)
 
 
 def _cut(whole: Graph, count: int) -> list[tuple[Graph, Layout]]:
