@@ -22,6 +22,18 @@ class Place:
     threads: int = 1
 
 
+class Line:
+    """How running partitions and their driver talk, outside the partitions' own messages."""
+
+    interrupted = False
+    """Set by the driver: save your work and stop."""
+    status: Any = None
+
+    def report(self, status: Any) -> None:
+        """Called by the first partition. The driver may miss a status that a later one replaces."""
+        self.status = status
+
+
 def share(value: Any, place: Place) -> Collective[list[Any]]:
     """Every partition's value, in partition order."""
     return (yield [value] * place.count)

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import re
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -34,6 +35,9 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 def keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
+    """Cache compiled code. A closure may hold only integers and booleans."""
+    # Variants of one closure need their own symbols, or code cached by two processes can clash.
+    function.__qualname__ += "".join(f"_{cell.cell_contents:d}" for cell in function.__closure__ or ())
     with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
         compiled._cache = _ImportAwareCache(function)
 
@@ -43,7 +47,10 @@ class _ImportAwareCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _fingerprint(Path(inspect.getfile(function)))
+        files = self._cache_file
+        files._source_stamp = _fingerprint(Path(inspect.getfile(function)))
+        # numba numbers a function's variants, so two processes compiling at once could swap their code.
+        files._data_name = lambda _: f"{self._impl.filename_base}.{uuid.uuid4().hex[:12]}.nbc"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         loaded = super().load_overload(sig, target_context)

@@ -1,0 +1,114 @@
+"""From a scenario file, a dict and `--set` values to settings, and back to a record of them."""
+
+import inspect
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.signal_settings import ARRAY_KEYS
+from distsim.errors import InputError
+from distsim.storage.fingerprint import fingerprint
+from distsim.storage.job import dotted
+from distsim.storage.toml import read_toml
+
+ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | None
+Overrides = Mapping[str, Any] | Sequence[str] | None
+
+PATH_KEYS = ("graph.path", *(f"signals.{key}" for key in ARRAY_KEYS))
+_LARGEST_RECORDED_ARRAY = 10_000
+
+
+def read_settings(source: ScenarioSource, overrides: Overrides = None) -> dict[str, Any]:
+    """Nested settings with absolute paths. Overrides are {dotted key: value} or "KEY=VALUE" texts."""
+    if source is None or isinstance(source, Mapping):
+        settings = with_values({}, source or {})
+    elif isinstance(source, str | os.PathLike):
+        settings = _with_absolute_paths(read_toml(source), Path(source).parent)
+    else:
+        raise InputError(
+            f"A scenario is a TOML file or a dict, not {type(source).__name__}. Pass a graph as graph=."
+        )
+    if not isinstance(overrides, Mapping):
+        overrides = dict(
+            map(_parse_assignment, [overrides] if isinstance(overrides, str) else overrides or ())
+        )
+    return _with_absolute_paths(with_values(settings, overrides), Path())
+
+
+def with_values(settings: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of nested settings with some dotted keys set."""
+    changed = dict(settings)
+    for key, value in values.items():
+        table, dot, rest = str(key).partition(".")
+        inner = changed.get(table, {})
+        if not dot and not (isinstance(value, Mapping) and isinstance(inner, Mapping) and table in changed):
+            changed[table] = value
+        elif isinstance(inner, Mapping):
+            changed[table] = with_values(inner, {rest: value} if dot else value)
+        else:
+            raise InputError(f"{key} cannot be set, since {table} = {inner!r} is not a table.")
+    return changed
+
+
+def describe(scenario: Scenario) -> tuple[dict[str, Any], dict[str, str]]:
+    """The resolved settings as plain values, and a hash of each input that they only name."""
+    settings, inputs = scenario.model_dump(exclude={"signals": {"model", *ARRAY_KEYS}}), {}
+    unplain = {f"signals.{key}": getattr(scenario.signals, key) for key in ("model", *ARRAY_KEYS)}
+    unplain |= {"learning.rule": scenario.learning.rule, "pooling.rule": scenario.pooling.rule}
+    for key, value in {"graph.path": scenario.graph.path, **unplain}.items():
+        if key in PATH_KEYS and isinstance(value, str):
+            inputs[key] = fingerprint(value)
+        elif key in PATH_KEYS and value is not None:
+            value = np.asarray(value, np.float64)
+            if value.size > _LARGEST_RECORDED_ARRAY:
+                value, inputs[key] = f"<an array of shape {value.shape}>", fingerprint(value)
+            else:
+                value = value.tolist()
+        elif value is not None and not isinstance(value, str):
+            value, inputs[key] = _describe_code(value)
+        settings = with_values(settings, {key: value})
+    return settings, inputs
+
+
+def _describe_code(code: Any) -> tuple[str, str]:
+    """A name for a user's function or object, and a hash of its source and its state."""
+    code = getattr(code, "py_func", code)
+    if inspect.isfunction(code):
+        definition, used = code, inspect.getclosurevars(code)
+        state = {**used.globals, **used.nonlocals, "defaults": code.__defaults__}
+    else:
+        definition, state = type(code), getattr(code, "__dict__", {})
+    source = ""
+    with suppress(OSError, TypeError):  # code typed at a prompt has none
+        source = inspect.getsource(definition)
+    values = {
+        name: value for name, value in state.items() if not (callable(value) or inspect.ismodule(value))
+    }
+    return f"<{definition.__qualname__}>", fingerprint([source, values])
+
+
+def _parse_assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = (piece.strip() for piece in text.partition("="))
+    if not equals or not key:
+        raise InputError(f"--set {text} needs the form KEY=VALUE, such as --set graph.nodes=1000.")
+    if key in PATH_KEYS and not value.startswith(("[", '"', "'")):
+        return key, value
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return key, value  # text needs no quotes
+
+
+def _with_absolute_paths(settings: dict[str, Any], base: Path) -> dict[str, Any]:
+    paths = {
+        key: str((base / Path(value).expanduser()).absolute())
+        for key, value in dotted(settings).items()
+        if key in PATH_KEYS and isinstance(value, str | os.PathLike) and "://" not in str(value)
+    }
+    return with_values(settings, paths)

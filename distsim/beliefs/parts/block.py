@@ -1,0 +1,96 @@
+"""A block of agents on one thread's desk, and how a function becomes a part that works on it.
+
+Log-beliefs live in memory as one padded row per agent, which suits gathering. On the desk they are one
+column per hypothesis, which suits vector arithmetic. `beliefs[tick % 2]` holds the rows that are heard at
+that tick; the other half receives first the pooled private beliefs and then the next public ones.
+"""
+
+import ctypes
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import float32, int64, types, uint8, uint32, uint64
+from numba.core.ccallback import CFunc
+
+from distsim.compiled.jit import inlined, keep_on_disk
+from distsim.compiled.random import bits
+from distsim.compiled.records import Packer, RecordType
+from distsim.compiled.vectors import LANES, convert, load
+
+BLOCK_ROWS = 512
+PRIVATE, PUBLIC, EVIDENCE = range(3)
+REGULAR, PADDING = 0, 255
+
+BLOCK = RecordType(
+    tick=int64,  # listening parts finish this tick, speaking parts begin the next
+    index=int64,
+    first=int64,  # the block's first row
+    size=int64,
+    rows=int64,  # in the whole shard
+    hypotheses=int64,
+    beliefs=float32[:, ::1],
+    agents=uint32[::1],
+    groups=uint8[::1],
+    planes=float32[:, :, ::1],  # the next three, as one array
+    private=float32[:, ::1],
+    public=float32[:, ::1],
+    evidence=float32[:, ::1],
+    sums=int64[:, ::1],  # this thread's measures for the latest ticks, as a ring
+)
+
+
+def row_width(hypotheses: int) -> int:
+    """Floats per agent: a power of two up to a cache line, then whole cache lines."""
+    return 1 << (hypotheses - 1).bit_length() if hypotheses <= 16 else -(-hypotheses // 16) * 16
+
+
+def padded(rows: int) -> int:
+    """The length of a per-agent array, so that the last vector stays inside it."""
+    return -(-rows // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """float32 zeros that start on a cache line. Pages that are never written take no memory."""
+    count = shape[0] * shape[1] * (shape[2] if len(shape) > 2 else 1)
+    memory = np.zeros(count + 16, np.float32)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64 // 4
+    return memory[start : start + count].reshape(shape)
+
+
+@inlined
+def agent_bits(key: Any, block: Any, at: int) -> Any:
+    """64 random bits for each agent of a vector."""
+    return bits(key, convert(load(block.agents, block.first + at, LANES), uint64))
+
+
+class Part(NamedTuple):
+    """Compiled code, and the record that it is given."""
+
+    entry: int
+    given: ctypes.Structure
+
+
+class PartKind:
+    """A function of (given, block) that returns True. It compiles on first use; calling it binds `given`."""
+
+    def __init__(self, function: Callable[..., bool], given: RecordType, runs_user_code: bool) -> None:
+        self._function, self._given, self._runs_user_code = function, given, runs_user_code
+        self._packer = Packer(given)
+
+    def __call__(self, **values: Any) -> Part:
+        return Part(self._compiled.address, self._packer.pack(values))
+
+    @cached_property
+    def _compiled(self) -> CFunc:
+        options = {"error_model": "numpy", "_nrt": self._runs_user_code}
+        compiled = CFunc(self._function, ((self._given, BLOCK), types.uint8), {}, options)
+        if not self._runs_user_code:
+            keep_on_disk(compiled, self._function)
+        compiled.compile()
+        return compiled
+
+
+def part(runs_user_code: bool = False, **fields: Any) -> Callable[[Callable[..., bool]], PartKind]:
+    return lambda function: PartKind(function, RecordType(**fields), runs_user_code)

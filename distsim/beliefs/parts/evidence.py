@@ -1,0 +1,75 @@
+"""Draw each agent's signal under the true hypothesis, and give its log-likelihoods up to a constant."""
+
+from typing import Any
+
+from numba import float32, float64, int64, uint8, uint32, uint64
+
+from distsim.beliefs.parts.block import agent_bits, part
+from distsim.compiled.functions import log, normal, unit_interval
+from distsim.compiled.jit import inlined
+from distsim.compiled.random import subkey
+from distsim.compiled.vectors import LANES, convert, filled, load, look_up, multiply_add, sqrt, store, where
+
+# Bit k % 8 of `halves[k // 8, row]` tells in which half the agent puts hypothesis k.
+_GAUSSIAN = {"halves": uint8[:, ::1], "distances": float32[::1]}
+
+
+@part(**_GAUSSIAN, split_key=uint64, distance_key=uint64, strength=float64)
+def draw_gaussian_senses(given: Any, block: Any) -> bool:
+    """Once per agent: which half of the hypotheses it tells from the other, and how well."""
+    hypotheses, key = block.hypotheses, given.distance_key
+    for at in range(0, block.size, LANES):
+        unfilled, flags = filled(hypotheses // 2, float32, LANES), filled(0, uint32, LANES)
+        for k in range(hypotheses):
+            draw = unit_interval(agent_bits(subkey(given.split_key, k), block, at))
+            is_passed_over = draw * (hypotheses - k) > unfilled
+            unfilled -= where(is_passed_over, filled(0, float32, LANES), 1)
+            flags |= where(is_passed_over, filled(0, uint32, LANES), 1 << k % 8)
+            store(given.halves, (k // 8, block.first + at), convert(flags, uint8))
+            if k % 8 == 7:
+                flags = filled(0, uint32, LANES)
+        # χ² with five degrees of freedom: two exponentials and a squared normal.
+        product = unit_interval(agent_bits(subkey(key, 0), block, at))
+        product *= unit_interval(agent_bits(subkey(key, 1), block, at))
+        fifth = normal(agent_bits(subkey(key, 2), block, at))
+        chi_square = multiply_add(fifth, fifth, log(product) * -2.0)
+        store(given.distances, block.first + at, sqrt(chi_square * (2 * given.strength / 5)))
+    return True
+
+
+@inlined
+def _half(halves: Any, k: int, row: int) -> Any:
+    return convert(load(halves, (k >> 3, row), LANES), uint32) & (1 << (k & 7)) == 0
+
+
+@part(**_GAUSSIAN, key=uint64, truth=int64)
+def gaussian_evidence(given: Any, block: Any) -> bool:
+    key, truth = subkey(given.key, block.tick + 1), given.truth
+    halves, evidence, first, hypotheses = given.halves, block.evidence, block.first, block.hypotheses
+    for at in range(0, block.size, LANES):
+        distance = load(given.distances, first + at, LANES)
+        ratio = distance * multiply_add(distance, -0.5, normal(agent_bits(key, block, at)))
+        holds_truth = _half(halves, truth, first + at)
+        in_half, outside_half = where(holds_truth, 0, ratio), where(holds_truth, ratio, 0)
+        for k in range(hypotheses):
+            store(evidence, (k, at), where(_half(halves, k, first + at), in_half, outside_half))
+    return True
+
+
+@part(thresholds=float32[:, ::1], log_chances=float32[:, :, ::1], key=uint64)
+def categorical_evidence(given: Any, block: Any) -> bool:
+    """`log_chances[k, table, symbol]`, and the truth's cumulative chances; both padded to a power of two."""
+    key, thresholds = subkey(given.key, block.tick + 1), given.thresholds
+    tables, symbols = thresholds.shape
+    for at in range(0, block.size, LANES):
+        draw = unit_interval(agent_bits(key, block, at))
+        cell = filled(0, uint32, LANES)
+        if tables > 1:
+            cell = load(block.agents, block.first + at, LANES) % tables * symbols
+        step = symbols >> 1
+        while step:
+            cell = where(draw > look_up(thresholds, cell + (step - 1)), cell + step, cell)
+            step >>= 1
+        for k in range(block.hypotheses):
+            store(block.evidence, (k, at), look_up(given.log_chances[k], cell))
+    return True

@@ -1,0 +1,80 @@
+"""What conspirators, debunkers and bots say in place of their own belief."""
+
+import math
+from typing import Any
+
+from numba import float32, float64, int64, uint32, uint64
+
+from distsim.beliefs.parts.block import agent_bits, part
+from distsim.compiled.functions import log, normal, unit_interval
+from distsim.compiled.jit import inlined
+from distsim.compiled.random import subkey
+from distsim.compiled.vectors import LANES, any_lane, convert, filled, load, multiply_add, store, where
+
+
+@inlined
+def _members(block: Any, at: int, group: int) -> Any:
+    return convert(load(block.groups, block.first + at, LANES), uint32) == group
+
+
+@part(group=int64, log_belief=float32[::1])
+def fixed_belief(given: Any, block: Any) -> bool:
+    """A belief of NaN says nothing: that is how listeners know that an account is removed."""
+    public, log_belief, hypotheses = block.public, given.log_belief, block.hypotheses
+    for at in range(0, block.size, LANES):
+        members = _members(block, at, given.group)
+        for k in range(hypotheses):
+            store(public, (k, at), where(members, log_belief[uint64(k)], load(public, (k, at), LANES)))
+    return True
+
+
+@part(group=int64, key=uint64)
+def flat_dirichlet(given: Any, block: Any) -> bool:
+    """Exponential variates, which normalise to a Dirichlet(1, …, 1) belief."""
+    for k in range(block.hypotheses):
+        key = subkey(subkey(given.key, block.tick + 1), k)
+        for at in range(0, block.size, LANES):
+            exponential = 2.0**-25 - log(unit_interval(agent_bits(key, block, at)))  # never 0
+            said = where(
+                _members(block, at, given.group), log(exponential), load(block.public, (k, at), LANES)
+            )
+            store(block.public, (k, at), said)
+    return True
+
+
+@part(group=int64, key=uint64, concentrations=float64[::1])
+def dirichlet(given: Any, block: Any) -> bool:
+    """Gamma variates by Marsaglia and Tsang's method, drawn with shape + 1 and scaled down by a uniform."""
+    for k in range(block.hypotheses):
+        key, shape = subkey(subkey(given.key, block.tick + 1), k), given.concentrations[k]
+        scale = shape + 2 / 3
+        for at in range(0, block.size, LANES):
+            said, waiting = load(block.public, (k, at), LANES), _members(block, at, given.group)
+            log_scale = log(filled(scale, float32, LANES))
+            offset = multiply_add(
+                log(unit_interval(agent_bits(subkey(key, 0), block, at))), 1 / shape, log_scale
+            )
+            draw = 1
+            while any_lane(waiting):
+                z = normal(agent_bits(subkey(key, draw), block, at))
+                root = multiply_add(z, 1 / math.sqrt(9 * scale), 1.0)
+                log_cube = log(root) * 3.0
+                bound = multiply_add(1.0 - root * root * root + log_cube, scale, z * z * 0.5)
+                log_uniform = log(unit_interval(agent_bits(subkey(key, draw + 1), block, at)))
+                accepted = waiting & (root > 0.0) & (log_uniform < bound)
+                said = where(accepted, offset + log_cube, said)
+                waiting = waiting ^ accepted
+                draw += 2
+            store(block.public, (k, at), said)
+    return True
+
+
+@part(group=int64, width=int64)
+def keep_own_belief(given: Any, block: Any) -> bool:
+    """A member's private belief is the one that it spoke, not what it heard."""
+    spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
+    for row in range(block.first, block.first + block.size):
+        if block.groups[row] == given.group:
+            for index in range(row * given.width, (row + 1) * given.width):
+                private[index] = spoken[index]
+    return True

@@ -1,0 +1,31 @@
+"""An agent's first belief, and the step from a private belief and a signal to a public belief."""
+
+from typing import Any
+
+from numba import float32, float64, uint64
+
+from distsim.beliefs.parts.block import agent_bits, part
+from distsim.compiled.functions import log, unit_interval
+from distsim.compiled.random import subkey
+from distsim.compiled.vectors import LANES, load, multiply_add, store
+
+
+@part(key=uint64)
+def random_first_belief(given: Any, block: Any) -> bool:
+    for k in range(block.hypotheses):
+        key = subkey(given.key, k)
+        for at in range(0, block.size, LANES):
+            store(block.private, (k, at), log(unit_interval(agent_bits(key, block, at))))
+    return True
+
+
+@part(evidence=float64, memory=float64)
+def update(given: Any, block: Any) -> bool:
+    """Bayes' rule, when both exponents are 1."""
+    evidence, memory = float32(given.evidence), float32(given.memory)
+    likelihoods, private, public = block.evidence, block.private, block.public
+    for k in range(block.hypotheses):
+        for at in range(0, block.size, LANES):
+            remembered = load(private, (k, at), LANES) * memory
+            store(public, (k, at), multiply_add(load(likelihoods, (k, at), LANES), evidence, remembered))
+    return True

@@ -1,0 +1,172 @@
+"""Pool the public beliefs that each agent hears into its private belief.
+
+Links are added in their stored order, so the sum is the same however the graph is partitioned.
+"""
+
+from functools import cache
+from typing import Any
+
+from numba import float32, float64, int64, uint32, uint64
+
+from distsim.beliefs.parts.block import PartKind, part
+from distsim.compiled.functions import LOWEST_EXPONENT, exp, log
+from distsim.compiled.jit import inlined
+from distsim.compiled.vectors import (
+    any_lane,
+    convert,
+    filled,
+    load,
+    maximum,
+    multiply_add,
+    prefetch,
+    store,
+    total,
+    where,
+)
+
+LINKS = {
+    "starts": int64[::1],
+    "slots": uint32[::1],  # where in `heard` each link's speaker is
+    "heard": float32[:, ::1],  # the shard's beliefs, or the relay's copy of them
+    "weights": float32[::1],
+    "loop_weights": float32[::1],
+    "self_odds": float64,  # the own weight over the links' total; negative when it is not fixed
+    "relay_ahead": int64[::1],
+}
+
+_RUN = 64  # links added in float32 before moving to float64, which keeps hubs exact
+_LOOK_AHEAD = 160  # links; enough to keep every memory request slot busy
+_FAINT = 2.0 ** (LOWEST_EXPONENT * 1.44 + 24)  # a sum this small has felt the floor of `exp`
+
+
+@inlined
+def own_weight(self_odds: float, loop_weight: float, links: int, links_weight: float) -> float:
+    if links == 0:
+        return 1.0
+    if self_odds >= 0:
+        return self_odds * links_weight
+    return loop_weight if loop_weight >= 0 else links_weight / links
+
+
+@cache
+def geometric(width: int, weighted: bool, relayed: bool) -> PartKind:
+    """The base model's weighted mean of log-beliefs."""
+
+    @part(**LINKS)
+    def pool(given: Any, block: Any) -> bool:
+        starts, slots, weights, self_odds = given.starts, given.slots, given.weights, given.self_odds
+        heard = given.heard[block.tick % len(given.heard)]
+        spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
+        rows = range(uint64(block.first), uint64(block.first + block.size))
+        ahead = (
+            given.relay_ahead[block.index] if relayed else min(_LOOK_AHEAD, len(slots) - starts[rows.stop])
+        )
+        link = starts[rows.start]
+        for row in rows:
+            stop = starts[uint64(row + uint64(1))]
+            links = stop - link
+            weighted_sum, links_weight = filled(0, float64, width), 0.0 if weighted else float64(links)
+            while True:
+                run_stop = min(stop, link + _RUN)
+                run_sum, run_weight = filled(0, float32, width), float32(0)
+                while link < run_stop:
+                    upcoming = link + ahead if relayed else int64(slots[uint64(link + ahead)])
+                    prefetch(heard, upcoming * width)
+                    said = load(heard, int64(slots[uint64(link)]) * width, width)
+                    if weighted:
+                        run_sum = multiply_add(said, weights[uint64(link)], run_sum)
+                        run_weight += weights[uint64(link)]
+                    else:
+                        run_sum += said
+                    link += 1
+                weighted_sum += convert(run_sum, float64)
+                if weighted:
+                    links_weight += run_weight
+                if link == stop:
+                    break
+            own = own_weight(self_odds, given.loop_weights[row] if weighted else 1.0, links, links_weight)
+            weighted_sum = multiply_add(
+                convert(load(spoken, int64(row) * width, width), float64), own, weighted_sum
+            )
+            store(private, int64(row) * width, convert(weighted_sum * (1 / (own + links_weight)), float32))
+        return True
+
+    return pool
+
+
+@cache
+def selective(width: int, weighted: bool, relayed: bool, linear: bool, biased: bool) -> PartKind:
+    """Pooling in which each link's weight is scaled: to 0 for a removed account, or by confirmation bias.
+
+    Terms are summed as exp(exponent − shift). The shift is 0 at first; when that underflows, the row is
+    summed again with its highest exponent as the shift.
+    """
+
+    @part(**LINKS, last_private=float32[::1], sharpness=float64)
+    def pool(given: Any, block: Any) -> bool:
+        starts, slots, weights = given.starts, given.slots, given.weights
+        heard, sharpness = given.heard[block.tick % len(given.heard)], float32(-given.sharpness)
+        spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
+        rows = range(block.first, block.first + block.size)
+        ahead = (
+            given.relay_ahead[block.index] if relayed else min(_LOOK_AHEAD, len(slots) - starts[rows.stop])
+        )
+        zero = filled(0, float32, width)
+        for row in rows:
+            start, stop = starts[uint64(row)], starts[uint64(row + 1)]
+            own_said = load(spoken, row * width, width)
+            view = exp(load(given.last_private, row * width, width)) if biased else zero
+            shift, is_shifted = zero, False
+            while True:
+                said_sum = weight_sum = filled(0, float64, width)
+                top, links_weight, link = zero - 3e38, 0.0, start
+                while link < stop:
+                    run_stop, run_said, run_weight = min(stop, link + _RUN), zero, zero
+                    while link < run_stop:
+                        upcoming = link + ahead if relayed else int64(slots[uint64(link + ahead)])
+                        prefetch(heard, upcoming * width)
+                        said = load(heard, int64(slots[uint64(link)]) * width, width)
+                        weight = weights[uint64(link)] if weighted else float32(1)
+                        said, scaled, top = _weigh(said, weight, view, sharpness, shift, top, linear, biased)
+                        run_said, run_weight = multiply_add(said, scaled, run_said), run_weight + scaled
+                        if weighted:
+                            links_weight += weight
+                        link += 1
+                    said_sum += convert(run_said, float64)
+                    weight_sum += convert(run_weight, float64)
+                links_weight = links_weight if weighted else stop - start
+                loop_weight = given.loop_weights[row] if weighted else 1.0
+                own = own_weight(given.self_odds, loop_weight, stop - start, links_weight)
+                if own > 0:
+                    said, scaled, top = _weigh(
+                        own_said, float32(own), view, sharpness, shift, top, linear, biased
+                    )
+                    said_sum += convert(said * scaled, float64)
+                    weight_sum += convert(scaled, float64)
+                if is_shifted or not any_lane(weight_sum < _FAINT * (own + links_weight)):
+                    break
+                shift, is_shifted = top, True
+            if linear:
+                pooled = log(convert(weight_sum * (1 / (own + links_weight)), float32)) + shift
+            else:
+                pooled = convert(said_sum / weight_sum, float32)
+            store(private, row * width, where(weight_sum > 0, pooled, own_said))
+        return True
+
+    return pool
+
+
+@inlined
+def _weigh(
+    said: Any, weight: float, view: Any, sharpness: float, shift: Any, top: Any, linear: bool, biased: bool
+) -> Any:
+    """A link's log-belief, its scaled weight (times the belief itself, if linear), and the top exponent."""
+    is_present = said == said
+    said = where(is_present, said, 0)
+    exponent = said if linear else shift - shift
+    if biased:
+        gap = exp(said) - view
+        exponent += total(gap * gap) * sharpness
+    top = where(is_present, maximum(exponent, top), top)
+    scaled = exp(exponent - shift) * weight if linear or biased else exponent + weight
+    return said, where(is_present, scaled, 0), top

@@ -1,0 +1,127 @@
+"""Parts that call a user's own update or pooling rule, compiled by numba, once per agent."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba import float32, float64, int64
+from numba.core.errors import NumbaError
+
+from distsim.beliefs.parts.block import PartKind, part
+from distsim.beliefs.parts.pooling import LINKS, own_weight
+from distsim.compiled.jit import kernel
+from distsim.errors import InputError
+
+_VECTOR, _MATRIX = float64[::1], float64[:, ::1]
+
+
+def _compiled(rule: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        compiled = numba.njit(arguments, boundscheck=True)(getattr(rule, "py_func", rule))
+    except (NumbaError, TypeError) as error:
+        raise InputError(
+            f"numba cannot compile your rule {rule!r} with {len(arguments)} arrays: {error}"
+        ) from None
+    returned = compiled.nopython_signatures[0].return_type
+    if getattr(returned, "ndim", None) != 1:
+        raise InputError(f"Your rule {rule!r} must return a 1-D array of log-beliefs, not {returned}.")
+    return compiled
+
+
+@kernel
+def _copy_normalised(source: np.ndarray, exponent: float, target: np.ndarray) -> None:
+    top, mass = -np.inf, 0.0
+    for k in range(len(target)):
+        top = max(top, source[k])
+    for k in range(len(target)):
+        mass += np.exp(exponent * (source[k] - top))
+    for k in range(len(target)):
+        target[k] = exponent * (source[k] - top) - np.log(mass)
+
+
+@kernel
+def _accept(result: np.ndarray, target: np.ndarray) -> bool:
+    if len(result) != len(target):
+        return False
+    top = result.max()
+    for k in range(len(target)):
+        target[k] = result[k] - top
+        if not np.isfinite(target[k]):
+            return False
+    return True
+
+
+@lru_cache(maxsize=16)
+def user_update(rule: Callable[..., Any]) -> PartKind:
+    compiled = _compiled(rule, _VECTOR, _VECTOR)
+
+    @part(runs_user_code=True, evidence=float64, memory=float64)
+    def update(given: Any, block: Any) -> bool:
+        hypotheses = block.hypotheses
+        private, evidence = np.empty(hypotheses), np.empty(hypotheses)
+        for at in range(block.size):
+            if np.isnan(block.private[0, at]):  # a removed account
+                block.public[:hypotheses, at] = 0
+                continue
+            _copy_normalised(block.private[:, at], given.memory, private)
+            _copy_normalised(block.evidence[:, at], given.evidence, evidence)
+            if not _accept(compiled(private, evidence), block.public[:hypotheses, at]):
+                return False
+        return True
+
+    return update
+
+
+@lru_cache(maxsize=16)
+def user_pooling(rule: Callable[..., Any]) -> PartKind:
+    compiled = _compiled(rule, _MATRIX, _VECTOR, _VECTOR)
+
+    @part(runs_user_code=True, **LINKS, last_private=float32[::1], sharpness=float64, width=int64)
+    def pool(given: Any, block: Any) -> bool:
+        hypotheses, width, starts = block.hypotheses, given.width, given.starts
+        everyone = given.heard[block.tick % len(given.heard)]
+        spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
+        last, heard, weights = np.empty(hypotheses), np.empty((0, hypotheses)), np.empty(0)
+        for row in range(block.first, block.first + block.size):
+            links, count, links_weight = starts[row + 1] - starts[row], 1, 0.0
+            if links >= len(weights):
+                heard, weights = np.empty((2 * links + 1, hypotheses)), np.empty(2 * links + 1)
+            for k in range(hypotheses):
+                last[k], heard[0, k] = given.last_private[row * width + k], spoken[row * width + k]
+                private[row * width + k] = heard[0, k]
+            for link in range(starts[row], starts[row + 1]):
+                weights[count] = given.weights[link] if len(given.weights) else 1.0
+                links_weight += weights[count]
+                for k in range(hypotheses):
+                    heard[count, k] = everyone[int64(given.slots[link]) * width + k]
+                count += not np.isnan(heard[count, 0])
+            if count == 1 or np.isnan(heard[0, 0]):
+                continue
+            loop_weight = given.loop_weights[row] if len(given.weights) else 1.0
+            weights[0] = own_weight(given.self_odds, loop_weight, links, links_weight)
+            _share_out(weights[:count], heard, last, given.sharpness)
+            if not _accept(
+                compiled(heard[:count], weights[:count], last), private[row * width :][:hypotheses]
+            ):
+                return False
+        return True
+
+    return pool
+
+
+@kernel
+def _share_out(weights: np.ndarray, heard: np.ndarray, last: np.ndarray, sharpness: float) -> None:
+    """Scale the weights by any confirmation bias, and make them sum to 1."""
+    if sharpness:
+        for index in range(len(weights)):
+            weights[index] = np.log(weights[index])
+            for k in range(len(last)):
+                weights[index] -= sharpness * (np.exp(last[k]) - np.exp(heard[index, k])) ** 2
+        top = weights.max()
+        for index in range(len(weights)):
+            weights[index] = np.exp(weights[index] - top)
+    whole = weights.sum()
+    for index in range(len(weights)):
+        weights[index] /= whole

@@ -1,0 +1,67 @@
+"""One whole run in memory, with none of a job's bookkeeping: what sweeps and plans repeat."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from distsim.beliefs.listening import ready_graph
+from distsim.beliefs.parts.block import REGULAR
+from distsim.beliefs.parts.measures import UNIT
+from distsim.beliefs.roles import assign_groups
+from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.shard import Shard
+from distsim.beliefs.tables import belief_columns
+from distsim.collective import Place, run_alone
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.arrays import frozen
+from distsim.graphs.generators import generate
+from distsim.graphs.halo import Halo
+from distsim.graphs.layout import Layout
+
+
+@dataclass
+class QuickRun:
+    measures: np.ndarray
+    """[tick, (truthfulness, public truthfulness, dissonance)], from the first measured tick on."""
+    groups: np.ndarray
+    """Each agent's group code: 0 is regular, then the order of `Scenario.groups`."""
+    private: np.ndarray | None
+    """[hypothesis, agent] at the last tick, if kept."""
+
+
+def quick_run(
+    scenario: Scenario,
+    seed: int,
+    graph: Graph | None = None,
+    threads: int = 1,
+    first_measured_tick: int = 1,
+    keep_beliefs: bool = False,
+    groups: np.ndarray | None = None,
+    unmeasured: np.ndarray | None = None,
+) -> QuickRun:
+    """The same bits as `simulate` with that seed. A given graph is left as it is.
+
+    `groups` replaces the scenario's placement; the groups that it uses must not be empty in the scenario.
+    `unmeasured` lists agents who act as their group does, but are left out of the measures.
+    """
+    if graph is None:
+        graph = generate(scenario.graph, seed, None, threads)
+    else:
+        graph = replace(graph, speakers=frozen(graph.speakers))
+    if groups is None:
+        groups = run_alone(
+            assign_groups(scenario, seed, graph, Layout.whole(graph.nodes), Place(threads=threads))
+        )
+    codes = groups
+    if unmeasured is not None:
+        codes = groups.copy()
+        codes[unmeasured[groups[unmeasured] == REGULAR]] = len(scenario.groups) + 1
+    graph = ready_graph(graph, scenario)
+    shard = Shard(scenario, seed, graph, codes, Halo.empty(graph), threads, first_measured_tick)
+    shard.begin(0)
+    ticks, step = scenario.ticks, shard.most_ticks_at_once
+    for done in range(0, ticks, step):
+        shard.advance(done + 1, min(done + step, ticks), pause=done + step >= ticks)
+    measures = shard.sums[first_measured_tick:, :3] / (UNIT * (len(codes) - np.count_nonzero(codes)))
+    private = belief_columns(shard.private(ticks), shard.hypotheses)[0] if keep_beliefs else None
+    return QuickRun(measures, groups, private)

@@ -1,0 +1,127 @@
+"""Place each group's members: exact head counts, the same for any partitioning."""
+
+from collections.abc import Sequence
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+from distsim.beliefs.parts.block import REGULAR
+from distsim.beliefs.scenario import Believers, Scenario
+from distsim.collective import Collective, Place, share
+from distsim.compiled.jit import kernel
+from distsim.compiled.random import Stream, stream_key, subkey
+from distsim.errors import InputError
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.centrality import listener_counts, pagerank
+from distsim.graphs.layout import Layout
+
+ROLES = pl.Enum(["regular", "conspirator", "debunker", "bot"])
+_RANKINGS = {"degree": listener_counts, "pagerank": pagerank}
+_UNRANKED = np.zeros(0, np.uint32)
+
+
+def assign_groups(
+    scenario: Scenario, seed: int, graph: Graph, layout: Layout, place: Place
+) -> Collective[np.ndarray]:
+    """Each own agent's group code.
+
+    Listed agents come first. Then each group takes its pick of those left, debunkers last, so that adding
+    debunkers moves nobody else.
+    """
+    scenario.require_regular_agents(graph.nodes)
+    codes = np.zeros(len(graph.agents), np.uint8)
+    groups = list(enumerate(scenario.groups.items(), 1))
+    for code, (key, group) in groups:
+        if group.nodes:
+            rows = yield from find_rows(graph, group.nodes, f"{key}.nodes", place)
+            taken = yield from share(
+                [str(node) for node in node_ids(graph, rows[codes[rows] != REGULAR][:1])], place
+            )
+            if any(taken):
+                raise InputError(
+                    f"{key}.nodes lists {max(taken)[0]}, who already has a role. Give each agent one."
+                )
+            codes[rows] = code
+    for code, (key, group) in sorted(groups, key=lambda entry: entry[1][0] == "debunkers"):
+        if group.fraction and (count := group.head_count(graph.nodes)):
+            ranks = _UNRANKED
+            if group.placement != "random":
+                scores = yield from _RANKINGS[group.placement](graph, layout, place)
+                ranks = ~scores.astype(np.float32).view(np.uint32)
+            tickets = np.empty(len(codes), np.uint64)
+            _draw_tickets(
+                stream_key(seed, Stream.ROLES),
+                crc32(key.encode()),
+                np.require(graph.agents, None, "W"),
+                ranks,
+                codes,
+                tickets,
+            )
+            codes[tickets <= (yield from _smallest(tickets, count, place))] = code
+    return codes
+
+
+def role_names(scenario: Scenario) -> list[str]:
+    """By group code. A campaign debunks if its belief favours the hypothesis that is true when it starts."""
+    names = ["regular", "conspirator", "debunker", "bot"]
+    for group in list(scenario.groups.values())[len(names) - 1 :]:
+        assert isinstance(group, Believers)
+        truth = [truth for first, _, truth in scenario.epochs if first <= group.start][-1]
+        debunks = group.belief_vector(scenario.signals.hypotheses, 0).argmax() == truth
+        names.append("debunker" if debunks else "conspirator")
+    return names
+
+
+def node_ids(graph: Graph, rows: np.ndarray | slice) -> pl.Series:
+    """The user's own ids."""
+    return (pl.Series(graph.agents[rows]).cast(pl.Int64) if graph.ids is None else graph.ids[rows]).alias(
+        "node"
+    )
+
+
+def find_rows(graph: Graph, listed: Sequence[int | str], key: str, place: Place) -> Collective[np.ndarray]:
+    """The own rows of the agents with these ids, each of which some partition must have."""
+    ids = node_ids(graph, slice(None))
+    texts = pl.Series([str(node) for node in listed], dtype=pl.String)
+    wanted = texts.cast(ids.dtype, strict=False)
+    if wanted.drop_nulls().is_duplicated().any():
+        twice = texts.filter(wanted.is_duplicated() & wanted.is_not_null())[0]
+        raise InputError(f"{key} lists {twice} twice. List each agent once.")
+    rows = ids.is_in(wanted.implode()).arg_true().to_numpy()
+    found = yield from share(wanted.is_in(ids[rows].implode()).fill_null(False).to_numpy(), place)
+    if not (known := np.any(found, axis=0)).all():
+        example = f" Its ids look like {ids[0]!r}." if len(ids) else ""
+        raise InputError(
+            f"{key} lists {listed[known.argmin()]!r}, which is not a node of the graph.{example}"
+        )
+    return rows
+
+
+@kernel
+def _draw_tickets(
+    key: int, group: int, agents: np.ndarray, ranks: np.ndarray, codes: np.ndarray, tickets: np.ndarray
+) -> None:
+    """Distinct numbers, lowest for the best placed. Agents who have a role get the highest there is."""
+    key = subkey(key, group)
+    for row in range(len(agents)):
+        if codes[row] != REGULAR:
+            tickets[row] = ~np.uint64(0)
+        elif len(ranks):
+            # An odd multiplier permutes 32-bit numbers: ties break evenly, and no two tickets are equal.
+            tie_break = ((agents[row] ^ key) * np.uint64(0x9E3779B1)) & np.uint64(0xFFFFFFFF)
+            tickets[row] = np.uint64(ranks[row]) << np.uint64(32) | tie_break
+        else:
+            tickets[row] = subkey(key, agents[row])
+
+
+def _smallest(tickets: np.ndarray, count: int, place: Place) -> Collective[np.uint64]:
+    """The count-th smallest of all partitions' tickets, found a byte at a time."""
+    if place.count == 1:
+        return np.partition(tickets, count - 1)[count - 1]
+    ordered, prefix = np.sort(tickets), 0
+    for shift in range(56, -1, -8):
+        limits = np.array([prefix + ((byte + 1) << shift) - 1 for byte in range(256)], np.uint64)
+        counts = yield from share(ordered.searchsorted(limits, "right"), place)
+        prefix += int(np.sum(counts, axis=0).searchsorted(count)) << shift
+    return np.uint64(prefix)

@@ -1,0 +1,128 @@
+"""Signals given by a Python object: the user's own, or Gaussians with per-agent means and covariances."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.signal_settings import SignalSettings
+from distsim.compiled.jit import kernel
+from distsim.compiled.random import subkey, uniform
+from distsim.errors import InputError
+from distsim.graphs.arrays import frozen
+from distsim.machine import in_threads
+
+_AGENTS_PER_CALL = 16_384
+
+
+class Draws:
+    """Random numbers, one per agent, that depend only on the seed, the tick, the agent and the call's turn."""
+
+    def __init__(self, key: np.uint64, tick: int, agents: np.ndarray) -> None:
+        self.tick = tick
+        self._key, self._agents, self._calls = key, frozen(agents), 0
+
+    def uniform(self) -> np.ndarray:
+        """Strictly between 0 and 1."""
+        values = np.empty(len(self._agents))
+        _fill_uniform(self._key, self.tick, self._calls, self._agents, values)
+        self._calls += 1
+        return values
+
+    def normal(self) -> np.ndarray:
+        from scipy.special import ndtri
+
+        return ndtri(self.uniform())
+
+
+class SignalModel(Protocol):
+    def log_likelihoods(self, agents: np.ndarray, truth: int, draws: Draws) -> np.ndarray:
+        """Draw a signal for each agent number under hypothesis `truth`, from 0; give log f as [agent, k]."""
+
+
+@dataclass
+class ModelEvidence:
+    """Fills the rows that a shard reads its evidence from."""
+
+    model: SignalModel
+    scenario: Scenario
+    key: np.uint64
+    agents: np.ndarray
+    rows: np.ndarray
+    threads: int
+
+    def __call__(self, tick: int) -> None:
+        truth = next(truth for _, last, truth in self.scenario.epochs if tick <= last)
+        hypotheses = self.scenario.signals.hypotheses
+
+        def fill(first: int) -> None:
+            agents = self.agents[first : first + _AGENTS_PER_CALL]
+            given = self.model.log_likelihoods(agents.astype(np.int64), truth, Draws(self.key, tick, agents))
+            values = np.asarray(given, np.float64)
+            if values.shape != (len(agents), hypotheses) or not np.isfinite(values).all():
+                raise InputError(
+                    f"log_likelihoods must return finite numbers in the shape {len(agents), hypotheses}: a row "
+                    f"for each agent and signals.hypotheses columns. At tick {tick} it returned {values!r:.200}."
+                )
+            # Large constants would swamp float32.
+            self.rows[first : first + len(agents), :hypotheses] = values - values[:, truth, None]
+
+        in_threads(fill, range(0, len(self.agents), _AGENTS_PER_CALL), self.threads)
+
+
+class GaussianModel:
+    def __init__(self, signals: SignalSettings) -> None:
+        self._means, self._factors = frozen(signals.centres), frozen(signals.factors)
+        self._log_scales = np.log(np.diagonal(self._factors, axis1=2, axis2=3)).sum(axis=2)
+
+    def log_likelihoods(self, agents: np.ndarray, truth: int, draws: Draws) -> np.ndarray:
+        _, hypotheses, dimensions = self._means.shape
+        noise = np.stack([draws.normal() for _ in range(dimensions)], axis=1)
+        result = np.empty((len(agents), hypotheses))
+        _log_densities(
+            self._means, self._factors, self._log_scales, agents, truth, noise, np.empty(dimensions), result
+        )
+        return result
+
+
+@kernel
+def _fill_uniform(key: int, tick: int, call: int, agents: np.ndarray, values: np.ndarray) -> None:
+    key = subkey(subkey(key, tick), call)
+    for row in range(len(agents)):
+        values[row] = uniform(key, agents[row])
+
+
+@kernel
+def _log_densities(
+    means: np.ndarray,
+    factors: np.ndarray,
+    log_scales: np.ndarray,
+    agents: np.ndarray,
+    truth: int,
+    noise: np.ndarray,
+    whitened: np.ndarray,
+    result: Any,
+) -> None:
+    sets, hypotheses, dimensions = means.shape
+    per_hypothesis = factors.shape[1] > 1
+    for row in range(len(agents)):
+        own = agents[row] % sets
+        spread = own if len(factors) > 1 else 0
+        signal = noise[row]
+        for i in range(
+            dimensions - 1, -1, -1
+        ):  # backwards, so that the noise can turn into the signal in place
+            value = means[own, truth, i]
+            for j in range(i + 1):
+                value += factors[spread, truth * per_hypothesis, i, j] * signal[j]
+            signal[i] = value
+        for k in range(hypotheses):
+            log_density = -log_scales[spread, k * per_hypothesis]
+            for i in range(dimensions):
+                value = signal[i] - means[own, k, i]
+                for j in range(i):
+                    value -= factors[spread, k * per_hypothesis, i, j] * whitened[j]
+                whitened[i] = value / factors[spread, k * per_hypothesis, i, i]
+                log_density -= 0.5 * whitened[i] ** 2
+            result[row, k] = log_density

@@ -1,0 +1,58 @@
+"""Each kind of signal, as parts of a shard's program."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from distsim.beliefs.parts import evidence
+from distsim.beliefs.parts.block import EVIDENCE, aligned_zeros, padded, row_width
+from distsim.beliefs.parts.columns import read_columns
+from distsim.beliefs.parts.program import Program, When
+from distsim.beliefs.scenario import Scenario
+from distsim.compiled.random import Stream, stream_key
+
+
+def add_evidence(
+    program: Program, scenario: Scenario, seed: int, agents: np.ndarray, threads: int
+) -> Callable[[int], None] | None:
+    """Add the parts that fill the evidence plane. A returned function must be called before each tick."""
+    signals, key = scenario.signals, stream_key(seed, Stream.SIGNAL)
+    if signals.model is not None or signals.means is not None:
+        from distsim.beliefs.signal_models import GaussianModel, ModelEvidence
+
+        width = row_width(signals.hypotheses)
+        rows = aligned_zeros(1, (padded(len(agents)) + 1) * width)
+        program.add(When.SPEAK, read_columns(halves=rows, lag=0, width=width, plane=EVIDENCE))
+        model = GaussianModel(signals) if signals.model is None else signals.model
+        return ModelEvidence(model, scenario, key, agents, rows.reshape(-1, width), threads)
+
+    given: Callable[[int], Any]
+    if signals.tables is None:
+        senses = {
+            "halves": np.empty((-(-signals.hypotheses // 8), padded(len(agents))), np.uint8),
+            "distances": np.empty(padded(len(agents)), np.float32),
+        }
+        draw_senses = evidence.draw_gaussian_senses(
+            **senses,
+            split_key=stream_key(seed, Stream.SIGNAL_SPLIT),
+            distance_key=stream_key(seed, Stream.SIGNAL_DISTANCE),
+            strength=signals.strength,
+        )
+        program.add(When.PREPARE, draw_senses)
+
+        def given(truth: int) -> Any:
+            return evidence.gaussian_evidence(**senses, key=key, truth=truth)
+    else:
+        symbols = signals.chances.shape[2]
+        spare = [(0, 0), (0, 0), (0, (1 << (symbols - 1).bit_length()) - symbols)]
+        log_chances = np.ascontiguousarray(np.pad(np.log(signals.chances), spare).swapaxes(0, 1), np.float32)
+
+        def given(truth: int) -> Any:
+            thresholds = np.pad(signals.chances[:, truth].cumsum(axis=1), spare[1:]).astype(np.float32)
+            thresholds[:, symbols - 1 :] = np.inf
+            return evidence.categorical_evidence(thresholds=thresholds, log_chances=log_chances, key=key)
+
+    for first, last, truth in scenario.epochs:
+        program.add(When.SPEAK, given(truth), first - 1, last - 1)
+    return None

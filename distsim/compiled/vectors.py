@@ -1,0 +1,337 @@
+"""Fixed-length SIMD vectors for numba.
+
+Every operation is exactly rounded and works lane by lane, so a result depends neither on an agent's position
+in a vector nor on the processor. A scalar operand is copied into every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+"""Agents per vector: two AVX2 registers, whose independent chains of arithmetic overlap."""
+
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
+    picks = list(picks)
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(picks)), picks))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, index_type: Any) -> Any:
+    """The address of an item of a C-contiguous array. An integer index counts through all of its axes."""
+    view = context.make_array(array_type)(context, builder, array)
+    if isinstance(index_type, types.BaseTuple):
+        row, column = (
+            context.cast(builder, part, kind, types.intp)
+            for part, kind in zip(cgutils.unpack_tuple(builder, index), index_type, strict=True)
+        )
+        return builder.gep(
+            view.data, [builder.add(builder.mul(row, builder.extract_value(view.shape, 1)), column)]
+        )
+    return builder.gep(view.data, [context.cast(builder, index, index_type, types.intp)])
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
+        assert kind == vector, f"{kind} mixed with {vector}"
+        return value
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, kind, vector.dtype), _INT32(0))
+    return _shuffle(builder, first, empty, [0] * vector.lanes)
+
+
+def _call(builder: Any, name: str, *values: Any, returns: Any = None) -> Any:
+    kind = values[0].type
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+    signature = ir.FunctionType(returns or kind, [value.type for value in values])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values
+    )
+
+
+def _define_operator(symbols: list[Any], emit: Callable[..., Any], compares: bool = False) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        vector = left if isinstance(left, Vector) else right
+        if isinstance(vector, Vector):
+            return Vector(types.boolean, vector.lanes) if compares else vector
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = next(kind for kind in signature.args if isinstance(kind, Vector))
+        operands = [
+            _spread(context, builder, *pair, vector) for pair in zip(values, signature.args, strict=True)
+        ]
+        return emit(builder, isinstance(vector.dtype, types.Float), *operands)
+
+    for symbol in symbols:
+        type_callable(symbol)(lambda _: typer)
+        for kinds in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
+            lower_builtin(symbol, *kinds)(lower)
+
+
+def _instruction(on_floats: str, on_integers: str) -> Callable[..., Any]:
+    return lambda builder, floats, a, b: getattr(builder, on_floats if floats else on_integers)(a, b)
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, floats, a, b: (builder.fcmp_ordered if floats else builder.icmp_unsigned)(
+        sign, a, b
+    )
+
+
+_define_operator([operator.add, operator.iadd], _instruction("fadd", "add"))
+_define_operator([operator.sub, operator.isub], _instruction("fsub", "sub"))
+_define_operator([operator.mul, operator.imul], _instruction("fmul", "mul"))
+_define_operator([operator.truediv], _instruction("fdiv", ""))
+_define_operator([operator.mod], _instruction("", "urem"))
+_define_operator([operator.and_], _instruction("", "and_"))
+_define_operator([operator.or_, operator.ior], _instruction("", "or_"))
+_define_operator([operator.xor], _instruction("", "xor"))
+_define_operator([operator.lshift], _instruction("", "shl"))
+_define_operator([operator.rshift], _instruction("", "lshr"))
+_define_operator([operator.lt], _comparison("<"), compares=True)
+_define_operator([operator.gt], _comparison(">"), compares=True)
+_define_operator([operator.eq], _comparison("=="), compares=True)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`lanes` consecutive items. There is no bounds check."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _address(context, builder, array, values[0], values[1], index)
+        return builder.load(builder.bitcast(pointer, context.get_value_type(vector).as_pointer()), align=1)
+
+    return vector(array, index, lanes), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    assert array.dtype == vector.dtype
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = _address(context, builder, array, values[0], values[1], index)
+        builder.store(values[2], builder.bitcast(pointer, values[2].type.as_pointer()), align=1)
+
+    return types.void(array, index, vector), emit
+
+
+@intrinsic
+def stream(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Store past the caches, to an address aligned to the vector's size or to 64 bytes. Call `fence` after."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = _address(context, builder, array, values[0], values[1], index)
+        aligned = min(64, vector.lanes * vector.dtype.bitwidth // 8)
+        written = builder.store(
+            values[2], builder.bitcast(pointer, values[2].type.as_pointer()), align=aligned
+        )
+        written.set_metadata("nontemporal", builder.module.add_metadata([_INT32(1)]))
+
+    return types.void(array, index, vector), emit
+
+
+@intrinsic
+def fence(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.fence("seq_cst")
+
+    return types.void(), emit
+
+
+@intrinsic
+def add_atomically(_: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to an integer that other threads share, and return what it held before."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _address(context, builder, array, values[0], values[1], index)
+        return builder.atomic_rmw(
+            "add", pointer, context.cast(builder, values[2], amount, array.dtype), "monotonic"
+        )
+
+    return array.dtype(array, index, amount), emit
+
+
+@intrinsic
+def look_up(_: Any, array: Any, indices: Any) -> Any:
+    """One item per lane, from a C-contiguous array."""
+    vector = Vector(array.dtype, indices.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        found = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        for lane in map(_INT32, range(vector.lanes)):
+            index = builder.extract_element(values[1], lane)
+            item = builder.load(_address(context, builder, array, values[0], index, indices.dtype))
+            found = builder.insert_element(found, item, lane)
+        return found
+
+    return vector(array, indices), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch an item into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = builder.bitcast(
+            _address(context, builder, array, values[0], values[1], index), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, index), emit
+
+
+@intrinsic(prefer_literal=True)
+def filled(_: Any, value: Any, dtype: Any, lanes: Any) -> Any:
+    vector = Vector(dtype.dtype, lanes.literal_value)
+    return vector(value, dtype, lanes), lambda context, builder, _, values: _spread(
+        context, builder, values[0], value, vector
+    )
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Change the lanes' type. Integers count as signed beside floats, and as unsigned among themselves."""
+    source, target = vector.dtype, Vector(dtype.dtype, vector.lanes)
+    widens = target.dtype.bitwidth > source.bitwidth
+    instruction = {
+        (True, True): "fpext" if widens else "fptrunc",
+        (True, False): "fptosi",
+        (False, True): "sitofp",
+        (False, False): "zext" if widens else "trunc",
+    }[isinstance(source, types.Float), isinstance(target.dtype, types.Float)]
+    return target(vector, dtype), lambda context, builder, _, values: getattr(builder, instruction)(
+        values[0], context.get_value_type(target)
+    )
+
+
+@intrinsic
+def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+    target = Vector(dtype.dtype, vector.lanes)
+    return target(vector, dtype), lambda context, builder, _, values: builder.bitcast(
+        values[0], context.get_value_type(target)
+    )
+
+
+def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
+    vector = next(kind for kind in kinds if isinstance(kind, Vector))
+    return vector(*kinds), lambda context, builder, _, values: emit(
+        builder, *(_spread(context, builder, *pair, vector) for pair in zip(values, kinds, strict=True))
+    )
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a · b + c, rounded once."""
+    return _lanewise(lambda builder, *values: _call(builder, "fma", *values), a, b, c)
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, value: _call(builder, "sqrt", value), vector)
+
+
+@intrinsic
+def absolute(_: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, value: _call(builder, "fabs", value), vector)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """The larger float; `b` where either is NaN."""
+    return _lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y), a, b)
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    vector = a if isinstance(a, Vector) else b
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = _spread(context, builder, values[1], a, vector)
+        return builder.select(values[0], chosen, _spread(context, builder, values[2], b, vector))
+
+    return vector(mask, a, b), emit
+
+
+@intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    return types.boolean(mask), lambda context, builder, _, values: _call(
+        builder, "vector.reduce.or", values[0], returns=ir.IntType(1)
+    )
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The lanes' sum, in a fixed order: halves are added until one lane is left."""
+    add = "fadd" if isinstance(vector.dtype, types.Float) else "add"
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = values[0]
+        while (lanes := value.type.count) > 1:
+            zeros, half = ir.Constant(value.type, None), (lanes + 1) // 2
+            halves = (_shuffle(builder, value, zeros, range(first, first + half)) for first in (0, half))
+            value = getattr(builder, add)(*halves)
+        return builder.extract_element(value, _INT32(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def some_lanes(_: Any, vector: Any, first: Any, lanes: Any) -> Any:
+    picks = range(first.literal_value, first.literal_value + lanes.literal_value)
+    return Vector(vector.dtype, len(picks))(
+        vector, first, lanes
+    ), lambda context, builder, _, values: _shuffle(builder, values[0], values[0], picks)
+
+
+@intrinsic
+def joined(_: Any, low: Any, high: Any) -> Any:
+    return Vector(low.dtype, 2 * low.lanes)(low, high), lambda context, builder, _, values: _shuffle(
+        builder, *values, range(2 * low.lanes)
+    )
+
+
+@intrinsic
+def transposed(_: Any, vectors: Any) -> Any:
+    """Four vectors of eight lanes, read as two 4×4 matrices side by side, each transposed."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b, c, d = cgutils.unpack_tuple(builder, values[0])
+        interleaved = [
+            [
+                _shuffle(builder, *pair, [lane + half for lane in (0, 8, 1, 9, 4, 12, 5, 13)])
+                for pair in ((a, b), (c, d))
+            ]
+            for half in (0, 2)
+        ]
+        columns = [
+            _shuffle(builder, *pair, [lane + half for lane in (0, 1, 8, 9, 4, 5, 12, 13)])
+            for pair in interleaved
+            for half in (0, 2)
+        ]
+        return context.make_tuple(builder, vectors, columns)
+
+    return vectors(vectors), emit
