@@ -67,7 +67,7 @@ def role_names(scenario: Scenario) -> list[str]:
     names = ["regular", "conspirator", "debunker", "bot"]
     for group in list(scenario.groups.values())[len(names) - 1 :]:
         assert isinstance(group, Believers)
-        truth = [truth for first, _, truth in scenario.epochs if first <= group.start][-1]
+        truth = scenario.truth_at(group.start)
         debunks = group.belief_vector(scenario.signals.hypotheses, 0).argmax() == truth
         names.append("debunker" if debunks else "conspirator")
     return names

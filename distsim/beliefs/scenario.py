@@ -158,6 +158,9 @@ class Scenario(Settings):
         starts = [tick for tick in changes if tick <= self.ticks]
         return [(start, end - 1, changes[start] - 1) for start, end in pairwise([*starts, self.ticks + 1])]
 
+    def truth_at(self, tick: int) -> int:
+        return [truth for first, _, truth in self.epochs if first <= tick][-1]
+
     def require_regular_agents(self, agents: int) -> None:
         counts = {key: count for key, group in self.groups.items() if (count := group.head_count(agents))}
         if sum(counts.values()) >= agents:

@@ -53,7 +53,7 @@ class ModelEvidence:
     threads: int
 
     def __call__(self, tick: int) -> None:
-        truth = next(truth for _, last, truth in self.scenario.epochs if tick <= last)
+        truth = self.scenario.truth_at(tick)
         hypotheses = self.scenario.signals.hypotheses
 
         def fill(first: int) -> None:

@@ -1,0 +1,159 @@
+"""`simulate`: check the job, run it here or on Ray, and record it."""
+
+import os
+import time
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from distsim.beliefs import checkpoints
+from distsim.beliefs.interruption import TickLine
+from distsim.beliefs.loading import Overrides, ScenarioSource, describe, read_settings, with_values
+from distsim.beliefs.partition import Order, Outcome, run_partition
+from distsim.beliefs.preflight import bytes_per_partition, check_before_running
+from distsim.beliefs.result import Simulation, summarise
+from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.tables import metrics_table
+from distsim.collective import Place, run_alone
+from distsim.errors import InputError
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.spreading import needs_driver
+from distsim.machine import cores, require_memory
+from distsim.progress import notice
+from distsim.storage.fingerprint import fingerprint
+from distsim.storage.job import open_job, plain
+
+_BYTES_PER_ACTOR = 300e6  # its libraries and compiled code
+
+
+def simulate(
+    scenario: ScenarioSource = None,
+    *,
+    overrides: Overrides = None,
+    graph: Any = None,
+    signals: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    partitions: int | None = None,
+    address: str | None = None,
+    checkpoint_every: int | None = None,
+) -> Simulation:
+    """Simulate how private and public beliefs move through a network.
+
+    scenario: a TOML file or a dict. Every key has a default.
+    overrides: {dotted key: value}, or "KEY=VALUE" texts, applied on top.
+    graph: a file, a NetworkX graph, a SciPy sparse array or an edge table, in place of the scenario's.
+    signals: your own signal model: an object with `log_likelihoods(agents, truth, draws)`.
+    out: a folder or an s3:// URL. Without it the results stay in memory.
+    threads: for each partition. By default, every core.
+    partitions, address: run on this many Ray actors, on that cluster or an embedded Ray.
+    checkpoint_every: ticks between checkpoints; 0 for none. By default, as often as costs about 3%.
+    """
+    for name, count, least in (
+        ("threads", threads, 1),
+        ("partitions", partitions, 1),
+        ("checkpoint-every", checkpoint_every, 0),
+    ):
+        if count is not None and count < least:
+            raise InputError(f"--{name} must be at least {least}, not {count}.")
+    if checkpoint_every and out is None:
+        raise InputError("Checkpoints need a folder to go in: give out=.")
+    settings = read_settings(scenario, overrides)
+    if signals is not None:
+        settings = with_values(settings, {"signals.model": signals})
+    is_on_ray = partitions is not None or address is not None
+    parsed, source = _parse(settings, graph)
+    settings, inputs = describe(parsed)
+
+    whole = None
+    if source is not None:
+        whole = _read(parsed, source, threads)
+        settings["graph"]["path"], inputs["graph"] = f"<{type(source).__name__}>", fingerprint(whole)
+    with ExitStack() as stack:
+        job = None if out is None else stack.enter_context(open_job(out, "simulate", settings, inputs))
+        if job and job.finished:
+            return Simulation.load(job.folder)
+        began = time.perf_counter()
+        if whole is None and parsed.graph.path and (not is_on_ray or needs_driver(parsed.graph)):
+            whole = _read(parsed, parsed.graph.path, threads)
+        check_before_running(parsed, whole)
+        order = Order(parsed, job and job.folder, checkpoint_every)
+        line = TickLine(parsed.ticks, can_save=job is not None and checkpoint_every != 0)
+        if is_on_ray:
+            outcomes, how = _run_on_ray(order, whole, line, threads, partitions, address)
+        else:
+            outcomes, how = _run_here(order, whole, line, threads or cores())
+        if outcomes[0].tick < parsed.ticks:
+            notice(f"Stopped after tick {outcomes[0].tick:,}. The same command goes on from there.")
+            line.stop()
+
+        regular_agents = sum(int(outcome.group_sizes[0]) for outcome in outcomes)
+        metrics = metrics_table(parsed, sum(outcome.sums for outcome in outcomes), regular_agents)
+        summary = summarise(parsed, outcomes, metrics) | how | {"seconds": time.perf_counter() - began}
+        tables = {name: table for outcome in outcomes for name, table in outcome.tables.items()}
+        tables["metrics.parquet"] = metrics
+        if job:
+            for name, table in tables.items():
+                job.folder.write_table(name, table)
+            job.finish(summary)
+            job.folder.remove(checkpoints.FOLDER)
+        if line.interrupted:
+            line.stop()
+        return Simulation(plain(settings), plain(summary), job.folder if job else tables)
+
+
+def _parse(settings: dict[str, Any], graph: Any) -> tuple[Scenario, Any]:
+    """The scenario, and the graph if it is an object. A given graph replaces the scenario's own."""
+    if graph is None:
+        return Scenario.parse(settings), None
+    kept = Scenario.parse(settings).graph.model_dump(
+        include={"directed", "reverse", "self_weight", "partitioner"}
+    )
+    if isinstance(graph, str | os.PathLike):
+        return Scenario.parse(read_settings(settings | {"graph": kept | {"path": graph}})), None
+    return Scenario.parse(settings | {"graph": kept}), graph
+
+
+def _read(scenario: Scenario, source: Any, threads: int | None) -> Graph:
+    from distsim.graphs.reading import read_graph
+
+    graph = scenario.graph
+    return read_graph(source, directed=graph.directed, reverse=graph.reverse, threads=threads or cores())
+
+
+def _run_here(
+    order: Order, whole: Graph | None, line: TickLine, threads: int
+) -> tuple[list[Outcome], dict[str, Any]]:
+    held = 0 if whole is None else whole.speakers.nbytes + whole.starts.nbytes
+    require_memory(
+        bytes_per_partition(order, whole, 1) - held,
+        "This simulation",
+        "Use fewer nodes, links or hypotheses, write to --out, or spread it over a cluster with --address.",
+    )
+    with line.watching():
+        return [run_alone(run_partition(order, whole, Place(threads=threads), line))], {"threads": threads}
+
+
+def _run_on_ray(
+    order: Order,
+    whole: Graph | None,
+    line: TickLine,
+    threads: int | None,
+    partitions: int | None,
+    address: str | None,
+) -> tuple[list[Outcome], dict[str, Any]]:
+    from distsim.distributed.actors import run_on_actors
+    from distsim.distributed.session import connect
+    from distsim.distributed.visibility import require_shared_files, require_shared_folder
+    from distsim.storage.sources import find_files
+
+    def memory(count: int) -> float:
+        return _BYTES_PER_ACTOR + bytes_per_partition(order, whole, count)
+
+    with connect(address), line.watching():
+        if order.folder:
+            require_shared_folder(order.folder)
+        if whole is None and order.scenario.graph.path:
+            require_shared_files(find_files(order.scenario.graph.path))
+        done = run_on_actors(partial(run_partition, order), whole, line, partitions, threads, memory)
+    return done.outcomes, {"threads": done.placement.threads, "on_ray": True, "restarts": done.restarts}

@@ -1,0 +1,146 @@
+"""Checkpoints: every agent's private log-beliefs at a paused tick, any rewired links, and the measures so far.
+
+`checkpoints/TICK/` holds NumPy .npz files, each for a span of agents, and a manifest with their hashes. The
+manifest is written last, and commits the checkpoint. Nothing in it depends on the partitioning.
+"""
+
+import io
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from distsim.beliefs.shard import Shard
+from distsim.collective import Collective, Place, share
+from distsim.errors import InputError
+from distsim.graphs.adjacency import Graph
+from distsim.progress import notice
+from distsim.storage.folder import ResultFolder
+
+FOLDER = "checkpoints"
+_FORMAT = 1
+_KEPT = 2
+_VALUES_PER_FILE = 2**24
+_SHORTEST_SECONDS = 20
+_WORK_PER_SAVE = 30  # so that saving takes about 3% of the time
+_ASSUMED_BYTES_PER_SECOND = 100e6
+
+
+class Checkpoints:
+    def __init__(self, folder: ResultFolder, shard: Shard, graph: Graph, place: Place) -> None:
+        self._folder, self._shard, self._graph, self._place = folder, shard, graph, place
+        self._rewires = shard.scenario.rewiring.fraction > 0
+        self._values = shard.rows * (shard.hypotheses + 1) + self._rewires * len(graph.speakers)
+        self._cost, self._last = 4 * self._values / _ASSUMED_BYTES_PER_SECOND, time.monotonic()
+        self.seconds = 0.0
+        """Spent on saving."""
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last > max(_SHORTEST_SECONDS, _WORK_PER_SAVE * self._cost)
+
+    def save(self, tick: int) -> Collective[None]:
+        began, shard, starts = time.monotonic(), self._shard, self._graph.starts
+        files, step = [], max(1, _VALUES_PER_FILE * shard.rows // max(self._values, 1))
+        for first in range(0, shard.rows, step):
+            rows = slice(first, stop := min(first + step, shard.rows))
+            arrays = {"agents": shard.agents[rows], "private": shard.private(tick)[rows, : shard.hypotheses]}
+            if self._rewires:
+                arrays["speakers"] = self._graph.speakers[starts[first] : starts[stop]]
+                arrays["degrees"] = np.diff(starts[first : stop + 1]).astype(np.uint32)
+            span = {"first": int(shard.agents[first]), "last": int(shard.agents[stop - 1])}
+            files.append(span | self._write(tick, f"agents-{span['first']}-{span['last']}", arrays))
+        everyone = yield from share((files, shard.sums[: tick + 1]), self._place)
+        if self._place.index == 0:
+            measures = self._write(tick, "measures", {"sums": sum(sums for _, sums in everyone)})
+            files = [file for some, _ in everyone for file in some]
+            body = json.dumps({"format": _FORMAT, "tick": tick, "measures": measures, "files": files})
+            self._folder.write_bytes(_path(tick, "manifest"), f"{_hash(body.encode())}\n{body}\n".encode())
+            for old in self._ticks()[_KEPT:]:
+                self._remove(old)
+        self._cost, self._last = time.monotonic() - began, time.monotonic()
+        self.seconds += self._cost
+
+    def restore(self) -> Collective[int]:
+        """Load the newest checkpoint that is whole, and delete newer ones. Returns its tick, or 0."""
+        is_first = self._place.index == 0
+        for tick in (yield from share(self._ticks() if is_first else None, self._place))[0]:
+            if all((yield from share(self._is_whole(tick), self._place))):
+                self._load(tick)
+                return tick
+            if is_first:
+                if self._folder.exists(_path(tick, "manifest")):
+                    notice(f"The checkpoint of tick {tick:,} is damaged. Going further back.")
+                self._remove(tick)
+        return 0
+
+    def _ticks(self) -> list[int]:
+        return sorted((int(name) for name in self._folder.names(FOLDER) if name.isdigit()), reverse=True)
+
+    def _remove(self, tick: int) -> None:
+        self._folder.remove(_path(tick, "manifest"))  # first, so that a half-removed one is not "damaged"
+        self._folder.remove(_path(tick, "").rstrip("/"))
+
+    def _write(self, tick: int, name: str, arrays: dict[str, Any]) -> dict[str, Any]:
+        np.savez(stream := io.BytesIO(), allow_pickle=False, **arrays)
+        self._folder.write_bytes(_path(tick, f"{name}.npz"), stream.getbuffer())
+        return {"name": f"{name}.npz", "hash": _hash(stream.getbuffer())}
+
+    def _own_files(self, tick: int) -> Iterator[Any]:
+        """The measures, then each file that holds any own agent."""
+        digest, _, body = self._folder.read_bytes(_path(tick, "manifest")).strip().partition(b"\n")
+        if digest != _hash(body).encode() or (manifest := json.loads(body))["tick"] != tick:
+            raise _Damaged
+        if manifest["format"] > _FORMAT:
+            raise InputError(f"{self._folder} has checkpoints from a newer distsim. Upgrade to resume it.")
+        agents = self._shard.agents
+        own = [
+            file
+            for file in manifest["files"]
+            if len(agents) and agents[0] <= file["last"] and file["first"] <= agents[-1]
+        ]
+        for file in [manifest["measures"], *own]:
+            data = self._folder.read_bytes(_path(tick, file["name"]))
+            if _hash(data) != file["hash"]:
+                raise _Damaged
+            yield np.load(io.BytesIO(data), allow_pickle=False)
+
+    def _is_whole(self, tick: int) -> bool:
+        try:
+            for _ in self._own_files(tick):
+                pass
+        except (_Damaged, FileNotFoundError):
+            return False
+        return True
+
+    def _load(self, tick: int) -> None:
+        shard, starts, files = self._shard, self._graph.starts, self._own_files(tick)
+        measures = next(files)
+        if self._place.index == 0:
+            shard.sums[: tick + 1] = measures["sums"]
+        for file in files:
+            agents = file["agents"]
+            rows = np.minimum(shard.agents.searchsorted(agents), shard.rows - 1)
+            is_own = shard.agents[rows] == agents
+            rows = rows[is_own]
+            shard.private(tick)[rows, : shard.hypotheses] = file["private"][is_own]
+            if self._rewires:
+                degrees = file["degrees"].astype(np.int64)
+                speakers, degrees = file["speakers"][np.repeat(is_own, degrees)], degrees[is_own]
+                shifts = np.repeat(starts[rows] - (np.cumsum(degrees) - degrees), degrees)
+                self._graph.speakers[shifts + np.arange(len(speakers))] = speakers
+
+
+class _Damaged(Exception):
+    pass
+
+
+def _path(tick: int, name: str) -> str:
+    return f"{FOLDER}/{tick:09d}/{name}"
+
+
+def _hash(data: bytes | memoryview) -> str:
+    return xxhash.xxh3_128_hexdigest(data)

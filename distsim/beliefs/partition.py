@@ -1,0 +1,185 @@
+"""One partition's whole run, from its rows of the graph to its files. A local run is the only partition."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from distsim.beliefs.checkpoints import Checkpoints
+from distsim.beliefs.exchange import Exchange
+from distsim.beliefs.listening import ready_graph
+from distsim.beliefs.recording import Recorder
+from distsim.beliefs.roles import assign_groups, find_rows, node_ids
+from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.shard import Shard
+from distsim.collective import Collective, Line, Place, share
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.halo import plan_halo
+from distsim.graphs.layout import Layout
+from distsim.graphs.shared_rewiring import prepare_partition, rewire_partition
+from distsim.graphs.spreading import spread
+from distsim.storage.folder import ResultFolder
+
+_MOST_NODES_WITH_LINKS = 500
+_WORK_BETWEEN_REPORTS = 30_000_000  # links and agents: about a tenth of a second
+
+
+@dataclass(frozen=True)
+class Order:
+    """What every partition is asked to do."""
+
+    scenario: Scenario
+    folder: ResultFolder | None
+    checkpoint_every: int | None
+    """None leaves it to the clock; 0 turns checkpoints off."""
+
+
+@dataclass
+class Outcome:
+    tick: int
+    """The last one run: short of the scenario's if the run was interrupted."""
+    resumed_from: int
+    sums: np.ndarray
+    group_sizes: np.ndarray
+    links: int
+    cut_links: int
+    bytes_per_tick: int
+    partitioner: str
+    tick_seconds: float
+    checkpoint_seconds: float
+    tables: dict[str, pl.DataFrame]
+    """By file name, whatever the partition has not written itself."""
+
+
+class _Wishes(NamedTuple):
+    checkpoint: bool
+    stop: bool
+
+
+def run_partition(order: Order, whole: Graph | None, place: Place, line: Line) -> Collective[Outcome]:
+    """`whole` is the graph that the driver read, for the first partition only."""
+    scenario = order.scenario
+    ticks_of_locality = 0 if scenario.rewiring.fraction else scenario.ticks
+    graph, layout = yield from spread(scenario.graph, scenario.seed, place, whole, ticks_of_locality)
+    del whole
+    run = _Run(order, graph, layout, place, line)
+    yield from run.set_up()
+    return (yield from run.run())
+
+
+class _Run:
+    def __init__(self, order: Order, graph: Graph, layout: Layout, place: Place, line: Line) -> None:
+        self.order, self.graph, self.layout, self.place, self.line = order, graph, layout, place, line
+        self.scenario = order.scenario
+        self.is_split = place.count > 1
+        self.rewires_together = self.is_split and self.scenario.rewiring.fraction > 0
+
+    def set_up(self) -> Collective[None]:
+        scenario, place, folder = self.scenario, self.place, self.order.folder
+        groups = yield from assign_groups(scenario, scenario.seed, self.graph, self.layout, place)
+        tracked = np.zeros(0, np.int64)
+        if scenario.record.trajectories:
+            tracked = yield from find_rows(
+                self.graph, scenario.record.trajectories, "record.trajectories", place
+            )
+        self.small_graph = yield from _links_table(self.graph, place)
+        self.graph = graph = ready_graph(self.graph, scenario)
+        halo = yield from plan_halo(graph, self.layout, place, keep_speakers=self.rewires_together)
+        self.cut_links = halo.cut_links
+        self.shard = Shard(scenario, scenario.seed, graph, groups, halo, place.threads)
+        graph.agents = self.shard.agents  # one copy is enough
+        self.recorder = Recorder(folder, self.shard, graph, tracked, place.index)
+        self.checkpoints = folder and Checkpoints(folder, self.shard, graph, place)
+        self.first_tick = (yield from self.checkpoints.restore()) if self.checkpoints else 0
+        if place.index == 0:
+            self.recorder.discard_after(self.first_tick)
+        if self.is_split:
+            self.exchange = Exchange(self.shard, place)
+            yield from self.exchange.follow(halo)
+        if self.rewires_together:
+            self.rewiring = yield from prepare_partition(
+                graph, scenario.rewiring.fraction, scenario.seed, place
+            )
+
+    def run(self) -> Collective[Outcome]:
+        shard, tick, every = self.shard, self.first_tick, self.order.checkpoint_every
+        stride = max(1, _WORK_BETWEEN_REPORTS // (len(shard.slots) + shard.rows + 1))
+        stride = 1 if self.is_split else min(stride, shard.most_ticks_at_once)
+        shard.begin(tick)
+        began = time.perf_counter()
+        while True:
+            self.line.report(tick)
+            wishes = yield from self._prepare_tick(tick + 1)
+            pause = self.recorder.next_pause(tick)
+            last = min(tick + stride, pause, (tick // every + 1) * every if every else pause)
+            saves = last < self.scenario.ticks and (wishes.checkpoint or bool(every and last % every == 0))
+            shard.advance(tick + 1, last, pause=saves or last == pause)
+            tick = last
+            if self.rewires_together:
+                refused = yield from rewire_partition(self.graph, self.rewiring, tick, self.place)
+                shard.sums[tick, -1] = refused if self.place.index == 0 else 0
+            seconds = time.perf_counter() - began
+            if tick == pause:
+                self.recorder.record(tick)
+            if saves and self.checkpoints:
+                self.recorder.flush(tick)
+                yield from self.checkpoints.save(tick)
+            if wishes.stop or tick == self.scenario.ticks:
+                return self._outcome(tick, seconds)
+            if saves or tick == pause:
+                shard.resume(tick)
+
+    def _prepare_tick(self, tick: int) -> Collective[_Wishes]:
+        """Fill the halo, and agree with the first partition on whether to save or stop after this stride."""
+        every, stop = self.order.checkpoint_every, self.line.interrupted
+        is_due = bool(
+            self.checkpoints and every != 0 and (stop or (every is None and self.checkpoints.is_due))
+        )
+        if self.rewires_together:
+            halo = yield from plan_halo(self.graph, self.layout, self.place, keep_speakers=True)
+            self.shard.slots[:] = halo.slots
+            yield from self.exchange.follow(halo)
+        if self.is_split:
+            return _Wishes(*(yield from self.exchange.swap(tick, (is_due, stop))))
+        return _Wishes(is_due, stop)
+
+    def _outcome(self, tick: int, seconds: float) -> Outcome:
+        shard, graph = self.shard, self.graph
+        return Outcome(
+            tick=tick,
+            resumed_from=self.first_tick,
+            sums=shard.sums,
+            group_sizes=np.array(
+                [np.count_nonzero(shard.groups == code) for code in range(len(self.scenario.groups) + 1)]
+            ),
+            links=shard.rows * (graph.nodes - 1) if graph.complete else len(graph.speakers),
+            cut_links=shard.rows * (graph.nodes - shard.rows) if graph.complete else self.cut_links,
+            bytes_per_tick=self.exchange.bytes_per_tick if self.is_split else 0,
+            partitioner=self.layout.partitioner,
+            tick_seconds=seconds / (tick - self.first_tick),
+            checkpoint_seconds=self.checkpoints.seconds if self.checkpoints else 0,
+            tables=self.recorder.kept | self.small_graph,
+        )
+
+
+def _links_table(graph: Graph, place: Place) -> Collective[dict[str, pl.DataFrame]]:
+    """The starting links of a graph small enough to draw, on the first partition."""
+    if graph.nodes > _MOST_NODES_WITH_LINKS:
+        return {}
+    pieces = yield from share(replace(graph, speakers=graph.speakers.copy()), place)
+    if place.index:
+        return {}
+    agents = np.concatenate([piece.agents for piece in pieces])
+    ids = pl.concat([node_ids(piece, slice(None)) for piece in pieces]).gather(agents.argsort())
+    listeners = np.concatenate([np.repeat(piece.agents, np.diff(piece.starts)) for piece in pieces])
+    speakers = np.concatenate([piece.speakers for piece in pieces])
+    if graph.complete:
+        listeners, speakers = np.nonzero(~np.eye(graph.nodes, dtype=bool))
+    order = listeners.argsort(kind="stable")
+    return {
+        "links.parquet": pl.DataFrame(
+            {"source": ids.gather(listeners[order]), "target": ids.gather(speakers[order])}
+        )
+    }

@@ -1,0 +1,51 @@
+"""What can be known about a run before the long work starts."""
+
+import math
+
+from distsim.beliefs.partition import Order
+from distsim.beliefs.parts.block import row_width
+from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.shard import sum_columns
+from distsim.errors import InputError
+from distsim.graphs.adjacency import Graph
+from distsim.progress import notice
+
+
+def check_before_running(scenario: Scenario, whole: Graph | None) -> None:
+    """A graph from a file is checked against the scenario as soon as it has been read."""
+    if pair := scenario.signals.lookalikes():
+        notice(f"No agent's signals can tell hypothesis {pair[0]} from hypothesis {pair[1]}.")
+    if whole is not None or scenario.graph.path:
+        return
+    nodes = scenario.graph.nodes
+    scenario.require_regular_agents(nodes)
+    lists = {f"{key}.nodes": group.nodes for key, group in scenario.groups.items()}
+    for key, listed in (lists | {"record.trajectories": scenario.record.trajectories}).items():
+        for node in listed:
+            if not (str(node).isdecimal() and int(node) < nodes):
+                raise InputError(f"{key} lists {node!r}, but the graph's nodes run from 0 to {nodes - 1:,}.")
+
+
+def bytes_per_partition(order: Order, whole: Graph | None, partitions: int) -> float:
+    """An estimate, which takes the links to be cut at random. 0 for a graph that is yet to be read."""
+    scenario = order.scenario
+    if whole is None and scenario.graph.path:
+        return 0
+    nodes, links = (
+        (whole.nodes, len(whole.speakers)) if whole else (scenario.graph.nodes, scenario.graph.expected_links)
+    )
+    rows, links, row = nodes / partitions, links / partitions, 4 * row_width(scenario.signals.hypotheses)
+    halo = (nodes - rows) * -math.expm1(-links / nodes)
+    per_link = 6 + (4 if whole and whole.weights is not None else 0)
+    needed = (
+        links * per_link
+        + rows * (18 + 3 * row)
+        + halo * (4 + row)
+        + scenario.ticks * sum_columns(scenario) * 24
+    )
+    if order.folder is None:
+        snapshots = scenario.ticks // (scenario.record.snapshot_every or math.inf)
+        reported = rows * (1 + snapshots) + len(scenario.record.trajectories) * scenario.ticks
+        needed += reported * (17 + 8 * scenario.signals.hypotheses)
+        needed += rows * scenario.ticks * scenario.shares.stories * scenario.shares.reach * 30
+    return needed
