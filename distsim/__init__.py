@@ -8,10 +8,14 @@ from distsim.errors import RunError as RunError
 
 if TYPE_CHECKING:
     from distsim.beliefs.api import simulate as simulate
+    from distsim.roughsets.api import approximate as approximate
+    from distsim.sharelogs.api import disorder as disorder
 
 # Each export loads on first use, so that `import distsim` and `distsim --help` stay instant.
 _HOMES = {
     "simulate": "distsim.beliefs.api",
+    "approximate": "distsim.roughsets.api",
+    "disorder": "distsim.sharelogs.api",
 }
 
 __all__ = ["InputError", "RunError", *_HOMES]

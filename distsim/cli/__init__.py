@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from distsim.cli.approximate import approximate
+from distsim.cli.disorder import disorder
 from distsim.cli.simulate import simulate
 from distsim.errors import InputError, RunError
 
@@ -14,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(simulate)
+app.command()(approximate)
+app.command()(disorder)
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""Exact rough-set approximations of decision tables."""

@@ -1,0 +1,132 @@
+"""`distsim.approximate`: the rough-set analysis of one decision table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Annotated, Any
+
+import polars as pl
+from pydantic import Field
+
+from distsim.errors import InputError
+from distsim.progress import notice
+from distsim.roughsets.approximation import Approximation
+from distsim.roughsets.complexity import blind_spot, measure, shuffled_baseline
+from distsim.roughsets.cuts import cuts_table
+from distsim.roughsets.model import Model
+from distsim.roughsets.reading import Columns, Reading
+from distsim.roughsets.reducts import rank_attributes
+from distsim.roughsets.result import ApproximateResult
+from distsim.roughsets.rules import induce_rules
+from distsim.roughsets.work import cluster
+from distsim.settings import Settings
+from distsim.storage.tables import Table
+
+
+class _Requests(Settings):
+    drop_missing: bool
+    memberships: bool
+    reduct: bool
+    rules: bool
+    max_rules: Annotated[int, Field(ge=1)]
+    shuffles: Annotated[int, Field(ge=0)]
+    seed: Annotated[int, Field(ge=0)]
+
+
+def approximate(
+    table: Any,
+    *,
+    decision: str,
+    conditions: Sequence[str] | str | None = None,
+    model: str = "rs",
+    levels: int | None = None,
+    binning: str | None = None,
+    cuts: Mapping[str, Sequence[float]] | None = None,
+    alpha: float | None = None,
+    beta: float | None = None,
+    radius: float | None = None,
+    scale: bool = False,
+    t_norm: str | None = None,
+    entropy: str | None = None,
+    nominal: Sequence[str] | str | None = None,
+    count: str | None = None,
+    id: str | None = None,
+    drop_missing: bool = False,
+    memberships: bool = False,
+    reduct: bool = False,
+    rules: bool = False,
+    max_rules: int = 100,
+    shuffles: int = 0,
+    seed: int = 1,
+    out: Any = None,
+    address: str | None = None,
+) -> ApproximateResult:
+    """Approximate each class of `decision` by the `conditions`, and measure its complexity.
+
+    `table` is a file, glob, folder or URL, or a Polars, pandas or Arrow table. `model` is rs, prs, nrs, frs or
+    fvprs. The options are those of `distsim approximate`. With `out`, the result is also stored in that folder.
+    """
+    options = {"levels": levels, "binning": binning, "cuts": cuts, "alpha": alpha, "beta": beta}
+    options |= {"radius": radius, "scale": scale or None, "t_norm": t_norm, "entropy": entropy}
+    chosen = Model.parse({"model": model, **options})
+    if not (chosen.is_binned or rules) and (levels, binning, cuts) != (None, None, None):
+        notice(f"{chosen.name} works on the values themselves, so levels and cuts have no effect.")
+    asked = {"drop_missing": drop_missing, "memberships": memberships, "reduct": reduct, "rules": rules}
+    requests = _Requests.parse({**asked, "max_rules": max_rules, "shuffles": shuffles, "seed": seed})
+    source = Table(table)
+    columns = Columns.find(source, decision, conditions, nominal, count, id)
+    chosen = chosen.model_copy(
+        update={"cuts": {source.require(name): at for name, at in chosen.cuts.items()}}
+    )
+    if strays := [name for name in chosen.cuts if name not in columns.conditions or name in columns.nominal]:
+        raise InputError(f"Column {strays[0]!r} has cuts but is not a numeric condition. Remove its cuts.")
+
+    def compute() -> ApproximateResult:
+        with cluster(address):
+            return _analyse(Reading(source, columns, chosen, drop_missing, address), requests)
+
+    settings = asdict(columns) | chosen.options() | requests.model_dump()
+    return ApproximateResult.obtain(compute, settings, {"table": table}, out)
+
+
+def _analyse(reading: Reading, requests: _Requests) -> ApproximateResult:
+    table, model = reading.table, reading.model
+    approximation = Approximation(table, model, reading.address)
+    summary = {
+        "rows": int(table.sizes.sum()),
+        "dropped_rows": reading.dropped,
+        "points": len(table.points),
+        "dependency": approximation.dependency(),
+        "notes": _notes(reading, approximation),
+    }
+    result = ApproximateResult({}, summary, *measure(approximation))
+    if requests.shuffles:
+        baseline = shuffled_baseline(approximation, requests.shuffles, requests.seed)
+        result.complexity = result.complexity.hstack(baseline)
+    if requests.reduct:
+        result.attributes = rank_attributes(approximation, reading.address)
+        summary["reduct"] = result.attributes.drop_nulls("step")["attribute"].to_list()
+    if requests.memberships:
+        result.memberships = reading.memberships(approximation)
+    if requests.rules:
+        if not model.is_binned:
+            crisp = Model.parse({"model": "rs", **model.model_dump(include={"levels", "binning", "cuts"})})
+            reading = replace(reading, model=crisp, notes=[])
+            approximation = Approximation(reading.table, crisp)
+        result.rules = induce_rules(approximation, reading.cuts, requests.max_rules)
+    if reading.model.is_binned:
+        result.cuts = cuts_table(reading.cuts)
+    return result
+
+
+def _notes(reading: Reading, approximation: Approximation) -> list[str]:
+    notes = [*reading.notes, blind_spot(approximation)]
+    if reading.dropped:
+        notes.append(f"{reading.dropped:,} rows with missing values were left out.")
+    for name in reading.columns.conditions:
+        values, rows = reading.table.points[name], reading.table.sizes.sum()
+        is_unique = values.dtype == pl.String and len(values) == rows > 20 and values.n_unique() == rows
+        if is_unique or name.casefold().replace(" ", "_").rpartition("_")[2] == "id":
+            notes.append(
+                f"Column {name!r} looks like an id but was used as a condition. If it is one, use --id."
+            )
+    return [note for note in notes if note]

@@ -1,0 +1,116 @@
+"""The steps of `disorder`, in order. The log is read two to five times, however many windows there are."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from distsim.errors import InputError
+from distsim.roughsets.model import Model
+from distsim.roughsets.work import Rows
+from distsim.sharelogs.evolution import follow_groups
+from distsim.sharelogs.histories import Histories
+from distsim.sharelogs.instants import given_instants, regular_instants, windows
+from distsim.sharelogs.log import SCORES, Log, open_log, require_column
+from distsim.sharelogs.milestones import find_milestones
+from distsim.sharelogs.profiles import Profiles, read_profiles
+from distsim.sharelogs.result import DisorderResult
+from distsim.sharelogs.sentiment import mean_scores, sum_comments
+from distsim.sharelogs.settings import DisorderSettings
+from distsim.sharelogs.shares import collect_shares, filter_shares, first_periods
+from distsim.sharelogs.survey import LeftOut, take_survey
+from distsim.sharelogs.verdicts import decide, finding, moment
+from distsim.storage.tables import Table
+
+
+class Analysis:
+    """Making one checks all that needs no pass over the data."""
+
+    def __init__(
+        self, events: Any, stories: Any, users: Any, settings: DisorderSettings, address: str | None
+    ) -> None:
+        self.settings, self.address = settings, address
+        self.models = {name: Model.from_text(name) for name in settings.models}
+        self.at = given_instants(settings) if settings.at else None
+        self.events = Table(events)
+        self.stories, self.users = (None if source is None else Table(source) for source in (stories, users))
+        home = self.events if self.users is None else self.users
+        self.group = settings.group and home.require(settings.group)
+        self.attributes = list(dict.fromkeys(home.require(name) for name in settings.attributes))
+        if self.group in self.attributes:
+            raise InputError(f"Column {self.group!r} is the group. Take it out of --attributes.")
+        self.user_columns = [*self.attributes, *([self.group] if self.group else [])]
+        if self.users is not None and not self.user_columns:
+            raise InputError("Say which columns of --users to use, with --group or --attributes.")
+        self.left_out: LeftOut = Counter()
+
+    def run(self) -> DisorderResult:
+        settings, left_out = self.settings, self.left_out
+        in_log = self.user_columns if self.users is None else []
+        log = open_log(self.events, self.stories, in_log, settings, self.address)
+        survey = take_survey(log, settings, left_out)
+        instants = (
+            regular_instants(settings.every or "", survey.first, survey.last) if self.at is None else self.at
+        )
+        blocks = collect_shares(log, survey, instants, left_out)
+        is_fake = (survey.stories["label"] == "fake").to_numpy()
+        is_kept = filter_shares(blocks, is_fake, settings, left_out)
+        stories = survey.stories.with_columns(period=first_periods(blocks, len(is_fake)).astype(np.uint32))
+        stories = stories.filter(is_kept)
+        ids = survey.users.decode(pl.Series(np.concatenate([block.users for block in blocks])))
+        is_filtered = any(count for (what, _), count in left_out.items() if what == "users")
+        histories = Histories(blocks, is_fake, self._profiles(log, ids), len(instants))
+        tables, notes = follow_groups(histories, self.models, instants, settings.keep_silent, self.address)
+        if "complexity" not in tables or not (stories["period"] < len(instants)).any():
+            raise InputError(
+                f"No kept share comes before the last instant, {moment(instants[-1])}. The log runs from "
+                f"{moment(survey.first)} to {moment(survey.last)}: choose later dates for --at."
+            )
+
+        has_sentiment = log.has("text") or log.has("polarity")
+        scores = pl.DataFrame(schema={**stories.select("news_id").schema, "comments": pl.Int64})
+        scores = scores.with_columns(pl.lit(None, pl.Float64).alias(name) for name in SCORES)
+        if has_sentiment:
+            sums = sum_comments(log, survey, stories, ids if is_filtered else None, instants, self.address)
+            tables["valence"] = mean_scores(sums.join(stories, on="news_id"), "time", "label")
+            scores = mean_scores(sums.join(stories, on=["news_id", "period"]), "news_id")
+        stories = stories.join(scores, on="news_id", how="left").with_columns(pl.col("comments").fill_null(0))
+        spans = windows(instants)
+        new = stories.join(spans, on="period", how="semi")
+        if has_sentiment and (unscored := (new["comments"] == 0).sum()):
+            notes.append(
+                f"{unscored:,} of {len(new):,} new stories have no scored comment, so are in no milestone."
+            )
+        tables |= find_milestones(new.filter(pl.col("comments") > 0), settings)
+        tables["verdicts"] = decide(tables["complexity"], tables.pop("contrasts"), spans, has_sentiment)
+        tables["stories"] = stories.sort("story").drop("story")
+        for name in ("movement", "milestones", "milestone_parts", "stories"):
+            dated = tables[name].join(spans, on="period", how="left", maintain_order="left")
+            tables[name] = dated.select("start", "end", pl.exclude("start", "end", "period"))
+        reasons = [(what, why, count) for (what, why), count in left_out.items() if count]
+        tables["left_out"] = pl.DataFrame(reasons, {"what": str, "why": str, "count": int}, orient="row")
+
+        summary = {
+            "finding": finding(tables["verdicts"]),
+            "rows": survey.rows,
+            "shares": sum(len(block.stories) for block in blocks),
+            "users": sum(tables["instants"].select("users", "silent_users").row(0)),
+            "fake_stories": int((is_kept & is_fake).sum()),
+            "real_stories": int((is_kept & ~is_fake).sum()),
+            "sentiment": "text" if log.has("text") else "columns" if has_sentiment else None,
+            "columns": log.names,
+            "notes": notes,
+        }
+        users = histories.user_tables(ids, instants, settings.keep_silent) if settings.user_tables else None
+        return DisorderResult({}, summary, **tables, users=users)
+
+    def _profiles(self, log: Log, ids: pl.Series) -> Profiles:
+        if not self.user_columns:
+            return Profiles(np.zeros(len(ids), np.int8), None)
+        rows = log.events
+        if self.users is not None:
+            key = require_column(self.users, "user_id", self.settings)
+            rows = Rows.read(self.users, dict.fromkeys(self.user_columns, "auto") | {key: "id"}, self.address)
+            rows = rows.pipe(lambda part: part.rename({key: "user_id"}))
+        return read_profiles(rows, ids, self.group, self.attributes, self.settings, self.left_out)

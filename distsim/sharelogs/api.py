@@ -1,0 +1,66 @@
+"""`distsim.disorder`: from a share log to verdicts."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from distsim.roughsets.reading import as_list
+from distsim.roughsets.work import cluster
+from distsim.sharelogs.analysis import Analysis
+from distsim.sharelogs.result import DisorderResult
+from distsim.sharelogs.settings import PAPER_MODELS, DisorderSettings
+
+
+def disorder(
+    events: Any,
+    *,
+    every: str | None = None,
+    at: Sequence[str | date] | str | date | None = None,
+    models: Sequence[str] | str | None = None,
+    stories: Any = None,
+    users: Any = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[Any, str] | None = None,
+    day_first: bool | None = None,
+    drop_missing: bool = False,
+    drop_conflicts: bool = False,
+    min_users: int = 3,
+    min_stories: int = 3,
+    balance: bool = False,
+    keep_silent: bool = False,
+    group: str | None = None,
+    attributes: Sequence[str] | str | None = None,
+    user_tables: bool = False,
+    sentiment: bool = True,
+    milestone_radius: float = 0.09,
+    shuffles: int = 999,
+    seed: int = 1,
+    out: Any = None,
+    address: str | None = None,
+) -> DisorderResult:
+    """Follow the complexity of groups of users through a share log, and judge each window.
+
+    `events` has user_id, news_id, timestamp and label; it, `stories` and `users` are files, globs, folders or
+    URLs, or Polars, pandas or Arrow tables. Give `every`, such as "3mo", or the instants `at`. The options are
+    those of `distsim disorder`. With `out`, the result is also stored in that folder.
+    """
+    given = locals()
+    names = [models] if isinstance(models, str) else models or PAPER_MODELS
+    settings = DisorderSettings.parse(
+        {key: given[key] for key in DisorderSettings.model_fields}
+        | {
+            "at": [str(instant) for instant in ([at] if isinstance(at, date) else as_list(at))],
+            "models": list(dict.fromkeys(names)),
+            "columns": columns or {},
+            "labels": labels or {},
+            "attributes": as_list(attributes),
+        }
+    )
+    analysis = Analysis(events, stories, users, settings, address)
+
+    def compute() -> DisorderResult:
+        with cluster(address):
+            return analysis.run()
+
+    sources = {"events": events, "stories": stories, "users": users}
+    return DisorderResult.obtain(compute, settings.model_dump(), sources, out)

@@ -1,0 +1,43 @@
+"""The instants at which users are measured. Period i holds the times from instant i - 1 up to instant i."""
+
+from datetime import datetime
+
+import polars as pl
+
+from distsim.errors import InputError
+from distsim.sharelogs.settings import DisorderSettings
+from distsim.storage.tables import Table
+
+_MOST = 5000
+
+
+def given_instants(settings: DisorderSettings) -> pl.Series:
+    source = Table(pl.DataFrame({"--at": settings.at}))
+    instants = source.scan({"--at": "time"}, day_first=settings.day_first).collect().to_series().drop_nulls()
+    if len(instants) < len(settings.at) or len(instants) > _MOST:
+        raise InputError(f"--at takes up to {_MOST:,} dates or times, such as 2024-01-01,2024-04-01T12:00.")
+    return instants.unique().sort().alias("instant")
+
+
+def regular_instants(every: str, first: datetime, last: datetime) -> pl.Series:
+    """The calendar's boundaries after `first`, up to the first one after `last`."""
+    start, end = pl.Series([first, last]).dt.truncate(every).dt.offset_by(every)
+    step = pl.Series([start]).dt.offset_by(every)[0] - start
+    if (end - start) / step >= _MOST:
+        raise InputError(
+            f"--every {every} cuts the log, which runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}, into more than "
+            f"{_MOST:,} windows. Choose longer ones (m is minutes, mo is months), or use --at."
+        )
+    return pl.datetime_range(start, end, every, time_unit="us", eager=True).alias("instant")
+
+
+def period(instants: pl.Series) -> pl.Expr:
+    """The first instant that a row comes strictly before."""
+    return (
+        pl.col("timestamp").to_physical().bin_intervals(instants.to_physical(), labels=False).alias("period")
+    )
+
+
+def windows(instants: pl.Series) -> pl.DataFrame:
+    """The periods that lie between two instants."""
+    return pl.DataFrame({"start": instants[:-1], "end": instants[1:]}).with_row_index("period", 1)

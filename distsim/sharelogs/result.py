@@ -1,0 +1,71 @@
+"""The result of `disorder`."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from distsim.roughsets.complexity import MEASURES
+from distsim.roughsets.result import TablesResult, as_text
+from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window, moment
+
+_WINDOWS_LISTED = 12
+
+
+@dataclass(repr=False, eq=False)
+class DisorderResult(TablesResult):
+    """What `distsim.disorder` found. The manual's page on rough sets lists each table's columns."""
+
+    complexity: pl.DataFrame
+    verdicts: pl.DataFrame
+    milestones: pl.DataFrame
+    milestone_parts: pl.DataFrame
+    movement: pl.DataFrame
+    instants: pl.DataFrame
+    user_counts: pl.DataFrame
+    stories: pl.DataFrame
+    left_out: pl.DataFrame
+    parts: pl.DataFrame | None = None
+    distribution: pl.DataFrame | None = None
+    cuts: pl.DataFrame | None = None
+    valence: pl.DataFrame | None = None
+    users: pl.LazyFrame | None = None
+
+    COMMAND = "disorder"
+    LAZY = "users"
+
+    def __str__(self) -> str:
+        summary = self.summary
+        lines = [
+            summary["finding"],
+            f"Of {summary['rows']:,} rows, kept {summary['shares']:,} shares of {summary['fake_stories']:,} fake and "
+            f"{summary['real_stories']:,} real stories by {summary['users']:,} users.",
+        ]
+        if len(self.left_out):
+            lines += ["Left out:", as_text(self.left_out, most=len(self.left_out))]
+        lines += self._change()
+        windows = self.verdicts.filter(pl.col("reason") != NEEDS_SENTIMENT)
+        if len(windows):
+            # When there are too many to list, those with something to say come first.
+            decided = (pl.col("verdict") != "inconclusive").any()
+            ranked = windows.group_by("end").agg(pl.col("headline").any(), decided)
+            listed = ranked.sort("headline", "verdict", "end", descending=True)["end"][
+                :_WINDOWS_LISTED
+            ].sort()
+            lines += ["Verdicts:", *(f"  {describe_window(windows.filter(end=end))}" for end in listed)]
+            lines += [f"  and {len(ranked) - len(listed):,} more windows"] * (len(ranked) > len(listed))
+        return "\n".join(lines + [f"Note: {note}" for note in summary["notes"]])
+
+    def _change(self) -> list[str]:
+        instants = self.complexity["instant"]
+        first, last = (self.complexity.filter(instant=end) for end in (instants[0], instants[-1]))
+        if instants[0] == instants[-1]:
+            return [
+                f"Complexity at {moment(instants[0])}:",
+                as_text(last.select("model", "group", *MEASURES)),
+            ]
+        both = last.join(first, on=["model", "group"], how="left", suffix="_first", maintain_order="left")
+        changes = {f"{name}_change": pl.col(name) - pl.col(f"{name}_first") for name in MEASURES}
+        return [
+            f"Complexity at {moment(instants[-1])}, and its change since {moment(instants[0])}:",
+            as_text(both.select("model", "group", "size", *MEASURES, **changes)),
+        ]

@@ -1,0 +1,93 @@
+"""The polarity and subjectivity of the kept comments, summed by story and over time."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from distsim.machine import cores
+from distsim.progress import bar
+from distsim.roughsets.work import Rows, map_work
+from distsim.sharelogs.instants import period
+from distsim.sharelogs.log import SCORES, Log
+from distsim.sharelogs.survey import Survey
+
+# Scores are summed as whole numbers of this unit, so that the order of the rows cannot change a mean.
+_UNITS = 10**15
+_VALENCE_STEPS = 60
+_BATCH = 2000
+_WORTH_PROCESSES = 20_000  # each process first takes as long to load TextBlob as to score this many texts
+
+
+def sum_comments(
+    log: Log,
+    survey: Survey,
+    stories: pl.DataFrame,
+    users: pl.Series | None,
+    instants: pl.Series,
+    address: str | None,
+) -> pl.DataFrame:
+    """By news_id, period and time: comments, and their scores in units. `users` are the kept ones, if not all."""
+
+    def kept(events: pl.LazyFrame) -> pl.LazyFrame:
+        events = events.drop_nulls(["user_id", "timestamp"]).join(story_ids, on="news_id", how="semi")
+        if users is None:
+            return events
+        return events.join(
+            users.cast(events.collect_schema()["user_id"]).to_frame().lazy(), on="user_id", how="semi"
+        )
+
+    story_ids = stories.select("news_id").lazy()
+    first, span = pl.lit(survey.first), survey.last - survey.first
+    step = max(1, int(span.total_seconds()) // _VALENCE_STEPS + 1) * 10**6
+    elapsed = (pl.col("timestamp") - first).dt.total_microseconds()
+    keys: list[Any] = ["news_id", period(instants), (elapsed // step).alias("time")]
+    comments, count = log.events.pipe(kept), pl.len().cast(pl.Int64).alias("comments")
+    units = (pl.col(SCORES).cast(pl.Float64) * _UNITS).round().cast(pl.Int128)
+    if log.has("text"):
+        texts = comments.pipe(lambda part: part.drop_nulls("text")).totals(
+            [*keys, "text"], "Reading comments", count
+        )
+        scored = texts.lazy().join(score_texts(texts["text"].unique(), address).lazy(), on="text")
+        sums = Rows([scored]).totals(
+            ["news_id", "period", "time"],
+            "Summing scores",
+            pl.col("comments").sum(),
+            (units * pl.col("comments")).sum(),
+        )
+    else:
+        is_scored = pl.all_horizontal(pl.col(SCORES).cast(pl.Float64).is_finite())
+        sums = comments.pipe(lambda part: part.filter(is_scored)).totals(
+            keys, "Reading scores", count, units.sum()
+        )
+    return sums.with_columns(time=first + pl.duration(microseconds=pl.col("time") * step + step // 2))
+
+
+def mean_scores(sums: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    totals = sums.group_by(keys).agg(pl.col("comments", *SCORES).sum()).sort(keys)
+    return totals.with_columns(pl.col(SCORES).cast(pl.Float64) / (pl.col("comments") * float(_UNITS)))
+
+
+def score_texts(texts: pl.Series, address: str | None) -> pl.DataFrame:
+    """Each text with TextBlob's polarity and subjectivity."""
+    batches = [texts[first : first + _BATCH].to_list() for first in range(0, len(texts), _BATCH)]
+    if address is not None:
+        scores = map_work(_score, batches, None, address, "Scoring comments")
+    else:
+        from joblib import Parallel, delayed
+
+        # Unlike multiprocessing, joblib neither forks Polars' threads nor runs the user's script again.
+        workers = Parallel(min(cores(), 1 + len(texts) // _WORTH_PROCESSES), return_as="generator")
+        with bar("Scoring comments", len(texts), "texts") as progress:
+            scores = []
+            for batch in workers(map(delayed(_score), batches)):
+                scores.append(batch)
+                progress.update(len(batch))
+    return pl.DataFrame(np.concatenate([*scores, np.empty((0, 2))]), SCORES, orient="row").with_columns(texts)
+
+
+def _score(texts: list[str], _: None = None) -> np.ndarray:
+    # What `TextBlob(text).sentiment` calls, without the class that it builds anew for every text.
+    from textblob.en import sentiment
+
+    return np.array([sentiment(text) for text in texts])

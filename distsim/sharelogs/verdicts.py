@@ -1,0 +1,110 @@
+"""Whether information disorder grew in each window, by the paper's rule, and that in plain words."""
+
+from datetime import datetime, time
+
+import polars as pl
+
+from distsim.roughsets.complexity import MEASURES
+
+SIGNIFICANT = 0.05
+NEEDS_SENTIMENT = "a verdict needs polarity and subjectivity columns, or comment text"
+_MARGIN = 1e-12
+
+
+def decide(
+    complexity: pl.DataFrame, contrasts: pl.DataFrame, windows: pl.DataFrame, has_sentiment: bool
+) -> pl.DataFrame:
+    """A verdict for each window, model and group."""
+    cases = complexity.select("model", "group").unique(maintain_order=True)
+    cases = cases.sort(pl.int_range(pl.len()).min().over("model"), "group")
+    table = windows.join(cases, how="cross", maintain_order="left_right")
+    for side in ("start", "end"):
+        measured = complexity.select(
+            "model", "group", pl.col(MEASURES).name.suffix(f"_{side}"), **{side: "instant"}
+        )
+        table = table.join(measured, on=[side, "model", "group"], how="left", maintain_order="left")
+    table = table.join(_adjusted(contrasts), on="period", how="left", maintain_order="left")
+    changes = {f"{name}_change": pl.col(f"{name}_end") - pl.col(f"{name}_start") for name in MEASURES}
+    contrast = pl.col("fake_milestone") - pl.col("real_milestone")
+    obstacles = {
+        NEEDS_SENTIMENT: pl.lit(not has_sentiment),
+        "the group is not measured at both ends of the window": changes["def_change"].is_null(),
+        "Def and IC did not both fall": (changes["def_change"] > -_MARGIN)
+        | (changes["ic_change"] > -_MARGIN),
+        "the window lacks new fake or new real stories with comments": contrast.is_null(),
+        "fake and real stories are characterised equally well": contrast.abs() <= _MARGIN,
+    }
+    obstacle = pl.coalesce(pl.when(applies).then(pl.lit(words)) for words, applies in obstacles.items())
+    is_decided = obstacle.is_null()
+    winner, direction = (
+        pl.when(contrast > 0).then(pl.lit(if_fake)).otherwise(pl.lit(if_real))
+        for if_fake, if_real in (("fake", "real"), ("increases", "decreases"))
+    )
+    return table.select(
+        *("start", "end", "model", "group"),
+        *(change.alias(name) for name, change in changes.items()),
+        *("fake_milestone", "real_milestone"),
+        pl.when(is_decided).then(direction).otherwise(pl.lit("inconclusive")).alias("verdict"),
+        *("p_value", "p_adjusted"),
+        (is_decided & (pl.col("p_value") < SIGNIFICANT)).alias("headline"),
+        obstacle.fill_null(
+            pl.format("Def and IC fell, and {} stories are better characterised", winner)
+        ).alias("reason"),
+    )
+
+
+def _adjusted(contrasts: pl.DataFrame) -> pl.DataFrame:
+    """With Holm's correction for the number of windows tested."""
+    p_value = pl.col("p_value")
+    stepped = (p_value * (p_value.count() - pl.int_range(pl.len()))).cum_max().clip(upper_bound=1)
+    return contrasts.sort("p_value", nulls_last=True).with_columns(p_adjusted=stepped)
+
+
+def moment(instant: datetime) -> str:
+    return f"{instant:%Y-%m-%d}" if instant.time() == time() else f"{instant:%Y-%m-%d %H:%M:%S}"
+
+
+def finding(verdicts: pl.DataFrame) -> str:
+    """What a reader should take away, in a sentence."""
+    windows = verdicts["end"].n_unique()
+    if not windows:
+        return "No verdict: a window needs two instants. Choose a shorter --every, or more dates for --at."
+    if verdicts["reason"][0] == NEEDS_SENTIMENT:
+        return f"No verdict: {NEEDS_SENTIMENT}."
+    headlined = verdicts.filter("headline").unique("end").sort("p_value", "end")
+    if headlined.is_empty():
+        return f"No change in information disorder stands out from chance in {_windows(windows)}."
+    best = headlined.row(0, named=True)
+    others = f", and it changes in {_windows(len(headlined) - 1, 'other ')}" if len(headlined) > 1 else ""
+    tested = verdicts.drop_nulls("p_value")["end"].n_unique()
+    allowing = f"; {best['p_adjusted']:.2g} allowing for {tested} windows" if tested > 1 else ""
+    return (
+        f"Information disorder {best['verdict']} from {moment(best['start'])} to {moment(best['end'])} "
+        f"(p = {best['p_value']:.2g}{allowing}){others}."
+    )
+
+
+def describe_window(verdicts: pl.DataFrame) -> str:
+    """One window's verdicts, with where the models and groups disagree."""
+    first, decided = verdicts.row(0, named=True), verdicts.filter(pl.col("verdict") != "inconclusive")
+    span = f"{moment(first['start'])} to {moment(first['end'])}"
+    if decided.is_empty():
+        return f"{span}: inconclusive ({'; '.join(verdicts['reason'].unique(maintain_order=True))})."
+    verdict = decided["verdict"][0]
+    claim = (
+        f"disorder {verdict}"
+        if decided["headline"][0]
+        else f"the rule says '{verdict}', but chance could too"
+    )
+    by_group = decided.group_by("group", maintain_order=True).agg(pl.col("model").str.join(", "))
+    where = "; ".join(f"{group!r} under {models}" for group, models in by_group.head(4).rows())
+    rest = "the rest are inconclusive" if len(decided) < len(verdicts) else "all agree"
+    return (
+        f"{span}: {claim} (p = {first['p_value']:.2g}; milestones: fake {first['fake_milestone']:.2f}, real "
+        f"{first['real_milestone']:.2f}).\n    Def and IC fell in {len(decided)} of {len(verdicts)} cases, and "
+        f"{rest}: {where}{'; …' * (len(by_group) > 4)}."
+    )
+
+
+def _windows(count: int, adjective: str = "") -> str:
+    return f"{count:,} {adjective}window{'s' * (count != 1)}"
