@@ -2,13 +2,15 @@
 
 import os
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 import xxhash
 
-from distsim.storage.sources import as_polars, find_files, is_location, is_url
+from distsim.storage.parts import open_file, readable
+from distsim.storage.sources import as_polars, find_files, is_location, is_url, s3_objects
 
 
 def fingerprint(source: Any) -> str:
@@ -20,8 +22,8 @@ def fingerprint(source: Any) -> str:
 
 def _add(digest: Any, source: Any) -> None:
     if is_location(source):
-        for file in find_files(source):
-            _add_file(digest, file)
+        for location in source if isinstance(source, list | tuple) else [source]:
+            _add_location(digest, os.fspath(location))
     elif isinstance(source, np.ndarray) and source.dtype != object:
         digest.update(f"{source.dtype}{source.shape}".encode())
         digest.update(np.ascontiguousarray(source).reshape(-1).view(np.uint8).data)
@@ -46,10 +48,21 @@ def _add(digest: Any, source: Any) -> None:
         digest.update(repr(source).encode())
 
 
+def _add_location(digest: Any, location: str) -> None:
+    if location.startswith("s3://"):  # from the listing, to spare a download
+        _add(digest, sorted((entry.path, entry.size, entry.mtime_ns) for entry in s3_objects(location)))
+        return
+    for file in find_files(location):
+        with readable(file):
+            if is_url(file):
+                part = open_file(file, None, room=0, hive=False)
+                _add_table(digest, part.scan({name: name for name in part.columns}, {}))
+            else:
+                _add_file(digest, file)
+
+
 def _add_file(digest: Any, file: str) -> None:
-    if is_url(file):
-        raise NotImplementedError
-    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+    with Path(file).open("rb", buffering=0) as stream:
         block = memoryview(bytearray(1 << 18))  # small enough to stay in the processor's cache
         while count := stream.readinto(block):
             digest.update(block[:count])
@@ -57,6 +70,6 @@ def _add_file(digest: Any, file: str) -> None:
 
 
 def _add_table(digest: Any, table: pl.LazyFrame) -> None:
-    rows = table.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String)).with_row_index("\0row")
+    rows = table.drop(pl.selectors.object()).cast({pl.Categorical: pl.String}).with_row_index("\0row")
     total = rows.select(pl.struct(pl.all()).hash().sum()).collect().item()
     digest.update(f"{table.collect_schema()}{total}".encode())

@@ -1,43 +1,276 @@
 """The one reader of users' tables."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 import polars as pl
 
 from distsim.errors import InputError, suggest
-from distsim.storage.sources import as_polars, find_files
+from distsim.storage import cells
+from distsim.storage.cells import BadCell, Reading
+from distsim.storage.dates import as_time
+from distsim.storage.delimited import SURPLUS
+from distsim.storage.header import key
+from distsim.storage.parts import Part, Types, open_file, readable
+from distsim.storage.sources import as_polars, find_files, is_location
 
 Kind = Literal["auto", "id", "number", "text", "time"]
 
+IN_MEMORY_BYTES = 256 << 20
+"""Text up to this size is parsed once and kept. Larger files are checked in one pass, and stay lazy."""
+_SAMPLE_ROWS = 1000
+_MISFIT = "\0misfit"
+
 
 class Table:
-    def __init__(self, source: Any) -> None:
-        frame = as_polars(source)
-        self.files = [] if frame is not None else find_files(source)
-        self.name = "the table" if frame is not None else str(source)
-        if frame is None:
-            parquet = self.files[0].endswith(".parquet")
-            frame = pl.scan_parquet(self.files) if parquet else pl.scan_csv(self.files)
-        self._frame = frame
-        self.columns = frame.collect_schema().names()
+    """A file, glob, folder, URL or frame. Opening one reads only its head.
+
+    A table that may have no header is opened with `usual_names`: the keys of the names that would mark one.
+    """
+
+    def __init__(self, source: Any, usual_names: Collection[str] | None = None) -> None:
+        self.files = find_files(source) if is_location(source) else []
+        if self.files:
+            self.name = self.files[0] if isinstance(source, list | tuple) else str(source)
+            hive = any(re.search(r"=[^/]*/", file.removeprefix(self.name)) for file in self.files)
+            room = IN_MEMORY_BYTES // len(self.files)
+            self._parts = [open_file(file, usual_names, room, hive) for file in self.files]
+        else:
+            self._parts = [source if isinstance(source, Part) else _in_memory(source)]
+            self.name = self._parts[0].name
+        self.first = self._parts[0]
+        self._is_typed = all(part.first_line is None for part in self._parts)
+        self.columns = self.first.data_columns()
 
     def find(self, *names: str) -> str | None:
-        folded = {column.casefold(): column for column in self.columns}
-        return next((folded[name.casefold()] for name in names if name.casefold() in folded), None)
+        """The column with the first of these names, whatever its letter case, spaces, _ and -."""
+        return next(filter(None, (_match(name, self.first.columns, self.name) for name in names)), None)
 
     def require(self, *names: str, fix: str = "") -> str:
         if found := self.find(*names):
             return found
-        raise InputError(f"{self.name} has no column {names[0]!r}. {suggest(names[0], self.columns)} {fix}")
+        raise InputError(
+            f"{self.name} has no column {names[0]!r}. {suggest(names[0], self.columns)} {fix}".strip()
+        )
 
     def scan(self, kinds: Mapping[str, Kind] | None = None, *, day_first: bool | None = None) -> pl.LazyFrame:
+        """The given columns as the given kinds. Every fault in their cells is raised here, and none later."""
+        size = sum(part.text.size for part in self._parts if part.text)
+        keep = not self._is_typed and size <= IN_MEMORY_BYTES
+        return pl.concat(self._settle(kinds, day_first, keep))
+
+    def read(self, kinds: Mapping[str, Kind]) -> pl.DataFrame:
+        """Like `scan`, in one pass and into memory. The caller applies `cells.clean` to the distinct text ids."""
+        with readable(self.name):
+            return pl.concat(self._settle(kinds, None, keep=True, raw_ids=True)).collect()
+
+    def parts(
+        self, kinds: Mapping[str, Kind] | None = None, *, day_first: bool | None = None
+    ) -> list[pl.LazyFrame]:
+        """Like `scan`, as one picklable frame for each file."""
+        return self._settle(kinds, day_first, keep=False)
+
+    def locate(self, name: str, test: pl.Expr) -> str:
+        """In words, where a column's raw cells first pass a test."""
+        for part in self._parts:
+            rows = self._raw(part, [name], {}).with_row_index("\0row").filter(test).head(1).collect()
+            if rows.height:
+                return part.place(rows.item(0, "\0row"))
+        return self.name
+
+    def _settle(
+        self, kinds: Mapping[str, Kind] | None, day_first: bool | None, keep: bool, raw_ids: bool = False
+    ) -> list[pl.LazyFrame]:
         kinds = kinds or dict.fromkeys(self.columns, "auto")
-        schema = self._frame.collect_schema()
-        times = [name for name, kind in kinds.items() if kind == "time" and schema[name] == pl.String]
-        parsed = [pl.col(name).str.to_datetime(time_zone="UTC", time_unit="us") for name in times]
-        return self._frame.select(list(kinds)).with_columns(parsed)
+        natively, rewritten = True, False
+        misfits: dict[str, pl.Series] = {}
+        while True:
+            try:
+                head = pl.concat(self._frames(kinds, {})).head(_SAMPLE_ROWS).collect()
+                samples = {name: pl.concat([head[name], misfits.get(name, head[name][:0])]) for name in kinds}
+                readings = {name: self._choose(samples[name], kinds[name], day_first) for name in kinds}
+                for name, reading in readings.items():
+                    if (
+                        raw_ids
+                        and kinds[name] == "id"
+                        and reading.misfit is None
+                        and head[name].dtype == pl.String
+                    ):
+                        reading.value = cells.column(head[name])
+                types = self._native_types(readings, kinds) if natively else {}
+                frames, unfit = self._try(readings, types, keep)
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+                if natively:
+                    natively = False
+                    continue
+                if not rewritten and [part for part in self._parts if part.text and part.text.rewrite()]:
+                    rewritten = True
+                    continue
+                with readable(self.name):
+                    raise
+            if not unfit:
+                break
+            for name in unfit:
+                found = pl.concat(self._frames([name], {})).filter(readings[name].misfit)
+                found = (
+                    found.select(cells.column(samples[name])).head(_SAMPLE_ROWS).unique(maintain_order=True)
+                )
+                misfits[name] = pl.concat(
+                    [misfits.get(name, head[name][:0]), found.head(20).collect().to_series()]
+                )
+        for name, reading in readings.items():
+            if reading.doubt:
+                raise self._refusal(name, reading.doubt)
+        if pl.concat(frames).head(1).collect().is_empty():
+            raise InputError(f"{self.name} is empty: it has no rows of data.")
+        return frames
+
+    def _try(
+        self, readings: dict[str, Reading], types: Types, keep: bool
+    ) -> tuple[list[pl.LazyFrame], list[str]]:
+        """The frames as read, and the columns in which some cell does not fit its reading."""
+        values = [
+            pl.selectors.by_name(name) if name in types else one.value.alias(name)
+            for name, one in readings.items()
+        ]
+        checks = {
+            name: one.misfit for name, one in readings.items() if one.misfit is not None and name not in types
+        }
+        raw = self._frames(readings, types)
+        if any(part.text for part in self._parts):
+            checks[SURPLUS] = pl.col(SURPLUS).is_not_null()
+        flags = [check.alias(name + _MISFIT) for name, check in checks.items()]
+        frames = [frame.select(values) for frame in raw]
+        if keep:
+            whole = pl.concat(frame.select(*values, *flags) for frame in raw).collect()
+            found = {name: whole[name + _MISFIT].any() for name in checks}
+            whole = whole[list(readings)]
+            frames, has_gaps = [whole.lazy()], all(column.has_nulls() for column in whole)
+        elif flags:
+            gaps = pl.all_horizontal(value.is_null() for value in values).any().alias("")
+            *unfit, has_gaps = pl.concat(raw).select(*(flag.any() for flag in flags), gaps).collect().row(0)
+            found = dict(zip(checks, unfit, strict=True))
+        else:
+            found, has_gaps = {}, True
+        if found.pop(SURPLUS, False):
+            raise pl.exceptions.ComputeError("a row has more cells than there are columns")
+        if has_gaps and not self._is_typed:
+            frames = [frame.filter(pl.any_horizontal(pl.all().is_not_null())) for frame in frames]
+        return frames, [name for name, unfit in found.items() if unfit]
+
+    def _choose(self, sample: pl.Series, kind: Kind, day_first: bool | None) -> Reading:
+        if sample.dtype.is_nested() or sample.dtype in (pl.Object, pl.Binary):
+            raise InputError(
+                f"Column {sample.name!r} of {self.name} holds {sample.dtype.base_type()} values. "
+                "Make it one number or one text per row, or leave it out."
+            )
+        try:
+            if kind == "time":
+                return as_time(sample, day_first)
+            if kind == "id":
+                return cells.as_id(sample, self._is_typed)
+            if kind == "text":
+                return cells.as_text(sample, self._is_typed)
+            is_european = bool(self.first.text and self.first.text.separator == ";")
+            dotted = self._decimal_mark == "," or (is_european and self._decimal_mark is None)
+            if kind == "number":
+                return cells.as_number(sample, self._decimal_mark, dotted)
+            return cells.as_found(sample, self._is_typed, self._decimal_mark, dotted)
+        except BadCell as bad:
+            raise self._refusal(sample.name, bad) from None
+
+    def _refusal(self, name: str, bad: BadCell) -> InputError:
+        place = self.locate(name, pl.selectors.by_name(name).as_expr() == pl.lit(bad.cell))
+        return InputError(f"In column {name!r}, at {place}: {bad.cell!r:.80} {bad.problem}")
+
+    def _native_types(self, readings: dict[str, Reading], kinds: Mapping[str, Kind]) -> Types:
+        texts = [part.text for part in self._parts if part.text]
+        if len(texts) < len(self._parts):
+            return {}
+        return {
+            name: one.native
+            for name, one in readings.items()
+            if one.native
+            and (
+                kinds[name] == "number" or one.native != pl.Int64 or all(t.has_plain_integers for t in texts)
+            )
+        }
+
+    def _frames(self, names: Collection[str], types: Types) -> list[pl.LazyFrame]:
+        """Each part's raw cells, with one schema for all."""
+        frames = [self._raw(part, names, types) for part in self._parts]
+        if len(frames) == 1:
+            return frames
+        shared = pl.concat(
+            [pl.DataFrame(schema=frame.collect_schema()) for frame in frames], how="diagonal_relaxed"
+        )
+        return [
+            frame
+            if frame.collect_schema() == shared.schema
+            else pl.concat([shared.lazy(), frame], how="diagonal_relaxed")
+            for frame in frames
+        ]
+
+    def _raw(self, part: Part, names: Collection[str], types: Types) -> pl.LazyFrame:
+        own_names = {}
+        for name in names:
+            if (own := _match(name, part.columns, part.name)) is None:
+                raise InputError(
+                    f"{part.name} has no column {name!r}. Every file of a table needs the same columns."
+                )
+            own_names[name] = own
+        return part.scan(own_names, types)
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        marked = [
+            cell for row in self.first.rows for cell in row if len(cell) < 40 and ("," in cell or "." in cell)
+        ]
+        return cells.decimal_mark(pl.Series("cell", marked, pl.String)) if marked else None
 
 
 def scan_table(source: Any, kinds: Mapping[str, Kind] | None = None) -> pl.LazyFrame:
     return Table(source).scan(kinds)
+
+
+def comparable_ids(
+    one: pl.LazyFrame, one_column: str, other: pl.LazyFrame, other_column: str
+) -> tuple[pl.LazyFrame, pl.LazyFrame]:
+    """Two frames whose id columns have one type, so that they can be joined."""
+    shared = shared_id_type(one.collect_schema()[one_column], other.collect_schema()[other_column])
+    return one.cast({one_column: shared}), other.cast({other_column: shared})
+
+
+def shared_id_type(one: pl.DataType, other: pl.DataType) -> pl.DataType:
+    if one == other:
+        return one
+    fit_int64 = all(kind.is_integer() and kind not in (pl.UInt64, pl.Int128) for kind in (one, other))
+    return (
+        pl.Int64() if fit_int64 else pl.Int128() if one.is_integer() and other.is_integer() else pl.String()
+    )
+
+
+def _in_memory(source: Any) -> Part:
+    try:
+        frame = pl.LazyFrame(source, strict=False) if isinstance(source, dict) else as_polars(source)
+        if frame is None:
+            raise InputError(
+                f"A {type(source).__name__} is not a table. Give a file's path, or a Polars, pandas or Arrow table."
+            )
+        index = set(source.index.names) - set(source.columns) if hasattr(source, "iloc") else set()
+        return Part("the table", frame.collect_schema().names(), frame, index=index)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The table cannot be used: {str(error).splitlines()[0]}") from None
+
+
+def _match(name: str, columns: list[str], table: str) -> str | None:
+    if name in columns:
+        return name
+    matches = [column for column in columns if key(column) == key(name)]
+    if len(matches) > 1:
+        raise InputError(
+            f"{name!r} could mean {matches[0]!r} or {matches[1]!r} in {table}. Rename one of them."
+        )
+    return matches[0] if matches else None

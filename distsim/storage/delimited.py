@@ -1,0 +1,256 @@
+"""One file of delimited text. A clean one goes straight to Polars; any other is first rewritten in memory."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from distsim.errors import InputError
+from distsim.machine import cores, in_threads
+from distsim.storage import text
+from distsim.storage.header import column_names, find_header, is_footer, is_number, key
+from distsim.storage.sources import is_url
+
+MAX_LINE_BYTES = 16 << 20
+MAX_COLUMNS = 100_000
+SURPLUS = "\0surplus"
+"""A column past the last, which is filled where a row has too many cells."""
+
+_HEAD_LINES = 200
+_SEPARATORS = "\t;|, "
+_COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
+
+
+class DelimitedFile:
+    """`content` stands in for the file's own; `room` is how many unpacked bytes may be kept in memory."""
+
+    def __init__(
+        self, file: str, usual_names: Collection[str] | None, room: int, content: bytes | None = None
+    ) -> None:
+        self.file = file
+        self._usual_names = usual_names
+        self._source: str | bytes = file if content is None else content
+        self._is_rewritten = False
+        self._ends_mid_line = False
+        self.size = len(content) if content is not None else room + 1 if is_url(file) else 0
+        if content is None and not is_url(file):
+            self._unpack(room)
+        head = self._head()
+        if head is None or re.search("\r[^\n]", head):
+            self._source = text.read_utf8(file)
+            head = self._head() or ""
+        self._find_layout(head)
+
+    def scan(self, types: Mapping[str, pl.DataType | type[pl.DataType]]) -> pl.LazyFrame:
+        """Every column and `SURPLUS`, as text unless `types` says otherwise."""
+        return pl.scan_csv(
+            self._source,
+            has_header=False,
+            skip_lines=0 if self._is_rewritten else self.first_line - 1,
+            separator="," if self._is_rewritten else self.separator,
+            schema={name: types.get(name, pl.String) for name in [*self.columns, SURPLUS]},
+            missing_columns="insert",
+            truncate_ragged_lines=True,
+            raise_if_empty=False,
+            glob=is_url(self.file),
+        )
+
+    def rewrite(self) -> bool:
+        """Parse with Python's more patient reader, which names the line at fault. False if that was done."""
+        if self._is_rewritten or is_url(self.file):
+            return False
+        content = self._source if isinstance(self._source, bytes) else None
+        whole = text.read_utf8(self.file) if content is None else text.decode(content, self.file).encode()
+        lines = islice(io.TextIOWrapper(io.BytesIO(whole.rstrip()), "utf-8"), self.first_line - 1, None)
+        if self._has_footer:
+            lines = iter(list(lines)[:-1])
+        if self._usual_names is not None:
+            lines = ("\n" if _COMMENT.match(line) else line for line in lines)
+        clean, width = io.StringIO(), len(self.columns)
+        writer = csv.writer(clean, lineterminator="\n")
+        reader, line = _reader(lines, self.separator, strict=True), self.first_line
+        try:
+            for row in reader:
+                if len(row) > width and any(map(str.strip, row[width:])):
+                    raise csv.Error(f"it has {len(row)} cells, and the table has {width} columns")
+                writer.writerow(row[:width])
+                line = self.first_line + reader.line_num
+        except csv.Error as error:
+            cause = "a quote opens there and never closes" if "end of data" in str(error) else error
+            raise InputError(
+                f"Line {line:,} of {self.file} cannot be read: {cause}. Put text that holds "
+                f"{self.separator!r} or a quote in double quotes, and double each quote inside it."
+            ) from None
+        self._source, self._is_rewritten = clean.getvalue().encode(), True
+        return True
+
+    @cached_property
+    def has_plain_integers(self) -> bool:
+        """No cell starts like 007 or +7, so that Polars' integer parser loses nothing."""
+        content = self._content()
+        separator = ord("," if self._is_rewritten else self.separator)
+
+        def is_padded(start: int) -> bool:
+            assert content is not None
+            for offset in range(start, min(start + (8 << 20), len(content)), 1 << 18):
+                block = content[offset : offset + (1 << 18) + 2]
+                opens = (block[:-2] <= ord('"')) | (block[:-2] == separator)
+                padded = ((block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)) | (block[1:-1] == ord("+"))
+                if (opens & padded).any():
+                    return True
+            return False
+
+        if content is None or re.match(
+            rb'["\s]*(0\d|\+)', content[:64].tobytes().removeprefix(b"\xef\xbb\xbf")
+        ):
+            return False
+        starts = range(max(self._body_offset - 1, 0), len(content), 8 << 20)
+        return not any(in_threads(is_padded, starts, cores()))
+
+    def _content(self) -> np.ndarray | None:
+        if isinstance(self._source, bytes):
+            return np.frombuffer(self._source, np.uint8)
+        is_plain = not is_url(self.file) and self.size and not text.packing(self.file)
+        return np.asarray(np.memmap(self.file, np.uint8, "r")) if is_plain else None
+
+    @property
+    def _body_offset(self) -> int:
+        return 0 if self._is_rewritten else self._preamble_bytes
+
+    def _unpack(self, room: int) -> None:
+        packing = text.packing(self.file)
+        if not packing:
+            self.size = Path(self.file).stat().st_size
+            return
+        kept: list[bytes] = []
+        line_bytes = 0
+        polars_unpacks = packing in ("gzip", "zstd")
+        for block in text.blocks(self.file):
+            self.size += len(block)
+            line_bytes = 0 if b"\n" in block or b"\r" in block else line_bytes + len(block)
+            self._check_line(line_bytes)
+            if self.size <= room or not polars_unpacks:
+                kept.append(block)
+        if self.size <= room or not polars_unpacks:
+            self._source = b"".join(kept)
+
+    def _check_line(self, length: int) -> None:
+        if length > MAX_LINE_BYTES:
+            raise InputError(
+                f"{self.file} has a line of over {MAX_LINE_BYTES >> 20} MB, which is the limit. "
+                "Is it a table with one row per line?"
+            )
+
+    def _head(self) -> str | None:
+        """The first whole lines; None if they are not UTF-8."""
+        if is_url(self.file):
+            return "\n".join(pl.scan_lines(self.file).head(_HEAD_LINES).collect().to_series())
+        if isinstance(source := self._source, bytes):
+            blocks: Iterable[bytes] = (
+                source[at : at + text.BLOCK] for at in range(0, len(source), text.BLOCK)
+            )
+        else:
+            blocks = text.blocks(self.file)
+        head = b""
+        for block in blocks:
+            head += block
+            self._check_line(len(head) - max(head.rfind(b"\n"), head.rfind(b"\r")))
+            if head.count(b"\n") > 2 or head.count(b"\r") > 2:
+                break
+        lines = head.split(b"\n", _HEAD_LINES)
+        is_cut = len(lines) > _HEAD_LINES or (len(head) < self.size and len(lines) > 1)
+        return text.utf8_text(b"\n".join(lines[:-1]) if is_cut else head)
+
+    def _find_layout(self, head: str) -> None:
+        lines = head.split("\n")
+        start = next(
+            (i for i, line in enumerate(lines) if line.strip() and not _COMMENT.match(line.strip())), None
+        )
+        if start is None:
+            raise InputError(f"{self.file} is empty: it has no rows. Export it again.")
+        if head.lstrip()[:2] in ('{"', "[{", "<?", "<!", "<h") or lines[start].strip() in ("{", "["):
+            raise InputError(f"{self.file} looks like JSON, XML or HTML. Save the table as CSV or Parquet.")
+        self.separator, width = _find_separator(lines[start:], self.file)
+        reader = _reader((f"{line}\n" for line in lines[start:]), self.separator)
+        rows, ends = [], [start]
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            ends.append(start + reader.line_num)
+        first, self.has_header = find_header(rows, self._usual_names)
+        header = rows[first]
+        if start and not first and (commented := self._commented_header(lines[start - 1], header)):
+            header, self.has_header, first = commented, True, -1
+        elif not self.has_header:
+            header, first = [], first - 1
+        self.first_line = ends[first + 1] + 1
+        self.preamble = [line.strip() for line in lines[: self.first_line - 1]]
+        self._preamble_bytes = len("\n".join(lines[: self.first_line - 1]).encode())
+        body = self.rows = rows[first + 1 :]
+        if (
+            header
+            and header[-1]
+            and len(header) == width - 1
+            and sum(bool(r[-1]) for r in body if r) > len(body) / 2
+        ):
+            header = ["", *header]  # R gives its row names no heading
+        width = len(header) or max(width, *(len(row) for row in body if row and not _COMMENT.match(row[0])))
+        self.columns = column_names(header, width, self.file)
+        self._has_footer = self._ends_in_footer(body)
+        data = "\n".join(lines[self.first_line - 1 :])
+        uneven = r"\t|  |^ " if self.separator == " " else re.escape(self.separator) + ' +"'
+        if self._has_footer or re.search(uneven, data, re.MULTILINE):
+            self.rewrite()
+
+    def _commented_header(self, comment: str, first_row: list[str]) -> list[str] | None:
+        """Column names behind a comment mark, as SNAP and NumPy write them."""
+        names = [name.strip() for name in next(_reader([comment.lstrip("#% \t")], self.separator), [])]
+        if len(names) != len(first_row) or any(map(is_number, names)):
+            return None
+        if self._usual_names is None:
+            return names if any(map(is_number, first_row)) else None
+        return (
+            names
+            if not self.has_header and sum(key(name) in self._usual_names for name in names) > 1
+            else None
+        )
+
+    def _ends_in_footer(self, body: list[list[str]]) -> bool:
+        if (content := self._content()) is None:
+            return False
+        tail = content[-4096:].tobytes().decode(errors="replace").splitlines()
+        last = next((line for line in reversed(tail) if line.strip(self.separator + " \t")), "")
+        return is_footer(
+            [cell.strip() for cell in next(_reader([last], self.separator), [])], body, self.file
+        )
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv._reader":
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_separator(lines: list[str], file: str) -> tuple[str, int]:
+    """The separator that gives the most rows one width, and that width. Spaces are the last resort."""
+    best = (0.0, ",", 1)
+    for separator in _SEPARATORS:
+        if separator != " " and max(line.count(separator) for line in lines) >= MAX_COLUMNS:
+            raise InputError(f"{file} has over {MAX_COLUMNS:,} columns, which is the limit.")
+        widths = [
+            len(row) for row in _reader((f"{line}\n" for line in lines), separator) if "".join(row).strip()
+        ]
+        split = Counter(width for width in widths if width > 1)
+        if split:
+            width, count = max(split.items(), key=lambda item: item[::-1])
+            share = (count + split.total()) / (2 * len(widths)) * (0.7 if separator == " " else 1)
+            if share > max(best[0], 0.25):
+                best = (share, separator, width)
+    return best[1:]
