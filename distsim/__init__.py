@@ -8,14 +8,20 @@ from distsim.errors import RunError as RunError
 
 if TYPE_CHECKING:
     from distsim.beliefs.api import simulate as simulate
+    from distsim.distributed.session import connect as connect
     from distsim.roughsets.api import approximate as approximate
     from distsim.sharelogs.api import disorder as disorder
+    from distsim.sweeps.api import sweep as sweep
+    from distsim.sweeps.tuning import trainable as trainable
 
 # Each export loads on first use, so that `import distsim` and `distsim --help` stay instant.
 _HOMES = {
     "simulate": "distsim.beliefs.api",
     "approximate": "distsim.roughsets.api",
     "disorder": "distsim.sharelogs.api",
+    "sweep": "distsim.sweeps.api",
+    "trainable": "distsim.sweeps.tuning",
+    "connect": "distsim.distributed.session",
 }
 
 __all__ = ["InputError", "RunError", *_HOMES]

@@ -7,6 +7,7 @@ import typer
 from distsim.cli.approximate import approximate
 from distsim.cli.disorder import disorder
 from distsim.cli.simulate import simulate
+from distsim.cli.sweep import sweep
 from distsim.errors import InputError, RunError
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(simulate)
+app.command()(sweep)
 app.command()(approximate)
 app.command()(disorder)
 

@@ -1,0 +1,120 @@
+"""What a worker does: some replicates of some points."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distsim.beliefs.loading import with_values
+from distsim.beliefs.parts.block import REGULAR
+from distsim.beliefs.quick import QuickRun, quick_run
+from distsim.beliefs.scenario import Scenario
+from distsim.compiled.random import Stream, bits, stream_key
+from distsim.errors import InputError
+from distsim.sweeps.graphs import Graphs, graph_key
+
+MEASURES = ("truthfulness", "public_truthfulness", "dissonance")
+CURVE_UNIT = 2.0**36  # curves are summed as integers, so that the order of the runs cannot matter
+_SEED_BITS = 49  # at most 15 digits, which spreadsheets and JSON readers keep
+
+
+class Span(NamedTuple):
+    point: int
+    values: dict[str, Any]
+    replicates: range
+
+
+class Failure(NamedTuple):
+    point: int
+    replicate: int
+    seed: int | None
+    cause: str
+    is_bad_input: bool = False
+
+
+@dataclass
+class Shared:
+    """What every batch of a study needs."""
+
+    base: dict[str, Any]
+    graphs: Graphs
+    trajectories: bool
+    histogram_bins: int
+    threads: int = 1
+
+
+@dataclass
+class Outcome:
+    """The finished runs of a batch, in its order."""
+
+    points: np.ndarray
+    replicates: np.ndarray
+    seeds: np.ndarray
+    measures: np.ndarray
+    curves: list[tuple[int, np.ndarray]] = field(default_factory=list)
+    """By point: the sums and the sums of squares of its trajectories, followed by its histogram."""
+    failures: list[Failure] = field(default_factory=list)
+    seconds: float = 0
+
+
+def replicate_seeds(seed: int, replicates: range) -> np.ndarray:
+    """The same at every point, so that points differ only in their settings."""
+    numbers = np.arange(replicates.start, replicates.stop, dtype=np.uint64)
+    return (bits.py_func(stream_key(seed, Stream.REPLICATE), numbers) >> np.uint64(64 - _SEED_BITS)).view(
+        np.int64
+    )
+
+
+def run_batch(batch: list[Span], shared: Shared) -> Outcome:
+    started = time.perf_counter()
+    rows: list[tuple[int, int, int]] = []
+    measures = np.empty((sum(len(span.replicates) for span in batch), len(MEASURES)))
+    curves, failures, bins = [], [], shared.histogram_bins
+    for point, values, replicates in batch:
+        scenario = Scenario.parse(with_values(shared.base, values))
+        graph = shared.graphs.get(graph_key(scenario.graph))
+        first_tick = 1 if shared.trajectories else scenario.long_run_start
+        skipped, sums, first_row = scenario.long_run_start - first_tick, 0, len(rows)
+        for replicate, seed in zip(
+            replicates, replicate_seeds(scenario.seed, replicates).tolist(), strict=True
+        ):
+            try:
+                run = quick_run(scenario, seed, graph, shared.threads, first_tick, bins > 0)
+            except Exception as error:
+                is_bad_input = isinstance(error, InputError)
+                cause = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
+                failures.append(Failure(point, replicate, seed, cause, is_bad_input))
+                continue
+            np.add.reduce(run.measures[skipped:], axis=0, out=measures[len(rows)])
+            rows.append((point, replicate, seed))
+            if shared.trajectories or bins:
+                sums = sums + _curve_terms(run, scenario, shared)  # type: ignore[assignment]
+        measures[first_row : len(rows)] /= scenario.ticks - scenario.long_run_start + 1
+        if isinstance(sums, np.ndarray):
+            curves.append((point, sums))
+    points, numbers, seeds = np.array(rows, np.int64).reshape(-1, 3).T
+    return Outcome(
+        points, numbers, seeds, measures[: len(rows)], curves, failures, time.perf_counter() - started
+    )
+
+
+def lost_batch(batch: list[Span], cause: str) -> Outcome:
+    """The outcome of a batch that never came back."""
+    nothing = np.zeros(0, np.int64)
+    failures = [
+        Failure(span.point, replicate, None, f"Its batch was lost: {cause}.")
+        for span in batch
+        for replicate in span.replicates
+    ]
+    return Outcome(nothing, nothing, nothing, np.zeros((0, len(MEASURES))), failures=failures)
+
+
+def _curve_terms(run: QuickRun, scenario: Scenario, shared: Shared) -> np.ndarray:
+    pieces = [run.measures.ravel()] if shared.trajectories else []
+    if run.private is not None:
+        beliefs, bins = run.private[scenario.epochs[-1][2], run.groups == REGULAR], shared.histogram_bins
+        places = np.minimum((beliefs.astype(np.float64) * bins).astype(np.int64), bins - 1)
+        pieces.append(np.bincount(places, minlength=bins) / len(beliefs))
+    curve = np.concatenate(pieces)
+    return np.rint(np.array([curve, curve * curve]) * CURVE_UNIT).astype(np.int64)
