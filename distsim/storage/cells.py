@@ -50,8 +50,10 @@ def column(sample: pl.Series) -> pl.Expr:
 
 def clean(cell: pl.Expr) -> pl.Expr:
     """Text without outer spaces, with one spelling of each accent, and null if nothing is left."""
-    stripped = cell.str.strip_chars().str.normalize("NFC")
-    return pl.when(stripped != "").then(stripped)
+    stripped = cell.str.strip_chars()
+    # Normalising is slow, so only the cells that are not ASCII are passed to it.
+    accented = pl.when(stripped.str.len_bytes() != stripped.str.len_chars()).then(stripped)
+    return pl.when(stripped != "").then(pl.coalesce(accented.str.normalize("NFC"), stripped))
 
 
 def tidied(cell: pl.Expr) -> pl.Expr:

@@ -25,7 +25,7 @@ SURPLUS = "\0surplus"
 
 _HEAD_LINES = 200
 _SEPARATORS = "\t;|, "
-_COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
+COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
 
 
 class DelimitedFile:
@@ -72,7 +72,7 @@ class DelimitedFile:
         if self._has_footer:
             lines = iter(list(lines)[:-1])
         if self._usual_names is not None:
-            lines = ("\n" if _COMMENT.match(line) else line for line in lines)
+            lines = ("\n" if COMMENT.match(line) else line for line in lines)
         clean, width = io.StringIO(), len(self.columns)
         writer = csv.writer(clean, lineterminator="\n")
         reader, line = _reader(lines, self.separator, strict=True), self.first_line
@@ -171,12 +171,14 @@ class DelimitedFile:
     def _find_layout(self, head: str) -> None:
         lines = head.split("\n")
         start = next(
-            (i for i, line in enumerate(lines) if line.strip() and not _COMMENT.match(line.strip())), None
+            (i for i, line in enumerate(lines) if line.strip() and not COMMENT.match(line.strip())), None
         )
         if start is None:
             raise InputError(f"{self.file} is empty: it has no rows. Export it again.")
         if head.lstrip()[:2] in ('{"', "[{", "<?", "<!", "<h") or lines[start].strip() in ("{", "["):
             raise InputError(f"{self.file} looks like JSON, XML or HTML. Save the table as CSV or Parquet.")
+        if self._usual_names is not None:
+            lines[start:] = ["" if COMMENT.match(line) else line for line in lines[start:]]
         self.separator, width = _find_separator(lines[start:], self.file)
         reader = _reader((f"{line}\n" for line in lines[start:]), self.separator)
         rows, ends = [], [start]
@@ -200,7 +202,7 @@ class DelimitedFile:
             and sum(bool(r[-1]) for r in body if r) > len(body) / 2
         ):
             header = ["", *header]  # R gives its row names no heading
-        width = len(header) or max(width, *(len(row) for row in body if row and not _COMMENT.match(row[0])))
+        width = len(header) or max(width, *(len(row) for row in body))
         self.columns = column_names(header, width, self.file)
         self._has_footer = self._ends_in_footer(body)
         data = "\n".join(lines[self.first_line - 1 :])

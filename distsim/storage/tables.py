@@ -8,6 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from distsim.errors import InputError, suggest
+from distsim.machine import require_memory
 from distsim.storage import cells
 from distsim.storage.cells import BadCell, Reading
 from distsim.storage.dates import as_time
@@ -42,6 +43,7 @@ class Table:
             self.name = self._parts[0].name
         self.first = self._parts[0]
         self._is_typed = all(part.first_line is None for part in self._parts)
+        self._text_bytes = sum(part.text.size for part in self._parts if part.text)
         self.columns = self.first.data_columns()
 
     def find(self, *names: str) -> str | None:
@@ -57,14 +59,19 @@ class Table:
 
     def scan(self, kinds: Mapping[str, Kind] | None = None, *, day_first: bool | None = None) -> pl.LazyFrame:
         """The given columns as the given kinds. Every fault in their cells is raised here, and none later."""
-        size = sum(part.text.size for part in self._parts if part.text)
-        keep = not self._is_typed and size <= IN_MEMORY_BYTES
+        keep = not self._is_typed and self._text_bytes <= IN_MEMORY_BYTES
         return pl.concat(self._settle(kinds, day_first, keep))
 
-    def read(self, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-        """Like `scan`, in one pass and into memory. The caller applies `cells.clean` to the distinct text ids."""
+    def read(self, kinds: Mapping[str, Kind], raw_ids: bool = False) -> pl.DataFrame:
+        """Like `scan`, in one pass and into memory. `raw_ids` leaves `cells.clean` of text ids to the caller."""
         with readable(self.name):
-            return pl.concat(self._settle(kinds, None, keep=True, raw_ids=True)).collect()
+            typed = (part.content for part in self._parts if isinstance(part.content, pl.LazyFrame))
+            rows = sum(frame.select(pl.len()).collect().item() for frame in typed) if self.files else 0
+            needed = 2 * self._text_bytes + 12 * len(kinds) * rows
+            require_memory(
+                needed, f"Reading {self.name}", "Use a smaller table, or a machine with more memory."
+            )
+            return pl.concat(self._settle(kinds, None, True, raw_ids)).collect()
 
     def parts(
         self, kinds: Mapping[str, Kind] | None = None, *, day_first: bool | None = None
@@ -72,7 +79,11 @@ class Table:
         """Like `scan`, as one picklable frame for each file."""
         return self._settle(kinds, day_first, keep=False)
 
-    def locate(self, name: str, test: pl.Expr) -> str:
+    def rewrite(self) -> bool:
+        """Pass text files through the patient parser, which also drops comments. False if none was left to."""
+        return bool([part for part in self._parts if part.text and part.text.rewrite()])
+
+    def _locate(self, name: str, test: pl.Expr) -> str:
         """In words, where a column's raw cells first pass a test."""
         for part in self._parts:
             rows = self._raw(part, [name], {}).with_row_index("\0row").filter(test).head(1).collect()
@@ -84,7 +95,7 @@ class Table:
         self, kinds: Mapping[str, Kind] | None, day_first: bool | None, keep: bool, raw_ids: bool = False
     ) -> list[pl.LazyFrame]:
         kinds = kinds or dict.fromkeys(self.columns, "auto")
-        natively, rewritten = True, False
+        natively = True
         misfits: dict[str, pl.Series] = {}
         while True:
             try:
@@ -105,8 +116,7 @@ class Table:
                 if natively:
                     natively = False
                     continue
-                if not rewritten and [part for part in self._parts if part.text and part.text.rewrite()]:
-                    rewritten = True
+                if self.rewrite():
                     continue
                 with readable(self.name):
                     raise
@@ -182,7 +192,7 @@ class Table:
             raise self._refusal(sample.name, bad) from None
 
     def _refusal(self, name: str, bad: BadCell) -> InputError:
-        place = self.locate(name, pl.selectors.by_name(name).as_expr() == pl.lit(bad.cell))
+        place = self._locate(name, pl.selectors.by_name(name).as_expr() == pl.lit(bad.cell))
         return InputError(f"In column {name!r}, at {place}: {bad.cell!r:.80} {bad.problem}")
 
     def _native_types(self, readings: dict[str, Reading], kinds: Mapping[str, Kind]) -> Types:
