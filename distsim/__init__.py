@@ -9,6 +9,7 @@ from distsim.errors import RunError as RunError
 if TYPE_CHECKING:
     from distsim.beliefs.api import simulate as simulate
     from distsim.distributed.session import connect as connect
+    from distsim.planning.tipping import tipping as tipping
     from distsim.roughsets.api import approximate as approximate
     from distsim.sharelogs.api import disorder as disorder
     from distsim.sweeps.api import sweep as sweep
@@ -20,6 +21,7 @@ _HOMES = {
     "approximate": "distsim.roughsets.api",
     "disorder": "distsim.sharelogs.api",
     "sweep": "distsim.sweeps.api",
+    "tipping": "distsim.planning.tipping",
     "trainable": "distsim.sweeps.tuning",
     "connect": "distsim.distributed.session",
 }

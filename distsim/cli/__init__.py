@@ -8,6 +8,7 @@ from distsim.cli.approximate import approximate
 from distsim.cli.disorder import disorder
 from distsim.cli.simulate import simulate
 from distsim.cli.sweep import sweep
+from distsim.cli.tipping import tipping
 from distsim.errors import InputError, RunError
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(simulate)
 app.command()(sweep)
+app.command()(tipping)
 app.command()(approximate)
 app.command()(disorder)
 

@@ -6,12 +6,10 @@ from typing import Any
 import polars as pl
 
 from distsim.beliefs.loading import Overrides, ScenarioSource
-from distsim.errors import InputError, RunError
 from distsim.machine import require_memory
 from distsim.progress import notice
 from distsim.storage.folder import ResultFolder
 from distsim.storage.job import dotted, open_job
-from distsim.sweeps.graphs import GraphStore
 from distsim.sweeps.ledger import Ledger
 from distsim.sweeps.result import SweepResult
 from distsim.sweeps.running import Workers, complete, is_precise
@@ -37,7 +35,7 @@ def sweep(
     Runs that fail are listed in the result's `failures`; if all of them fail, the cause is raised.
     """
     workers = Workers.choose(threads, address)
-    checked = Study.read(study, overrides, GraphStore(graph, workers.threads))
+    checked = Study.read(study, overrides, graph, workers.threads)
     if checked.sweep.trajectories:
         needed = _BYTES_PER_TRAJECTORY_TICK * sum(point.ticks for point in checked.points)
         require_memory(needed, "Keeping these trajectories", "Use fewer points or ticks.")
@@ -75,11 +73,7 @@ def _summarise(ledger: Ledger, store: Store) -> dict[str, Any]:
     tallies, goal, failure = ledger.tallies, ledger.study.sweep.standard_error, store.first_failure
     runs, failed = sum(tally.count for tally in tallies), sum(tally.failed for tally in tallies)
     if failure and not runs:
-        raise (
-            InputError(failure.cause)
-            if failure.is_bad_input
-            else RunError(f"Every run failed. {failure.cause}")
-        )
+        raise failure.as_error()
     if failure:
         notice(f"{failed:,} of the runs failed; the result's failures table gives each cause.")
     return {

@@ -11,7 +11,7 @@ from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.quick import QuickRun, quick_run
 from distsim.beliefs.scenario import Scenario
 from distsim.compiled.random import Stream, bits, stream_key
-from distsim.errors import InputError
+from distsim.errors import InputError, RunError
 from distsim.sweeps.graphs import Graphs, graph_key
 
 MEASURES = ("truthfulness", "public_truthfulness", "dissonance")
@@ -31,6 +31,11 @@ class Failure(NamedTuple):
     seed: int | None
     cause: str
     is_bad_input: bool = False
+
+    def as_error(self) -> Exception:
+        if self.is_bad_input:
+            return InputError(self.cause)
+        return RunError(f"Replicate {self.replicate} (seed {self.seed}) failed: {self.cause}")
 
 
 @dataclass

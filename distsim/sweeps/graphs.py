@@ -1,17 +1,29 @@
 """The graphs that a study does not generate: each is read once, and shared by all its runs."""
 
+import os
 from typing import Any
 
+from distsim.beliefs.loading import read_settings
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.settings import GraphSettings
 from distsim.storage.fingerprint import fingerprint
 
 Graphs = dict[tuple[Any, ...], Graph]
+_KEYS_OF_ANY_GRAPH = {"directed", "reverse", "self_weight", "partitioner"}
 
 
 def graph_key(settings: GraphSettings) -> tuple[Any, ...]:
     return settings.path, settings.directed, settings.reverse
+
+
+def with_graph(settings: dict[str, Any], graph: Any) -> tuple[dict[str, Any], Any]:
+    if graph is None:
+        return settings, None
+    kept = {key: value for key, value in settings.get("graph", {}).items() if key in _KEYS_OF_ANY_GRAPH}
+    if isinstance(graph, str | os.PathLike):
+        return read_settings(settings | {"graph": kept | {"path": graph}}), None
+    return settings | {"graph": kept}, graph
 
 
 class GraphStore:
@@ -23,6 +35,10 @@ class GraphStore:
         """A graph's nodes and links, reading it if it is not synthetic."""
         if self._given is None and settings.path is None:
             return settings.nodes, settings.expected_links
+        if self._given is not None and (unused := settings.model_fields_set - _KEYS_OF_ANY_GRAPH):
+            raise InputError(
+                f"graph.{min(unused)} has no effect on the graph that was passed in. Remove one of them."
+            )
         if (key := graph_key(settings)) not in self.loaded:
             from distsim.graphs.reading import read_graph
 
@@ -33,4 +49,4 @@ class GraphStore:
         return self.loaded[key].nodes, len(self.loaded[key].speakers)
 
     def inputs(self) -> dict[str, str]:
-        return {} if self._given is None else {"graph": fingerprint(self._given)}
+        return {} if self._given is None else {"graph": fingerprint(next(iter(self.loaded.values())))}

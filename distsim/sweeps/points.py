@@ -1,14 +1,15 @@
 """From grids, listed points and sampled ranges to the values that each point sets."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 
-from distsim.errors import InputError
+from distsim.beliefs.scenario import Scenario
+from distsim.errors import InputError, suggest
 from distsim.storage.job import dotted
 from distsim.sweeps.settings import MOST_POINTS, SweepSettings
 
@@ -44,10 +45,10 @@ class _Range:
         return [round(value) if whole else float(f"{value:.12g}") for value in values.tolist()]
 
 
-def expand(sweep: SweepSettings, seed: int, is_whole: Callable[[str, float], bool]) -> list[Values]:
-    """Each point's dotted keys and values. `is_whole(key, example)` says whether a key takes only integers."""
-    factors = [sweep.points or [{}], _samples(sweep, seed, is_whole)]
-    factors += [_axis(key, given, is_whole) for key, given in sweep.vary.items()]
+def expand(sweep: SweepSettings, seed: int) -> list[Values]:
+    """Each point's dotted keys and values."""
+    factors = [sweep.points or [{}], _samples(sweep, seed)]
+    factors += [_axis(key, given) for key, given in sweep.vary.items()]
     for one, other in combinations([set().union(*factor) for factor in factors], 2):
         if twice := one & other:
             raise InputError(
@@ -60,7 +61,24 @@ def expand(sweep: SweepSettings, seed: int, is_whole: Callable[[str, float], boo
     return [{key: value for part in parts for key, value in part.items()} for parts in product(*factors)]
 
 
-def _axis(key: str, given: Any, is_whole: Callable[[str, float], bool]) -> list[Values]:
+def is_whole(key: str) -> bool:
+    """Whether a numeric scenario key takes only integers."""
+    model: Any = Scenario
+    kinds: set[Any] = set()
+    names = iter(key.split("."))
+    for name in names:
+        if name not in getattr(model, "model_fields", {}):
+            raise InputError(f"Unknown key {key!r}. {suggest(key, Scenario.dotted_keys())}")
+        model = model.model_fields[name].annotation
+        if name == "campaigns":
+            model, _ = model.__args__[1], next(names, None)
+        kinds = {model, *getattr(model, "__args__", ())}
+    if not kinds & {int, float} or getattr(model, "__origin__", None) is tuple:
+        raise InputError(f"{key} is not a number, so it has no range. List its values instead.")
+    return float not in kinds
+
+
+def _axis(key: str, given: Any) -> list[Values]:
     name = f"{key} in sweep.vary"
     if isinstance(given, Mapping):
         span, steps = _Range.read(name, given, {"steps", "log"}), given.get("steps")
@@ -68,13 +86,13 @@ def _axis(key: str, given: Any, is_whole: Callable[[str, float], bool]) -> list[
             raise InputError(
                 f"{name} needs steps, from 2 to {MOST_POINTS:,}: {{ from = 0, to = 1, steps = 11 }}."
             )
-        given = span.at(np.linspace(0, 1, steps), is_whole(key, span.low))
+        given = span.at(np.linspace(0, 1, steps), is_whole(key))
     if not isinstance(given, list) or not given:
         raise InputError(f"{name} needs a list of values, such as [0.1, 0.2], not {given!r:.60}.")
     return [dotted({key: value}) for value in given]
 
 
-def _samples(sweep: SweepSettings, seed: int, is_whole: Callable[[str, float], bool]) -> list[Values]:
+def _samples(sweep: SweepSettings, seed: int) -> list[Values]:
     """Asking for more samples keeps the earlier ones."""
     if not (keys := sorted(sweep.ranges)):
         return [{}]
@@ -88,7 +106,7 @@ def _samples(sweep: SweepSettings, seed: int, is_whole: Callable[[str, float], b
     columns = []
     for key, column in zip(keys, shares[: sweep.samples].T, strict=True):
         span = _Range.read(f"{key} in sweep.ranges", sweep.ranges[key], {"log"})
-        if whole := is_whole(key, span.low):  # give the two ends the same chance as the integers between
+        if whole := is_whole(key):  # give the two ends the same chance as the integers between
             span = _Range(min(span.low, span.high) - 0.499, max(span.low, span.high) + 0.499, span.log)
         columns.append(span.at(column, whole))
     return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -10,10 +10,11 @@ from typing import Any
 import polars as pl
 
 from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, describe, read_settings, with_values
+from distsim.beliefs.preflight import check_before_running
 from distsim.beliefs.scenario import Scenario
-from distsim.errors import InputError, suggest
+from distsim.errors import InputError
 from distsim.storage.job import dotted, plain
-from distsim.sweeps.graphs import GraphStore
+from distsim.sweeps.graphs import GraphStore, with_graph
 from distsim.sweeps.points import Values, expand
 from distsim.sweeps.settings import StudyTables, SweepSettings
 
@@ -35,7 +36,7 @@ class Point:
 class Study:
     def __init__(self, base: dict[str, Any], sweep: SweepSettings, graphs: GraphStore) -> None:
         self.base, self.sweep, self.graphs = base, sweep, graphs
-        listed = expand(sweep, Scenario.parse({"seed": base.get("seed", 1)}).seed, is_whole)
+        listed = expand(sweep, Scenario.parse({"seed": base.get("seed", 1)}).seed)
         self.keys = list(dict.fromkeys(key for values in listed for key in values))
         for key in self.keys:
             if key.partition(".")[0] in ("record", "shares"):
@@ -56,16 +57,30 @@ class Study:
         """A row for each point and a column for each varied key."""
 
     @classmethod
-    def read(cls, source: ScenarioSource, overrides: Overrides, graphs: GraphStore) -> "Study":
-        base = read_settings(source, overrides)
+    def read(
+        cls, source: ScenarioSource, overrides: Overrides, graph: Any, threads: int, sweep: Any = None
+    ) -> "Study":
+        """`graph` and `sweep` replace the source's own."""
+        base, given = with_graph(read_settings(source, overrides), graph)
+        own = base.pop("sweep", {})
+        table = StudyTables.parse({"sweep": own if sweep is None else sweep}).sweep
         folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
-        sweep = StudyTables.parse({"sweep": base.pop("sweep", {})}).sweep
-        paths = {key: _located(key, getattr(sweep, key), folder) for key in ("vary", "points")}
-        return cls(base, sweep.model_copy(update=paths), graphs)
+        paths = {key: _located(key, getattr(table, key), folder) for key in ("vary", "points")}
+        study = cls(base, table.model_copy(update=paths), GraphStore(given, threads))
+        check_before_running(study.first_scenario, next(iter(study.graphs.loaded.values()), None))
+        return study
+
+    def at(self, values: Values) -> "Study":
+        """The same scenario and graphs at one other point."""
+        return Study(self.base, SweepSettings(points=[values]), self.graphs)
+
+    @property
+    def first_scenario(self) -> Scenario:
+        return Scenario.parse(with_values(self.base, self.points[0].values))
 
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         """The resolved settings, which repeat the study when given as one, and the hashes of its inputs."""
-        described, inputs = describe(Scenario.parse(with_values(self.base, self.points[0].values)))
+        described, inputs = describe(self.first_scenario)
         given = dotted(self.base)
         settings = {key: value for key, value in dotted(described).items() if key not in self.keys}
         # A point that leaves a varied key alone has the scenario's value.
@@ -74,9 +89,8 @@ class Study:
         sweep["vary"] = {key: self._name(key, values) for key, values in self.sweep.vary.items()}
         sweep["points"] = self._name("", self.sweep.points)
         inputs = {key: digest for key, digest in inputs.items() if key not in self.keys}
-        return plain(
-            {**with_values({}, settings), "sweep": sweep}
-        ), inputs | self.inputs | self.graphs.inputs()
+        inputs |= self.inputs | self.graphs.inputs()
+        return plain({**with_values({}, settings), "sweep": sweep}), inputs
 
     def _check(self, values: Values) -> tuple[Scenario, Point]:
         try:
@@ -124,23 +138,6 @@ class Study:
         if isinstance(value, list):
             return [self._name(key, inner) for inner in value]
         return self._described.get((key, id(value)), [value])[0]
-
-
-def is_whole(key: str, _example: float = 0) -> bool:
-    """Whether a numeric scenario key takes only integers."""
-    model: Any = Scenario
-    kinds: set[Any] = set()
-    names = iter(key.split("."))
-    for name in names:
-        if name not in getattr(model, "model_fields", {}):
-            raise InputError(f"Unknown key {key!r}. {suggest(key, Scenario.dotted_keys())}")
-        model = model.model_fields[name].annotation
-        if name == "campaigns":
-            model, _ = model.__args__[1], next(names, None)
-        kinds = {model, *getattr(model, "__args__", ())}
-    if not kinds & {int, float} or getattr(model, "__origin__", None) is tuple:
-        raise InputError(f"{key} is not a number, so it has no range. List its values instead.")
-    return float not in kinds
 
 
 def _located(key: str, value: Any, folder: Path) -> Any:

@@ -1,0 +1,231 @@
+"""The value of a scenario key at which a measure crosses a level, by noisy bisection over sweeps.
+
+Every value runs the same replicates, so their means lie on one smooth curve that bisection can follow.
+The interval holds the values whose mean cannot be told from the level.
+"""
+
+import math
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Literal, Self
+
+import polars as pl
+from pydantic import Field, model_validator
+
+from distsim.beliefs.loading import Overrides, ScenarioSource
+from distsim.errors import InputError
+from distsim.progress import bar
+from distsim.settings import Settings
+from distsim.storage.folder import ResultFolder
+from distsim.storage.job import open_job, plain, read_record
+from distsim.storage.result import Result
+from distsim.sweeps.batches import Outcome
+from distsim.sweeps.ledger import Ledger
+from distsim.sweeps.points import is_whole
+from distsim.sweeps.running import Workers, run_up_to
+from distsim.sweeps.study import Study
+
+_POINTS = "points.parquet"
+_FIRST_LOOK = 32
+_SURE = 4  # standard errors
+
+
+class Search(Settings):
+    key: str
+    low: float
+    high: float
+    step: float | None = Field(gt=0)
+    level: float = Field(gt=0, lt=1)
+    measure: Literal["truthfulness", "public_truthfulness", "dissonance"]
+    replicates: int = Field(ge=_FIRST_LOOK, le=10**8)
+    confidence: float = Field(ge=0.5, le=0.999)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError(f"The range must run upwards, not from {self.low:g} to {self.high:g}.")
+        if is_whole(self.key) and any(number % 1 for number in (self.low, self.high, self.step or 1)):
+            raise ValueError(f"{self.key} takes whole numbers: give the range and the step as such.")
+        return self
+
+    @property
+    def spacing(self) -> float:
+        finest = 1 if is_whole(self.key) else 10 ** math.floor(math.log10((self.high - self.low) / 500))
+        return self.step or finest
+
+    @property
+    def last_index(self) -> int:
+        return max(1, math.ceil((self.high - self.low) / self.spacing - 1e-9))
+
+    def value(self, index: int) -> float:
+        value = min(self.low + index * self.spacing, self.high)
+        return round(value) if is_whole(self.key) else float(f"{value:.12g}")
+
+
+@dataclass(repr=False)
+class Tipping(Result):
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+    points: pl.DataFrame
+    """Each value that was tried, as in a sweep's summary."""
+
+    @classmethod
+    def load(cls, folder: ResultFolder) -> Self:
+        record = read_record(folder)
+        return cls(record["settings"], record["summary"], folder.scan(_POINTS).collect())
+
+    @property
+    def value(self) -> float:
+        return self.summary["value"]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.summary["low"], self.summary["high"]
+
+    def __str__(self) -> str:
+        facts = self.summary
+        lines = [
+            f"{facts['measure'].replace('_', ' ').capitalize()} {facts['direction']} through "
+            f"{facts['level']:g} at {facts['key']} = {facts['value']:.5g} "
+            f"({facts['confidence'] * 100:g}% interval {facts['low']:.5g} to {facts['high']:.5g})",
+            f"{self.points['replicates'].sum():,} runs at {self.points.height} values",
+        ]
+        if facts["is_cut_off"]:
+            lines.append("The interval reaches an end of the range and may go on: widen the range.")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def tipping(
+    scenario: ScenarioSource = None,
+    *,
+    key: str,
+    between: tuple[float, float],
+    level: float = 0.5,
+    measure: str = "truthfulness",
+    replicates: int = 500,
+    confidence: float = 0.95,
+    step: float | None = None,
+    overrides: Overrides = None,
+    graph: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    address: str | None = None,
+) -> Tipping:
+    """Find the value of `key`, `between` two others, at which the long-run mean of `measure` is `level`.
+
+    A value gets up to `replicates` runs, and fewer where the answer is plain. The values that are tried
+    lie `step` apart: by default 1 for whole numbers, and otherwise under a five-hundredth of the range.
+    """
+    if len(between) != 2:
+        raise InputError(f"between needs two numbers, such as (0, 0.3), not {between!r}.")
+    options = {"level": level, "measure": measure, "replicates": replicates, "confidence": confidence}
+    search = Search.parse({"key": key, "low": between[0], "high": between[1], "step": step, **options})
+    workers = Workers.choose(threads, address)
+    ends = {"vary": {key: [search.value(0), search.value(search.last_index)]}}
+    study = Study.read(scenario, overrides, graph, workers.threads, sweep=ends)
+    settings, inputs = study.record()
+    del settings["sweep"]
+    settings["tipping"] = search.model_dump()
+    with ExitStack() as stack:
+        job = None if out is None else stack.enter_context(open_job(out, "tipping", settings, inputs))
+        if job and job.finished:
+            return Tipping.load(job.folder)
+        stack.enter_context(workers.connected())
+        progress = stack.enter_context(bar("Searching", None, "runs"))
+        curve = _Curve(search, study, workers, job.folder if job else None, progress.update)
+        try:
+            summary = _locate(curve, search)
+        except InputError:
+            if job:
+                job.folder.remove(_POINTS)  # frees the folder for the corrected command
+            raise
+        if job:
+            job.finish(summary)
+        return Tipping(settings, plain(summary), curve.table())
+
+
+class _Curve:
+    """The measure's distance from the level at each index, made when first asked for."""
+
+    def __init__(
+        self,
+        search: Search,
+        study: Study,
+        workers: Workers,
+        folder: ResultFolder | None,
+        on_runs: Callable[[int], object],
+    ) -> None:
+        self._search, self._study, self._workers = search, study, workers
+        self._folder, self._on_runs = folder, on_runs
+        saved = folder.scan(_POINTS).collect().iter_slices(1) if folder and folder.exists(_POINTS) else ()
+        self._rows = {row.item(0, 0): row for row in saved}
+
+    def table(self) -> pl.DataFrame:
+        return pl.concat(self._rows[value] for value in sorted(self._rows))
+
+    def distance(self, index: int) -> tuple[float, float]:
+        """With its standard error."""
+        if (value := self._search.value(index)) not in self._rows:
+            self._rows[value] = self._run(value)
+            if self._folder:
+                self._folder.write_table(_POINTS, self.table())
+        return self._from_level(self._rows[value].row(0, named=True))
+
+    def _from_level(self, row: dict[str, Any]) -> tuple[float, float]:
+        return row[self._search.measure] - self._search.level, row[f"{self._search.measure}_se"]
+
+    def _run(self, value: float) -> pl.DataFrame:
+        ledger, count = Ledger(self._study.at({self._search.key: value})), _FIRST_LOOK
+        while True:
+            run_up_to(ledger, [count], self._workers, self._check)
+            distance, error = self._from_level(ledger.tallies[0].statistics())
+            # Outcomes too rare to have been seen could still move a mean by about 3 / count.
+            if count == self._search.replicates or abs(distance) > _SURE * error + 3 / count:
+                return ledger.tables()["summary"].drop("failed")
+            count = min(4 * count, self._search.replicates)
+
+    def _check(self, outcome: Outcome) -> None:
+        if outcome.failures:
+            raise outcome.failures[0].as_error()
+        self._on_runs(len(outcome.points))
+
+
+def _locate(curve: _Curve, search: Search) -> dict[str, Any]:
+    last, z = search.last_index, NormalDist().inv_cdf((1 + search.confidence) / 2)
+    (at_low, _), (at_high, _) = curve.distance(0), curve.distance(last)
+    if (at_low > 0) == (at_high > 0):
+        raise InputError(
+            f"The mean {search.measure} is {at_low + search.level:.4g} at {search.key} = {search.low:g} and "
+            f"{at_high + search.level:.4g} at {search.high:g}, on the same side of {search.level:g}. "
+            "Choose another range or level; a sweep shows the whole curve."
+        )
+    sign = 1 if at_low > 0 else -1
+
+    def is_before(index: int, errors: float) -> bool:
+        distance, error = curve.distance(index)
+        return sign * distance > errors * error
+
+    def last_before(errors: float) -> int:
+        """The three searches share their first steps, and so their runs."""
+        below, above = 0, last
+        while above - below > 1:
+            middle = (below + above) // 2
+            below, above = (middle, above) if is_before(middle, errors) else (below, middle)
+        return below
+
+    index = last_before(0)
+    (before, _), (after, _) = curve.distance(index), curve.distance(index + 1)
+    left, right = search.value(index), search.value(index + 1)
+    return {
+        **search.model_dump(include={"key", "measure", "level", "confidence"}),
+        "direction": "falls" if sign > 0 else "rises",
+        "value": left + (right - left) * before / (before - after or 1),
+        "low": search.value(last_before(z)),
+        "high": search.value(last_before(-z) + 1),
+        "is_cut_off": not is_before(0, z) or is_before(last, -z),
+    }
