@@ -1,0 +1,103 @@
+"""Simulate rival choices of accounts side by side, on the same agents and the same signals."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from distsim.beliefs.parts.block import REGULAR
+from distsim.beliefs.quick import quick_run
+from distsim.beliefs.scenario import Believers
+from distsim.collective import Place, run_alone
+from distsim.errors import InputError
+from distsim.graphs.centrality import listener_counts, pagerank
+from distsim.graphs.layout import Layout
+from distsim.machine import in_threads
+from distsim.planning.situation import Situation
+from distsim.progress import bar
+
+NOBODY = np.empty(0, np.intp)
+_MOST_LINKS_OF_SMALL = 1_000_000
+
+
+def heuristics(situation: Situation, count: int) -> dict[str, np.ndarray]:
+    """The usual ways to pick, each best first. Ties fall at random."""
+    graph = situation.graph
+    shuffled = np.random.default_rng(situation.scenario.seed).permutation(situation.candidates(count))
+    picks = {"random": shuffled[:count]}
+    for name, ranking in ("degree", listener_counts), ("pagerank", pagerank):
+        scores = run_alone(ranking(graph, Layout.whole(graph.nodes), Place(threads=situation.threads)))
+        picks[name] = shuffled[np.argsort(-scores[shuffled], kind="stable")[:count]]
+    return picks
+
+
+class Trial:
+    """Scores the regular agents whom no strategy picks. Replicates differ in signals and first beliefs."""
+
+    def __init__(self, situation: Situation, picks: Mapping[str, np.ndarray]) -> None:
+        self._situation, scenario = situation, situation.scenario
+        self._left_out = np.unique(np.concatenate(list(picks.values())))
+        self.scored_agents = int(np.count_nonzero(np.delete(situation.groups, self._left_out) == REGULAR))
+        if not self.scored_agents:
+            raise InputError(
+                "Between them, the strategies pick every regular agent: none is left to score. Pick fewer."
+            )
+        links = len(situation.graph.speakers) + situation.graph.nodes
+        self.is_large = links > _MOST_LINKS_OF_SMALL
+        self.usual_replicates = min(max(3, 4 * _MOST_LINKS_OF_SMALL // links), 20)
+        # A group must not be empty to be simulated; its members come from the codes, not from this list.
+        if situation.removing:
+            name = max(scenario.campaigns, default="") + "~"  # sorts last, so no other code moves
+            silenced = Believers(nodes=(0,), stop=0, after="removed")
+            self._scenario = scenario.model_copy(update={"campaigns": {**scenario.campaigns, name: silenced}})
+            self._code = len(self._scenario.groups)
+        else:
+            debunkers = scenario.debunkers.model_copy(update={"nodes": (0,)})
+            self._scenario = scenario.model_copy(update={"debunkers": debunkers})
+            self._code = 1 + list(scenario.groups).index("debunkers")
+
+    def truthfulness(self, choices: Sequence[np.ndarray], replicates: range) -> np.ndarray:
+        """In the long run, as [choice, replicate]."""
+        scenario, situation = self._scenario, self._situation
+        seeds = np.random.default_rng([scenario.seed, 1]).integers(2**63, size=replicates.stop).tolist()
+
+        def run(task: tuple[np.ndarray, int]) -> float:
+            groups = situation.groups.copy()
+            groups[task[0]] = self._code
+            done = quick_run(
+                scenario,
+                task[1],
+                situation.graph,
+                situation.threads if self.is_large else 1,
+                scenario.long_run_start,
+                groups=groups,
+                unmeasured=self._left_out,
+            )
+            progress.update()
+            return float(done.measures[:, 0].mean())
+
+        tasks = [(picks, seeds[replicate]) for picks in choices for replicate in replicates]
+        with bar("Checking by simulation", len(tasks), "runs") as progress:
+            values = in_threads(run, tasks, 1 if self.is_large else situation.threads)
+        return np.reshape(values, (len(choices), len(replicates)))
+
+
+def compare(trial: Trial, picks: Mapping[str, np.ndarray], replicates: int) -> pl.DataFrame:
+    """Each strategy's gain from its first picks, for a few budgets from 0 up. Errors are of paired runs."""
+    count, points = len(picks["plan"]), 2 if trial.is_large else 5
+    budgets = sorted({-(-count * point // points) for point in range(points + 1)})
+    cases = [(name, budget) for name in picks for budget in budgets]
+    choices = [tuple(np.sort(picks[name][:budget])) for name, budget in cases]
+    distinct = list(dict.fromkeys(choices))
+    values = trial.truthfulness([np.array(choice, np.intp) for choice in distinct], range(replicates))
+    values = values[[distinct.index(choice) for choice in choices]]
+    measures = {
+        "truthfulness": values,
+        "gain": values - values[0],
+        "behind_plan": np.tile(values[: len(budgets)], (len(picks), 1)) - values,
+    }
+    table = pl.DataFrame(cases, schema=["strategy", "budget"], orient="row")
+    for name, runs in measures.items():
+        error = runs.std(axis=1, ddof=1) / np.sqrt(replicates)
+        table = table.with_columns(pl.Series(name, runs.mean(axis=1)), pl.Series(f"{name}_se", error))
+    return table
