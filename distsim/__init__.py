@@ -9,6 +9,7 @@ from distsim.errors import RunError as RunError
 if TYPE_CHECKING:
     from distsim.beliefs.api import simulate as simulate
     from distsim.distributed.session import connect as connect
+    from distsim.planning.api import plan as plan
     from distsim.planning.tipping import tipping as tipping
     from distsim.roughsets.api import approximate as approximate
     from distsim.sharelogs.api import disorder as disorder
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Each export loads on first use, so that `import distsim` and `distsim --help` stay instant.
 _HOMES = {
     "simulate": "distsim.beliefs.api",
+    "plan": "distsim.planning.api",
     "approximate": "distsim.roughsets.api",
     "disorder": "distsim.sharelogs.api",
     "sweep": "distsim.sweeps.api",

@@ -6,6 +6,7 @@ import typer
 
 from distsim.cli.approximate import approximate
 from distsim.cli.disorder import disorder
+from distsim.cli.plan import plan
 from distsim.cli.simulate import simulate
 from distsim.cli.sweep import sweep
 from distsim.cli.tipping import tipping
@@ -22,6 +23,7 @@ app.command()(sweep)
 app.command()(tipping)
 app.command()(approximate)
 app.command()(disorder)
+app.command()(plan)
 
 
 @app.callback()
