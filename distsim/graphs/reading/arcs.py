@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from distsim.collective import Collective, Place, run_alone, share
 from distsim.compiled.jit import kernel
 from distsim.compiled.random import subkey
 from distsim.errors import InputError
@@ -38,6 +39,9 @@ class Arcs:
         """Declare, link by link, which go both ways."""
         if mutual.all() or not mutual.any():
             return replace(self, directed=not mutual[0] if len(mutual) else None)
+        return self.with_reverse_of(mutual)
+
+    def with_reverse_of(self, mutual: np.ndarray) -> "Arcs":
         back = mutual & (self.listeners != self.speakers)
         return replace(
             self,
@@ -100,45 +104,82 @@ def check_weights(weights: np.ndarray, describe: Callable[[int], str]) -> None:
 def build(arcs: Arcs, directed: bool | None, reverse: bool, threads: int) -> Graph:
     if arcs.ids.is_empty():
         raise InputError(f"{arcs.name} is empty: it has no nodes.")
-    if directed and arcs.directed is False:
-        raise InputError(f"{arcs.name} declares its links undirected. Remove graph.directed = true.")
     if arcs.weights is not None:
         check_weights(arcs.weights, arcs.describe)
-    directed = next(
-        (said for said in (directed, arcs.directed, arcs.assumed_directed) if said is not None), None
-    )
-    ends = (arcs.speakers, arcs.listeners) if reverse else (arcs.listeners, arcs.speakers)
-    # An undirected graph may list each link once or in both directions; its weights are the same either way.
-    listed_once = directed is False and not (
-        arcs.weights is not None and _mirrors_itself(*ends, arcs.weights)
-    )
-    graph = from_arcs(len(arcs.ids), *ends, arcs.weights, both_ways=listed_once, threads=threads)
-    if directed is None and not _mirrors_itself(
-        np.repeat(graph.agents, np.diff(graph.starts)), graph.speakers
-    ):
-        raise InputError(
-            f"{arcs.name} does not say whether it is directed, and its links are not symmetric. Set "
-            "graph.directed = true if a link u,v means that u listens to (follows) v, with graph.reverse = true "
-            "if v listens to u; or graph.directed = false if every link goes both ways."
-        )
-    _drop_equal_weights(graph)
-    is_numbered = arcs.ids.dtype.is_integer() and (arcs.ids[0], arcs.ids[-1]) == (0, graph.nodes - 1)
-    graph.ids = None if is_numbered else arcs.ids.alias("node")
+    graph = run_alone(build_rows(arcs, len(arcs.ids), directed, reverse, Place(threads=threads), _all_rows))
+    graph.ids = None if are_agent_numbers(arcs.ids, 0) else arcs.ids.alias("node")
     return graph
 
 
-def _drop_equal_weights(graph: Graph) -> None:
+def are_agent_numbers(ids: pl.Series, first: int) -> bool:
+    """Whether sorted, distinct ids count up from `first`."""
+    return ids.is_empty() or (ids.dtype.is_integer() and (ids[0], ids[-1]) == (first, first + len(ids) - 1))
+
+
+def build_rows(
+    arcs: Arcs,
+    nodes: int,
+    directed: bool | None,
+    reverse: bool,
+    place: Place,
+    gather: Callable[[Arcs, bool], Collective[tuple[Arcs, range | None]]],
+) -> Collective[Graph]:
+    """One partition's rows, from its share of the arcs.
+
+    `gather(arcs, both_ways)` trades that share for the arcs that touch the partition's rows, and those rows.
+    """
+    if directed and arcs.directed is False:
+        raise InputError(f"{arcs.name} declares its links undirected. Remove graph.directed = true.")
+    directed = next(
+        (said for said in (directed, arcs.directed, arcs.assumed_directed) if said is not None), None
+    )
+    if reverse:
+        arcs = replace(arcs, listeners=arcs.speakers, speakers=arcs.listeners)
+    # An undirected graph may list each link once or in both directions; its weights are the same either way.
+    listed_once = directed is False
+    if listed_once and arcs.weights is not None:
+        listed_once = not (yield from _mirrors_itself(arcs.listeners, arcs.speakers, arcs.weights, place))
+    arcs, rows = yield from gather(arcs, listed_once)
+    graph = from_arcs(
+        nodes,
+        arcs.listeners,
+        arcs.speakers,
+        arcs.weights,
+        both_ways=listed_once,
+        threads=place.threads,
+        rows=rows,
+    )
+    if directed is None:
+        listeners = np.repeat(graph.agents, np.diff(graph.starts))
+        if not (yield from _mirrors_itself(listeners, graph.speakers, None, place)):
+            raise InputError(
+                f"{arcs.name} does not say whether it is directed, and its links are not symmetric. Set "
+                "graph.directed = true if a link u,v means that u listens to (follows) v, with "
+                "graph.reverse = true if v listens to u; or graph.directed = false if every link goes both ways."
+            )
+    if len(set().union(*(yield from share(_extreme_weights(graph), place)))) <= 1:
+        graph.weights = graph.loop_weights = None
+    return graph
+
+
+def _all_rows(arcs: Arcs, both_ways: bool) -> Collective[tuple[Arcs, None]]:
+    yield from ()
+    return arcs, None
+
+
+def _extreme_weights(graph: Graph) -> set[float]:
     if graph.weights is None or graph.loop_weights is None:
-        return
-    first = graph.weights[0] if len(graph.weights) else np.float32(1)
-    if (graph.weights[:99] == first).all() and (graph.weights == first).all():  # noqa: SIM102
-        if (np.isnan(graph.loop_weights) | (graph.loop_weights == first)).all():
-            graph.weights = graph.loop_weights = None
+        return set()
+    given = graph.weights, graph.loop_weights[~np.isnan(graph.loop_weights)]
+    return {float(extreme(weights)) for weights in given if len(weights) for extreme in (np.min, np.max)}
 
 
-def _mirrors_itself(listeners: np.ndarray, speakers: np.ndarray, weights: np.ndarray | None = None) -> bool:
+def _mirrors_itself(
+    listeners: np.ndarray, speakers: np.ndarray, weights: np.ndarray | None, place: Place
+) -> Collective[bool]:
     words = np.empty(0, np.uint32) if weights is None else weights.astype(np.float32).view(np.uint32)
-    return _asymmetry(frozen(listeners, np.uint32), frozen(speakers, np.uint32), frozen(words)) == 0
+    own = _asymmetry(frozen(listeners, np.uint32), frozen(speakers, np.uint32), frozen(words))
+    return sum((yield from share(int(own), place))) % 2**64 == 0
 
 
 @kernel
