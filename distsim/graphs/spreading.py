@@ -17,36 +17,48 @@ _WORTH_MOVING = 0.8
 
 def needs_driver(settings: GraphSettings) -> bool:
     """Whether the driver must read the graph and hand it to partition 0."""
-    return settings.path is not None
+    if settings.path is None:
+        return False
+    from distsim.storage.sources import find_files
+
+    first, *others = find_files(settings.path)
+    is_many = bool(others) or "*" in first  # Polars expands the globs of some stores
+    return not (
+        is_many and all(file.lower().endswith((".parquet", ".parq", ".pq")) for file in [first, *others])
+    )
 
 
 def spread(
     settings: GraphSettings, seed: int, place: Place, whole: Graph | None = None, ticks: int = 0
 ) -> Collective[tuple[Graph, Layout]]:
     """This partition's rows, and who owns the others. `ticks` tells how much a better layout is worth."""
-    if place.count == 1:
-        graph = whole or generate(settings, seed, None, place.threads)
-        return graph, Layout.whole(graph.nodes)
     handed = (yield [None] * place.count if whole is None else _cut(whole, place.count))[0]
+    del whole
     if handed is not None:
-        graph, layout = handed
+        graph, bounds = handed
+    elif settings.path is not None:
+        from distsim.graphs.shared_reading import read_rows
+
+        graph, bounds = yield from read_rows(settings, place)
     else:
-        layout = Layout(bounds := _expected_bounds(settings, place.count))
+        bounds = _expected_bounds(settings, place.count)
         graph = generate(settings, seed, range(bounds[place.index], bounds[place.index + 1]), place.threads)
 
-    if settings.partitioner == "ranges" or graph.complete:
-        return graph, layout
+    # Other synthetic graphs have no communities, or number them one after another.
+    may_hide_communities = bool(
+        handed or settings.path or (settings.kind == "block-model" and settings.shuffled)
+    )
+    if place.count == 1 or settings.partitioner == "ranges" or graph.complete:
+        return graph, Layout(bounds)
     if settings.partitioner == "metis":
         return (yield from _move_rows(graph, (yield from choose_owners(graph, place)), place))
-    # Other synthetic graphs have no communities, or number them one after another.
-    may_hide_communities = handed is not None or (settings.kind == "block-model" and settings.shuffled)
     if may_hide_communities and (yield from could_pay(graph, ticks, place)):
         owners = yield from choose_owners(graph, place)
-        in_ranges = np.arange(place.count, dtype=owners.dtype).repeat(np.diff(layout.bounds))
+        in_ranges = np.arange(place.count, dtype=owners.dtype).repeat(np.diff(bounds))
         before = yield from cut_links(graph, in_ranges, place)
         if (yield from cut_links(graph, owners, place)) < _WORTH_MOVING * before:
             return (yield from _move_rows(graph, owners, place))
-    return graph, layout
+    return graph, Layout(bounds)
 
 
 def _move_rows(graph: Graph, owners: np.ndarray, place: Place) -> Collective[tuple[Graph, Layout]]:
@@ -55,9 +67,11 @@ def _move_rows(graph: Graph, owners: np.ndarray, place: Place) -> Collective[tup
     return Graph.stacked(parts), Layout(owners=owners)
 
 
-def _cut(whole: Graph, count: int) -> list[tuple[Graph, Layout]]:
+def _cut(whole: Graph, count: int) -> list[tuple[Graph, np.ndarray]]:
+    if count == 1:
+        return [(whole, np.array([0, whole.nodes]))]
     bounds = balanced_bounds(whole.starts, count)
-    return [(whole.rows(slice(start, stop)), Layout(np.array(bounds))) for start, stop in pairwise(bounds)]
+    return [(whole.rows(slice(start, stop)), np.array(bounds)) for start, stop in pairwise(bounds)]
 
 
 def _expected_bounds(settings: GraphSettings, count: int) -> np.ndarray:

@@ -46,7 +46,7 @@ class Situation:
         """Those of whom `count` are to be picked."""
         if not len(self.conspirators):
             raise InputError(
-                "The scenario has no conspirators to plan against. Set conspirators.fraction or conspirators.nodes."
+                "There is no conspirator to plan against. Set conspirators.fraction or conspirators.nodes."
             )
         if self.removing:
             if count > len(self.conspirators):

@@ -1,0 +1,157 @@
+"""Read a Parquet edge list with every partition at once. Together they get the graph that `read_graph` gives.
+
+Each reads a slice of the rows. They number the ids by a sample sort, then send each link to its listener.
+"""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from distsim.collective import Collective, Place, share
+from distsim.errors import InputError
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.arrays import balanced_bounds, spans
+from distsim.graphs.layout import Layout
+from distsim.graphs.reading.arcs import Arcs, are_agent_numbers, build_rows, check_weights
+from distsim.graphs.reading.edge_lists import USUAL_NAMES, EdgeColumns, mutual_links
+from distsim.graphs.reading.numbering import number_ids
+from distsim.graphs.settings import MOST_NODES, GraphSettings
+from distsim.machine import require_memory
+from distsim.storage.parts import readable
+from distsim.storage.tables import Table
+
+_SAMPLES_PER_PARTITION = 256
+_BYTES_PER_LINK = 48
+
+
+def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, np.ndarray]]:
+    """This partition's range of rows, and the bounds of everyone's."""
+    name, columns, frame = (yield [None] * place.count if place.index else _slices(settings.path, place))[0]
+    arcs, mutual = yield from _read_slice(name, columns, frame, place)
+    numbers, held_ids, held_bounds = yield from _number_together(arcs.ids, place)
+    nodes = int(held_bounds[-1])
+    if nodes > MOST_NODES:
+        raise InputError(f"{name} has {nodes:,} nodes; the limit is {MOST_NODES:,}.")
+    arcs = replace(arcs, listeners=numbers[arcs.listeners], speakers=numbers[arcs.speakers])
+    if mutual is not None:
+        kinds = set().union(*(yield from share(set(np.unique(mutual).tolist()), place)))
+        arcs = replace(arcs, directed=False) if kinds == {True} else arcs.with_reverse_of(mutual)
+
+    def gather(arcs: Arcs, both_ways: bool) -> Collective[tuple[Arcs, range]]:
+        nonlocal bounds
+        bounds = yield from _balance(arcs, both_ways, nodes, place)
+        rows = range(bounds[place.index], bounds[place.index + 1])
+        return (yield from _shuffle(arcs, both_ways, Layout(bounds), place)), rows
+
+    bounds = held_bounds
+    graph = yield from build_rows(arcs, nodes, settings.directed, settings.reverse, place, gather)
+    first = int(held_bounds[place.index])
+    if not all((yield from share(are_agent_numbers(held_ids, first), place))):
+        cuts = (bounds - first).clip(0).tolist()
+        graph.ids = pl.concat((yield [held_ids[start:stop] for start, stop in pairwise(cuts)])).alias("node")
+    return graph, bounds
+
+
+def _slices(path: str | None, place: Place) -> list[tuple[str, EdgeColumns, pl.LazyFrame]]:
+    """Equally many rows for each partition, whatever the sizes of the files."""
+    table = Table(path, USUAL_NAMES)
+    columns = EdgeColumns.find(table)
+    files = table.parts(columns.kinds())
+    ends = np.cumsum(
+        [0, *(size.item() for size in pl.collect_all(file.select(pl.len()) for file in files))]
+    ).tolist()
+    fix = "Use more machines, or ones with more memory."
+    require_memory(_BYTES_PER_LINK * ends[-1] / place.count, f"Reading a share of {table.name}", fix)
+    slices = []
+    for start, stop in spans(ends[-1], place.count):
+        pieces = [
+            file.slice(max(start - first, 0), min(stop, last) - max(start, first))
+            for file, (first, last) in zip(files, pairwise(ends), strict=True)
+            if max(start, first) < min(stop, last)
+        ]
+        slices.append((table.name, columns, pl.concat(pieces or [files[0].clear()])))
+    return slices
+
+
+def _read_slice(
+    name: str, columns: EdgeColumns, frame: pl.LazyFrame, place: Place
+) -> Collective[tuple[Arcs, np.ndarray | None]]:
+    """Arcs among this slice's own ids and, if a column says so, which of them are mutual."""
+    with readable(name):
+        links = frame.collect()
+    ends = [links[columns.listener], links[columns.speaker]]
+    for end in ends:
+        if end.has_nulls():
+            raise InputError(
+                f"A link of {name} has no id in column {end.name!r}. To add a node with no links, link it to itself."
+            )
+    ids, (listeners, speakers) = number_ids(ends, place.threads)
+    arcs = Arcs(name, ids, listeners, speakers)
+    if columns.weight and any((yield from share(links[columns.weight].count(), place))):
+        arcs.weights = links[columns.weight].cast(pl.Float64).to_numpy()
+        check_weights(arcs.weights, arcs.describe)
+    if columns.type is None:
+        return arcs, None
+    # With the others' spellings added, every partition comes to the same view of what the column means.
+    spellings = yield from share(links[columns.type].unique().head(_SAMPLES_PER_PARTITION), place)
+    mutual = mutual_links(pl.concat([links[columns.type], *spellings]))
+    return arcs, None if mutual is None else mutual[: links.height]
+
+
+def _number_together(ids: pl.Series, place: Place) -> Collective[tuple[np.ndarray, pl.Series, np.ndarray]]:
+    """The agent number of each of these ids; a run of all ids in order; the bounds of each partition's run."""
+    keys = ids.to_frame("id")
+    if ids.dtype == pl.String:
+        numbers = ids.cast(pl.Int128, strict=False).alias("number")
+        if not any((yield from share(numbers.has_nulls(), place))):
+            keys.insert_column(0, numbers)
+    order = keys.columns
+    samples = yield from share(keys.gather_every(len(ids) // _SAMPLES_PER_PARTITION + 1), place)
+    sample = pl.concat(samples, how="vertical_relaxed").sort(order)
+    splitters = sample[[start for start, _ in spans(sample.height, place.count)[1:]]]
+
+    # A splitter has no row number, so it sorts before an equal id.
+    merged = pl.concat([keys.with_row_index("row"), splitters], how="diagonal_relaxed").sort(*order, "row")
+    cuts = merged["row"].is_null().arg_true().to_numpy() - np.arange(splitters.height)
+    merged = merged.drop_nulls("row")
+    inbox = yield [
+        merged[start:stop].select(order) for start, stop in pairwise([0, *cuts.tolist(), len(ids)])
+    ]
+
+    arrived = pl.concat(inbox).with_row_index("row").sort(order)
+    is_new = arrived["id"].ne_missing(arrived["id"].shift())
+    bounds = np.cumsum([0, *(yield from share(is_new.sum(), place))])
+    ranks = np.empty(arrived.height, np.uint32)
+    ranks[arrived["row"].to_numpy()] = is_new.cum_sum().to_numpy() + (bounds[place.index] - 1)
+    answers = yield np.split(ranks, np.cumsum([part.height for part in inbox[:-1]], dtype=np.int64))
+    agents = np.empty(len(ids), np.uint32)
+    agents[merged["row"].to_numpy()] = np.concatenate(answers)
+    return agents, arrived["id"].filter(is_new), bounds
+
+
+def _balance(arcs: Arcs, both_ways: bool, nodes: int, place: Place) -> Collective[np.ndarray]:
+    """Bounds of ranges with equal work, from a histogram of listeners."""
+    width = nodes // (_SAMPLES_PER_PARTITION * place.count) + 1
+    edges = np.append(np.arange(0, nodes, width), nodes)
+    own = sum(
+        np.bincount(ends // np.uint32(width), minlength=len(edges) - 1)
+        for ends in [arcs.listeners, arcs.speakers][: 1 + both_ways]
+    )
+    work = sum((yield from share(own, place))) + width - 1
+    return edges[balanced_bounds(np.cumsum([0, *work]), place.count)]
+
+
+def _shuffle(arcs: Arcs, both_ways: bool, layout: Layout, place: Place) -> Collective[Arcs]:
+    """Links keep the order of the files, in which the weights of repeats add up."""
+    owners = [
+        layout.owner_of(ends).astype(np.min_scalar_type(place.count))
+        for ends in [arcs.listeners, arcs.speakers][: 1 + both_ways]
+    ]
+    fields = [field for field in ("listeners", "speakers", "weights") if getattr(arcs, field) is not None]
+    chosen = (np.flatnonzero((owners[0] == other) | (owners[-1] == other)) for other in range(place.count))
+    inbox = yield [{field: getattr(arcs, field)[links] for field in fields} for links in chosen]
+    gathered: dict[str, Any] = {field: np.concatenate([part[field] for part in inbox]) for field in fields}
+    return replace(arcs, **gathered)
