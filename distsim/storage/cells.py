@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-_MISSING = ["", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n", "?", "-", "."]
+_MISSING = ["", *"NA na N/A n/a #N/A <NA> NULL Null null None none NaT \\N ? - .".split()]
+_PLAIN_CHARACTERS = dict(zip("−’\xa0\u202f\u2009０１２３４５６７８９．－", "-'   0123456789.-", strict=True))
 _GROUPED = r"^[-+]?([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?$|^(?i)[-+]?(nan|inf|infinity)$"
 
 
@@ -58,8 +59,9 @@ def clean(cell: pl.Expr) -> pl.Expr:
 
 def tidied(cell: pl.Expr) -> pl.Expr:
     """Plain spaces, digits and minus signs, and null for each way to say that a value is missing."""
-    plain = cell.str.normalize("NFKC").str.strip_chars().str.replace_many({"−": "-", "’": "'"})
-    return pl.when(~plain.str.to_lowercase().is_in(_MISSING)).then(plain)
+    # No step uses its input twice, since Polars would then work it out twice.
+    plain = cell.str.replace_many(_PLAIN_CHARACTERS).str.strip_chars()
+    return plain.replace(_MISSING, None)
 
 
 def checked(cell: pl.Expr, value: pl.Expr, native: type[pl.DataType] | None = None) -> Reading:
@@ -115,8 +117,14 @@ def as_number(sample: pl.Series, mark: str | None, dotted: bool) -> Reading:
     plain = [checked(cell, cell.cast(kind, strict=False), kind) for kind in (pl.Int64, pl.Float64)]
     by_mark = {each: checked(tidied(cell), _spelt_number(cell, each)) for each in ".,"}
     whole = checked(tidied(cell), tidied(cell).cast(pl.Int64, strict=False))
+    present = cell.replace(_MISSING, None)
+    gappy = [checked(present, present.cast(kind, strict=False)) for kind in (pl.Int64, pl.Float64)]
+    comma = checked(cell, cell.str.replace_many([",", "."], [".", "!"]).cast(pl.Float64, strict=False))
     reading = (
-        first_fit(sample, [*plain[: 1 if dotted else 2], whole])
+        first_fit(
+            sample,
+            [plain[0], gappy[0], whole, *([comma] * (mark == ",") if dotted else [plain[1], gappy[1]])],
+        )
         or (first_fit(sample, [by_mark[mark]]) if mark else None)
         or either(
             sample,
@@ -169,7 +177,7 @@ def _exact_integers(cell: pl.Expr) -> list[Reading]:
     number = cell.cast(pl.Int64, strict=False)
     padded = (cell < "1") & (cell != "0")
     plain = Reading(number, padded | (cell.is_not_null() & number.is_null()), pl.Int64)
-    tidy = pl.when(cell.str.to_lowercase() != "nan").then(tidied(cell))
+    tidy = tidied(cell).replace(["nan", "NaN"], None)
     exact = tidy.str.extract(r"^(0|-?[1-9]\d*)([.,]0+)?$").cast(pl.Int64, strict=False)
     power = tidy.str.extract(r"^([1-9](\.\d+)?e\+0\d)$").cast(pl.Float64)
     return [plain, checked(tidy, pl.coalesce(exact, pl.when(power % 1 == 0).then(power.cast(pl.Int64))))]
@@ -178,7 +186,7 @@ def _exact_integers(cell: pl.Expr) -> list[Reading]:
 def _spelt_number(cell: pl.Expr, mark: str) -> pl.Expr:
     group = "," if mark == "." else "."
     signed = tidied(cell).str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
-    valid = pl.when(signed.str.contains(_GROUPED.format(group=group, mark=mark))).then(signed)
+    valid = signed.str.extract(_GROUPED.format(group=group, mark=mark), 0)
     return valid.str.replace_many({group: "", " ": "", "'": "", mark: "."}).cast(pl.Float64, strict=False)
 
 

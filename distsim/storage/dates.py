@@ -25,7 +25,17 @@ _CLEAR_DATES = [
 ]
 _TIMES = [" %H:%M:%S%.f", "T%H:%M:%S%.f", "", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p", "T%H%M%S"]
 _WHOLE_FORMATS = ["%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y", "%Y-%m"]
-_COMMONEST = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%d"]
+_COMMONEST = [
+    "%Y-%m-%dT%H:%M:%SZ",
+    "%Y-%m-%d %H:%M:%S",
+    "%Y-%m-%d %H:%M:%S+00:00",
+    "%Y-%m-%d",
+    "%Y-%m-%dT%H:%M:%S%.6f+0000",
+    "%Y-%m-%dT%H:%M:%S%.3fZ",
+    "%Y-%m-%dT%H:%M:%S%.f%#z",
+    "%Y-%m-%d %H:%M:%S%.f%#z",
+]
+_YEAR_1000 = -30_610_224_000 * 10**6
 _EXCEL_DAYS_AT_1970 = 25569
 
 
@@ -92,18 +102,24 @@ def _from_numbers(sample: pl.Series, number: pl.Expr, misfit: pl.Expr | None) ->
 
 
 def _from_text(sample: pl.Series, day_first: bool) -> Reading:
-    """As many formats as the sample needs, stopping at the first cell that none of them reads."""
-    cell = _plain(column(sample).cast(pl.String))
-    left = values(sample, cell).drop_nulls().alias("left")
-    parsed = [_parsed(cell, "%Y-%m-%d")]
-    while len(left):
-        first = left.head(1).to_frame()
-        fits = (form for form in _formats(day_first) if first.select(_parsed(pl.col("left"), form)).item())
-        if (form := next(fits, None)) is None:
+    """As many formats as the sample needs. Cells are tidied, which is slow, only if some need it."""
+    raw = column(sample).cast(pl.String)
+    for cell in (raw, _plain(raw)):
+        left = values(sample, cell).drop_nulls().alias("left")
+        parsed = []
+        while len(left):
+            fits = (
+                form
+                for form in _formats(day_first)
+                if values(left[:1], _parsed(pl.col("left"), form)).count()
+            )
+            if (form := next(fits, None)) is None:
+                break
+            left = left.filter(values(left, _parsed(pl.col("left"), form)).is_null())
+            parsed.append(_parsed(cell, form))
+        if left.is_empty():
             break
-        left = left.filter(values(left, _parsed(pl.col("left"), form)).is_null())
-        parsed.append(_parsed(cell, form))
-    return checked(cell, pl.coalesce(parsed))
+    return checked(cell, pl.coalesce(parsed or [_parsed(cell, "%Y-%m-%d")]))
 
 
 def _formats(day_first: bool) -> Iterator[str]:
@@ -116,12 +132,11 @@ def _formats(day_first: bool) -> Iterator[str]:
 
 
 def _plain(cell: pl.Expr) -> pl.Expr:
-    words = tidied(cell).str.replace_all(r", *| +at +| +", " ").str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
-    zoned = words.str.replace(r"(UTC|GMT)([-+]\d)", "${2}").str.replace(r"Z$|\b(UTC|GMT)\b", "+0000")
-    return pl.when(zoned != "NaT").then(zoned)
+    words = tidied(cell).str.replace_all(r", *| +at +| {2,}", " ").str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
+    return words.str.replace(r"(UTC|GMT)([-+]\d)", "${2}").str.replace(r"Z$|\b(UTC|GMT)\b", "+0000")
 
 
 def _parsed(cell: pl.Expr, form: str) -> pl.Expr:
     instant = cell.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False)
     # %Y also takes two digits, as a year of the first century.
-    return pl.when(instant.to_physical() > -30_000_000_000 * 10**6).then(instant)
+    return instant.to_physical().clip(_YEAR_1000).replace(_YEAR_1000, None).cast(INSTANT)

@@ -1,5 +1,6 @@
 """One file of delimited text. A clean one goes straight to Polars; any other is first rewritten in memory."""
 
+import codecs
 import csv
 import io
 import re
@@ -8,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -21,9 +23,10 @@ from distsim.storage.sources import is_url
 MAX_LINE_BYTES = 16 << 20
 MAX_COLUMNS = 100_000
 SURPLUS = "\0surplus"
-"""A column past the last, which is filled where a row has too many cells."""
+"""A column past the last, which fails to parse, or is filled, where a row has too many cells."""
 
 _HEAD_LINES = 200
+_BLOCK, _STRETCH = 1 << 18, 1 << 23
 _SEPARATORS = "\t;|, "
 COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
 
@@ -38,7 +41,6 @@ class DelimitedFile:
         self._usual_names = usual_names
         self._source: str | bytes = file if content is None else content
         self._is_rewritten = False
-        self._ends_mid_line = False
         self.size = len(content) if content is not None else room + 1 if is_url(file) else 0
         if content is None and not is_url(file):
             self._unpack(room)
@@ -55,7 +57,7 @@ class DelimitedFile:
             has_header=False,
             skip_lines=0 if self._is_rewritten else self.first_line - 1,
             separator="," if self._is_rewritten else self.separator,
-            schema={name: types.get(name, pl.String) for name in [*self.columns, SURPLUS]},
+            schema={name: types.get(name, pl.String) for name in self.columns} | {SURPLUS: pl.Boolean},
             missing_columns="insert",
             truncate_ragged_lines=True,
             raise_if_empty=False,
@@ -94,35 +96,30 @@ class DelimitedFile:
     @cached_property
     def has_plain_integers(self) -> bool:
         """No cell starts like 007 or +7, so that Polars' integer parser loses nothing."""
-        content = self._content()
-        separator = ord("," if self._is_rewritten else self.separator)
+        if not self._is_seekable:
+            return False
+        separator = "," if self._is_rewritten else self.separator
 
         def is_padded(start: int) -> bool:
-            assert content is not None
-            for offset in range(start, min(start + (8 << 20), len(content)), 1 << 18):
-                block = content[offset : offset + (1 << 18) + 2]
-                opens = (block[:-2] <= ord('"')) | (block[:-2] == separator)
-                padded = ((block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)) | (block[1:-1] == ord("+"))
-                if (opens & padded).any():
-                    return True
+            with self._open() as stream:
+                for offset in range(0, _STRETCH, _BLOCK):
+                    stream.seek(start + offset)
+                    if _has_padded_number(
+                        (b"" if start + offset else b"\n") + stream.read(_BLOCK + 2), separator
+                    ):
+                        return True
             return False
 
-        if content is None or re.match(
-            rb'["\s]*(0\d|\+)', content[:64].tobytes().removeprefix(b"\xef\xbb\xbf")
-        ):
-            return False
-        starts = range(max(self._body_offset - 1, 0), len(content), 8 << 20)
-        return not any(in_threads(is_padded, starts, cores()))
-
-    def _content(self) -> np.ndarray | None:
-        if isinstance(self._source, bytes):
-            return np.frombuffer(self._source, np.uint8)
-        is_plain = not is_url(self.file) and self.size and not text.packing(self.file)
-        return np.asarray(np.memmap(self.file, np.uint8, "r")) if is_plain else None
+        size = len(self._source) if isinstance(self._source, bytes) else self.size
+        first = 0 if self._is_rewritten else max(self._preamble_bytes - 1, 0)
+        return not any(in_threads(is_padded, range(first, size, _STRETCH), cores()))
 
     @property
-    def _body_offset(self) -> int:
-        return 0 if self._is_rewritten else self._preamble_bytes
+    def _is_seekable(self) -> bool:
+        return isinstance(self._source, bytes) or not (is_url(self.file) or text.packing(self.file))
+
+    def _open(self) -> IO[bytes]:
+        return io.BytesIO(self._source) if isinstance(self._source, bytes) else Path(self.file).open("rb", 0)
 
     def _unpack(self, room: int) -> None:
         packing = text.packing(self.file)
@@ -224,13 +221,26 @@ class DelimitedFile:
         )
 
     def _ends_in_footer(self, body: list[list[str]]) -> bool:
-        if (content := self._content()) is None:
+        if not self._is_seekable:
             return False
-        tail = content[-4096:].tobytes().decode(errors="replace").splitlines()
+        with self._open() as stream:
+            stream.seek(max(stream.seek(0, io.SEEK_END) - 4096, 0))
+            tail = stream.read().decode(errors="replace").splitlines()
         last = next((line for line in reversed(tail) if line.strip(self.separator + " \t")), "")
         return is_footer(
             [cell.strip() for cell in next(_reader([last], self.separator), [])], body, self.file
         )
+
+
+def _has_padded_number(block: bytes, separator: str) -> bool:
+    codes = np.frombuffer(block.replace(codecs.BOM_UTF8, b"\n", 1) if 0xEF in block[:4] else block, np.uint8)
+    opens = codes[:-2] <= ord(",")  # line ends, spaces, quotes, tabs and commas
+    if separator > ",":
+        opens |= codes[:-2] == ord(separator)
+    if b"+" in block and (opens & (codes[1:-1] == ord("+"))).any():
+        return True
+    opens &= codes[1:-1] == ord("0")
+    return bool(opens.any() and (opens & (codes[2:] - ord("0") < 10)).any())
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv._reader":

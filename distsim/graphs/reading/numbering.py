@@ -14,7 +14,7 @@ from distsim.storage.cells import clean
 from distsim.storage.tables import shared_id_type
 
 _PIECE = 1 << 17
-_AHEAD = 24
+_AHEAD = 48
 
 
 def number_ids(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[np.ndarray]]:
@@ -28,8 +28,8 @@ def number_ids(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[
     if kind.is_integer() and count:
         cell = pl.col("id")
         low, high = pl.concat(columns).to_frame().select(cell.min().alias("low"), cell.max()).row(0)
-        if -(2**63) <= low and high < 2**63 and high - low < 8 * count:
-            return _number_dense(columns, low if abs(low) > count or low < 0 else 0, high, threads)
+        if -(2**63) <= low and high < 2**63 and high - low < min(8 * count, 2**32):
+            return _number_dense(columns, low, high, threads)
     distinct, codes, positions = _distinct(columns, threads)
     ids, ranks = _sorted(distinct)
     ranks = ranks[positions]
@@ -49,13 +49,11 @@ def _number_dense(
     seen = np.zeros(high - low + 1, np.bool_)
 
     def mark(column: pl.Series) -> np.ndarray:
-        offsets = np.empty(len(column), np.uint32 if len(seen) < 2**32 else np.int64)
+        offsets = np.empty(len(column), np.uint32)
         done = 0
         for chunk in column.cast(pl.Int64).get_chunks():
-            piece = chunk.to_numpy() - low if low else chunk.to_numpy()
-            seen[piece] = True
-            offsets[done : done + len(piece)] = piece
-            done += len(piece)
+            _mark(frozen(chunk.to_numpy()), low, seen, offsets[done:])
+            done += len(chunk)
         return offsets
 
     offsets = in_threads(mark, columns, threads)
@@ -66,12 +64,20 @@ def _number_dense(
     return ids, in_threads(lambda column: _take(ranks, column), offsets, threads)
 
 
+@kernel
+def _mark(cells: np.ndarray, low: int, seen: np.ndarray, offsets: np.ndarray) -> None:
+    for row in range(len(cells)):
+        offsets[row] = cells[row] - low
+        if not seen[offsets[row]]:  # threads share `seen`, and a write would take it from the others' caches
+            seen[offsets[row]] = True
+
+
+@kernel
 def _take(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """In place and by pieces, since NumPy would first widen all the positions."""
-    for start in range(0, len(positions), 1 << 16):
-        piece = positions[start : start + (1 << 16)]
-        piece[:] = table.take(piece)
-    return positions.astype(np.uint32, copy=False)
+    for row in range(len(positions)):
+        prefetch(table, positions[min(row + _AHEAD, len(positions) - 1)])
+        positions[row] = table[positions[row]]
+    return positions
 
 
 def _distinct(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[np.ndarray], np.ndarray]:
@@ -81,14 +87,14 @@ def _distinct(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[n
     for distinct, codes in found:
         codes += np.uint32(offset)
         offset += len(distinct)
-    distinct, positions = _first_seen(pl.concat([distinct for distinct, _ in found]))
+    distinct, positions = _first_seen(pl.concat([distinct for distinct, _ in found]), offset // 2)
     return distinct, [codes for _, codes in found], positions
 
 
-def _first_seen(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
+def _first_seen(column: pl.Series, expected: int = 0) -> tuple[pl.Series, np.ndarray]:
     """A column's distinct cells, and each cell's position among them.
 
-    Cells are told apart by 96 bits of hash: among four billion, the chance that two are confused is 1e-10.
+    Texts are told apart by 96 bits of hash: among four billion, the chance that two are confused is 1e-10.
     """
     codes = np.empty(len(column), np.uint32)
     if len(column) < _PIECE:  # not worth a kernel, and `_sorted` merges repeats anyway
@@ -96,10 +102,16 @@ def _first_seen(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     slots, firsts, known = np.zeros(2, np.uint64), np.empty(0, np.int64), 0
     for start in range(0, len(column), _PIECE):
         if len(firsts) < known + _PIECE:
-            size = 4 << (known + _PIECE).bit_length() - 1
-            slots, firsts = _moved(slots, np.zeros(2 * size, np.uint64)), np.resize(firsts, size * 5 // 8)
+            size = 2 << max(2 * known, expected, known + _PIECE).bit_length()
+            slots, firsts = (
+                _moved(slots, np.zeros(2 * size, np.uint64)),
+                np.concatenate([firsts[:known], np.empty(size * 5 // 8 - known, np.int64)]),
+            )
         piece = column.slice(start, _PIECE)
-        hashes, checks = (frozen(piece.hash(seed).to_numpy()) for seed in (1, 2))
+        if piece.dtype == pl.Int64:
+            hashes = checks = frozen(piece.to_numpy().view(np.uint64))
+        else:
+            hashes, checks = (frozen(piece.hash(seed).to_numpy()) for seed in (1, 2))
         known = _look_up(hashes, checks, slots, codes[start:], firsts, start, known)
     return column.gather(firsts[:known]), codes
 
