@@ -119,7 +119,8 @@ def tipping(
     """Find the value of `key`, `between` two others, at which the long-run mean of `measure` is `level`.
 
     A value gets up to `replicates` runs, and fewer where the answer is plain. The values that are tried
-    lie `step` apart: by default 1 for whole numbers, and otherwise under a five-hundredth of the range.
+    lie `step` apart: by default 1 for whole numbers, and otherwise about a thousandth of the range, but
+    for a group's fraction no less than one agent.
     """
     if len(between) != 2:
         raise InputError(f"between needs two numbers, such as (0, 0.3), not {between!r}.")
@@ -128,6 +129,9 @@ def tipping(
     workers = Workers.choose(threads, address)
     ends = {"vary": {key: [search.value(0), search.value(search.last_index)]}}
     study = Study.read(scenario, overrides, graph, workers.threads, sweep=ends)
+    if step is None and key.removesuffix(".fraction") in study.first_scenario.groups:
+        one_agent = 1 / study.graphs.measure(study.first_scenario.graph)[0]
+        search = search.model_copy(update={"step": max(search.spacing, one_agent)})
     settings, inputs = study.record()
     del settings["sweep"]
     settings["tipping"] = search.model_dump()

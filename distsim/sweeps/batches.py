@@ -75,7 +75,8 @@ def run_batch(batch: list[Span], shared: Shared) -> Outcome:
     started = time.perf_counter()
     rows: list[tuple[int, int, int]] = []
     measures = np.empty((sum(len(span.replicates) for span in batch), len(MEASURES)))
-    curves, failures, bins = [], [], shared.histogram_bins
+    curves: list[tuple[int, np.ndarray]] = []
+    failures, bins = [], shared.histogram_bins
     for point, values, replicates in batch:
         scenario = Scenario.parse(with_values(shared.base, values))
         graph = shared.graphs.get(graph_key(scenario.graph))
@@ -94,7 +95,7 @@ def run_batch(batch: list[Span], shared: Shared) -> Outcome:
             np.add.reduce(run.measures[skipped:], axis=0, out=measures[len(rows)])
             rows.append((point, replicate, seed))
             if shared.trajectories or bins:
-                sums = sums + _curve_terms(run, scenario, shared)  # type: ignore[assignment]
+                sums = sums + _curve_terms(run, scenario, shared)
         measures[first_row : len(rows)] /= scenario.ticks - scenario.long_run_start + 1
         if isinstance(sums, np.ndarray):
             curves.append((point, sums))

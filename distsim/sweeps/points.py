@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, product
 from typing import Any
 
@@ -56,11 +57,12 @@ def expand(sweep: SweepSettings, seed: int) -> list[Values]:
             )
     if (count := math.prod(map(len, factors))) > MOST_POINTS:
         raise InputError(
-            f"The study has {count:,} points; the limit is {MOST_POINTS:,}. Use fewer values, or sweep.ranges."
+            f"The study has {count:,} points; the limit is {MOST_POINTS:,}. Use fewer, or sweep.ranges."
         )
     return [{key: value for part in parts for key, value in part.items()} for parts in product(*factors)]
 
 
+@cache
 def is_whole(key: str) -> bool:
     """Whether a numeric scenario key takes only integers."""
     model: Any = Scenario
@@ -83,9 +85,7 @@ def _axis(key: str, given: Any) -> list[Values]:
     if isinstance(given, Mapping):
         span, steps = _Range.read(name, given, {"steps", "log"}), given.get("steps")
         if not isinstance(steps, int) or not 2 <= steps <= MOST_POINTS:
-            raise InputError(
-                f"{name} needs steps, from 2 to {MOST_POINTS:,}: {{ from = 0, to = 1, steps = 11 }}."
-            )
+            raise InputError(f"{name} needs steps, from 2 to {MOST_POINTS:,}, such as steps = 11.")
         given = span.at(np.linspace(0, 1, steps), is_whole(key))
     if not isinstance(given, list) or not given:
         raise InputError(f"{name} needs a list of values, such as [0.1, 0.2], not {given!r:.60}.")

@@ -46,7 +46,8 @@ class SweepResult(Result):
         return self._sorted("failures") if "failures" in self._rows else None
 
     def _sorted(self, kind: str) -> pl.DataFrame:
-        return self._rows[kind].sort(*self.summary["keys"], "replicate").collect()
+        order = [*self.summary["keys"], "replicate"]
+        return self._rows[kind].select(*order, pl.exclude(order)).sort(order).collect()
 
     def __str__(self) -> str:
         facts, keys = self.summary, self.summary["keys"]
@@ -72,14 +73,10 @@ class SweepResult(Result):
                 "raise sweep.max_replicates."
             )
         if facts["failed"]:
-            lines.append(failure_sentence(facts))
+            lines.append(f"Left out: {_counted(facts['failed'], 'failed run')}. The first: {facts['cause']}")
         return "\n".join(lines)
 
     __repr__ = __str__
-
-
-def failure_sentence(facts: dict[str, Any]) -> str:
-    return f"{_counted(facts['failed'], 'run')} failed, and the means leave them out. The first: {facts['cause']}"
 
 
 def _counted(number: int, noun: str) -> str:

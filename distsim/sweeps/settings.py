@@ -37,7 +37,7 @@ class SweepSettings(Settings):
     @classmethod
     def _with_dotted_keys(cls, table: Mapping[str, Any]) -> dict[str, Any]:
         """TOML reads a dotted key without quotes as nested tables."""
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, value in table.items():
             if isinstance(value, Mapping) and not _RANGE_WORDS & value.keys():
                 flat |= cls._with_dotted_keys({f"{key}.{name}": inner for name, inner in value.items()})
@@ -72,4 +72,4 @@ class SweepSettings(Settings):
 class StudyTables(Settings):
     """Gives errors their full key."""
 
-    sweep: SweepSettings = Field(default_factory=SweepSettings)
+    sweep: SweepSettings

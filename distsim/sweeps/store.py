@@ -49,7 +49,7 @@ class Store:
                 table = pl.read_parquet(folder.read_bytes(name))
             except (FileNotFoundError, pl.exceptions.PolarsError):
                 raise InputError(
-                    f"{folder}/{name} is damaged or missing. Delete {RUNS}/{name.split('/')[1]}, and the same "
+                    f"{folder}/{name} is damaged. Delete {RUNS}/{name.split('/')[1]}, and the same "
                     "command makes those runs again."
                 ) from None
             rows = table.select(labels.columns).iter_rows()

@@ -15,7 +15,7 @@ from distsim.beliefs.scenario import Scenario
 from distsim.errors import InputError
 from distsim.storage.job import dotted, plain
 from distsim.sweeps.graphs import GraphStore, with_graph
-from distsim.sweeps.points import Values, expand
+from distsim.sweeps.points import Values, expand, is_whole
 from distsim.sweeps.settings import StudyTables, SweepSettings
 
 _COLUMNS = {"seed": "study_seed"}  # the column `seed` holds each run's own
@@ -72,7 +72,7 @@ class Study:
 
     def at(self, values: Values) -> "Study":
         """The same scenario and graphs at one other point."""
-        return Study(self.base, SweepSettings(points=[values]), self.graphs)
+        return Study(self.base, SweepSettings.parse({"points": [values]}), self.graphs)
 
     @property
     def first_scenario(self) -> Scenario:
@@ -111,6 +111,8 @@ class Study:
         value: Any = scenario
         for name in key.split("."):
             value = value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
+        if type(value) is int and not is_whole(key):
+            return float(value)  # a default written as 0
         if isinstance(value, tuple):
             return json.dumps(value)
         if (

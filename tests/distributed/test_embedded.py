@@ -7,13 +7,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 from distsim.distributed.session import connect
+from tests.processes import alive, all_end
 
 DRIVER = """
 import os, sys, time
@@ -67,18 +67,8 @@ def test_nothing_outlives_a_stopped_driver(user, number):
         started = psutil.Process(driver.pid).children(recursive=True)
         assert len(started) >= 4 and leftovers(user)
         os.killpg(driver.pid, number)
-    deadline = time.monotonic() + 20
-    while (leftovers(user) or any(map(alive, started))) and time.monotonic() < deadline:
-        time.sleep(0.05)
+    assert all_end(started)
     assert not leftovers(user)
-    assert not any(map(alive, started))
-
-
-def alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_it_listens_only_on_loopback(embedded_ray):

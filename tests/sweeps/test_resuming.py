@@ -1,0 +1,135 @@
+import json
+import subprocess
+import sys
+
+import polars as pl
+import psutil
+import pytest
+from typer.testing import CliRunner
+
+import distsim
+from distsim.cli import app
+from distsim.errors import InputError, RunError
+from distsim.sweeps import batches, schedule, store
+from tests.processes import all_end
+from tests.sweeps.studies import SHARE, assert_same, study
+
+CURVES = {"trajectories": True, "histogram_bins": 4}
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """The seed of each run that this process makes."""
+    seeds, quick_run = [], batches.quick_run
+    monkeypatch.setattr(batches, "quick_run", lambda *given: seeds.append(given[1]) or quick_run(*given))
+    return seeds
+
+
+def test_a_larger_study_makes_only_the_new_runs(tmp_path, made):
+    distsim.sweep(study({SHARE: [0.1, 0.2], "ticks": [20]}, **CURVES), out=tmp_path, threads=1)
+    larger = study({"ticks": [20], SHARE: [0.3, 0.2, 0.1]}, replicates=8, **CURVES)
+    for _ in range(2):
+        result = distsim.sweep(larger, out=tmp_path, threads=1)
+        assert len(made) == 24
+    assert_same(result, distsim.sweep(larger))
+    assert pl.read_parquet(tmp_path / "runs" / "*.parquet").height == 24
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        study(replicates=5),
+        study({SHARE: [0.1, 0.3]}),
+        study({SHARE: [0.1, 0.2], "bots.fraction": [0, 0.1]}),
+        study(scenario={"seed": 2}, replicates=9),
+        study(trajectories=True),
+    ],
+)
+def test_any_other_study_is_refused(other, tmp_path):
+    distsim.sweep(study(), out=tmp_path)
+    before = (tmp_path / "run.json").read_text()
+    with pytest.raises(InputError, match="holds another job"):
+        distsim.sweep(other, out=tmp_path)
+    assert (tmp_path / "run.json").read_text() == before
+
+
+def test_a_changed_graph_file_is_refused(tmp_path):
+    (links := tmp_path / "links.csv").write_text("source,target\n1,2\n2,1\n")
+    distsim.sweep({"sweep": {"replicates": 2, "vary": {"graph.path": [links]}}}, out=tmp_path / "out")
+    links.write_text("source,target\n1,2\n2,1\n2,3\n3,2\n")
+    with pytest.raises(InputError, match="holds another job"):
+        distsim.sweep({"sweep": {"replicates": 3, "vary": {"graph.path": [links]}}}, out=tmp_path / "out")
+
+
+def test_the_record_repeats_the_study(tmp_path):
+    source = study(scenario={"bots": {"fraction": 0.1}}, points=[{"bots.fraction": 0.2}, {}], replicates=2)
+    result = distsim.sweep(source, out=tmp_path)
+    assert_same(distsim.sweep(json.loads((tmp_path / "run.json").read_text())["settings"]), result)
+
+
+@pytest.mark.parametrize("writes", [0, 1, 4, 9, 16])
+def test_a_stop_between_any_two_writes_changes_nothing(writes, tmp_path, monkeypatch):
+    source = study(replicates=10, standard_error=0.02, **CURVES)
+    allowed, write = iter(range(writes)), store.Store._write
+
+    def write_or_stop(*given):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        write(*given)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(schedule.Schedule, "_batch_seconds", lambda *_: 0)
+        patch.setattr(store.Store, "_write", write_or_stop)
+        distsim.sweep(source, out=tmp_path, threads=1)
+    assert_same(distsim.sweep(source, out=tmp_path), distsim.sweep(source))
+
+
+def test_a_killed_script_without_a_main_guard_resumes_and_leaves_no_process(tmp_path):
+    source, out = study({SHARE: [0.1]}, replicates=600), tmp_path / "out"
+    (tmp_path / "script.py").write_text(
+        "import time, distsim\nfrom distsim.sweeps import processes, store\n"
+        "processes._WORTH_STARTING_SECONDS, add = 0, store.Store.add\n"
+        "while not processes._HELPERS.are_ready(1, 0): time.sleep(0.05)\n"
+        "def add_and_hang(self, outcome):\n"
+        "    add(self, outcome)\n"
+        "    if outcome.replicates[0] == 0: print(flush=True); time.sleep(60)\n"  # the helper's batch
+        "store.Store.add = add_and_hang\n"
+        f"distsim.sweep({source!r}, out={str(out)!r}, threads=2)\n"
+    )
+    with subprocess.Popen([sys.executable, tmp_path / "script.py"], stdout=subprocess.PIPE) as driver:
+        assert driver.stdout.readline()
+        helpers = psutil.Process(driver.pid).children()
+        driver.kill()
+    assert_same(distsim.sweep(source, out=out), distsim.sweep(source, threads=1))
+    assert helpers and all_end(helpers)
+
+
+def test_failed_runs_are_recorded_and_tried_again(tmp_path, monkeypatch, made):
+    unlucky, quick_run = batches.replicate_seeds(1, range(3, 4))[0], batches.quick_run
+    (file := tmp_path / "study.toml").write_text(
+        f'[sweep]\nreplicates = 6\nvary = {{ "{SHARE}" = [0.1, 0.2] }}'
+    )
+    command = ["sweep", str(file), "--out", str(tmp_path / "out"), "--threads", "1", "--set", "ticks=5"]
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            batches, "quick_run", lambda *given: 1 / 0 if given[1] == unlucky else quick_run(*given)
+        )
+        first = CliRunner().invoke(app, command)
+    assert isinstance(first.exception, RunError) and "2 failed runs" in first.stdout
+    failures = pl.read_parquet(tmp_path / "out" / "failures" / "*.parquet").sort(SHARE)
+    assert failures.rows() == [
+        (share, 3, unlucky, "ZeroDivisionError: division by zero") for share in (0.1, 0.2)
+    ]
+    assert (
+        pl.read_parquet(tmp_path / "out" / "summary.parquet")["replicates", "failed"].rows() == [(5, 1)] * 2
+    )
+
+    assert CliRunner().invoke(app, command).exit_code == 0
+    assert len(made) == 12 and not (tmp_path / "out" / "failures").exists()
+
+
+def test_when_every_run_fails_the_cause_is_raised_and_the_folder_stays_free(tmp_path):
+    links = pl.DataFrame({"source": ["a", "b"], "target": ["b", "a"]})
+    with pytest.raises(InputError, match="'z', which is not a node"):
+        distsim.sweep(study({"conspirators.nodes": [["z"]]}), graph=links, out=tmp_path)
+    assert distsim.sweep(study({"conspirators.nodes": [["a"]]}), graph=links, out=tmp_path).runs.height == 6
