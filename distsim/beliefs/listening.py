@@ -67,7 +67,7 @@ def add_pooling(
 
         kind = user_pooling(rule)
     elif scenario.pooling.is_plain and not any(group.is_ever_removed for group in scenario.groups.values()):
-        kind = pooling.geometric(*form)
+        kind = pooling.geometric(*form, share is not None)
     else:
         kind = pooling.selective(*form, rule == "linear", scale is not None)
     program.add(When.LISTEN, kind(**given))

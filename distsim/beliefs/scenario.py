@@ -188,7 +188,7 @@ class Scenario(Settings):
     def _check_group(self, key: str, group: Group) -> None:
         if group.nodes and group.fraction:
             raise ValueError(f"Give {key}.nodes or {key}.fraction, not both.")
-        if group.stop is not None and group.stop < group.start - 1:
+        if group.stop is not None and group.stop < group.start - (group.before == "regular"):
             raise ValueError(f"{key}.stop = {group.stop} comes before {key}.start = {group.start}.")
         if isinstance(group, Bots):
             self._check_weights(f"{key}.concentration", group.concentration)

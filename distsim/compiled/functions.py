@@ -22,9 +22,10 @@ def exp(x: Any) -> Any:
     x = maximum(x, LOWEST_EXPONENT)
     rounded = multiply_add(x, 1 / _LN2, _ROUNDER)
     rest = multiply_add(rounded - _ROUNDER, -_LN2, x)
-    series = multiply_add(multiply_add(rest, 1 / 720, 1 / 120), rest, 1 / 24)
-    series = multiply_add(multiply_add(series, rest, 1 / 6), rest, 1 / 2)
-    series = multiply_add(multiply_add(series, rest, 1.0), rest, 1.0)
+    square = rest * rest  # Estrin's scheme: a shorter chain than Horner's
+    series = multiply_add(square, 1 / 720, multiply_add(rest, 1 / 120, 1 / 24))
+    series = multiply_add(series, square, multiply_add(rest, 1 / 6, 1 / 2))
+    series = multiply_add(series, square, rest + 1.0)
     return reinterpret(reinterpret(series, uint32) + (reinterpret(rounded, uint32) << 23), float32)
 
 
@@ -46,11 +47,25 @@ def unit_interval(random_bits: Any) -> Any:
 
 
 @inlined
-def normal(random_bits: Any) -> Any:
-    """A standard normal by Box and Muller's method: the radius from the top bits, the angle from the rest."""
-    radius = sqrt(log(unit_interval(random_bits)) * -2.0)
-    angle = convert(convert(random_bits, int32), float32) * (math.pi * 2.0**-32)
+def sine(angle: Any) -> Any:
+    """For angles between −π/2 and π/2."""
     square = angle * angle
     series = multiply_add(multiply_add(square, -1 / 39916800, 1 / 362880), square, -1 / 5040)
     series = multiply_add(multiply_add(multiply_add(series, square, 1 / 120), square, -1 / 6), square, 1.0)
-    return radius * (angle * series)
+    return angle * series
+
+
+@inlined
+def normal_radius(uniform: Any) -> Any:
+    return sqrt(log(uniform) * -2.0)
+
+
+@inlined
+def normal_angle(random_bits: Any) -> Any:
+    return convert(convert(random_bits, int32), float32) * (math.pi * 2.0**-32)
+
+
+@inlined
+def normal(random_bits: Any) -> Any:
+    """A standard normal by Box and Muller's method: the radius from the top bits, the angle from the rest."""
+    return normal_radius(unit_interval(random_bits)) * sine(normal_angle(random_bits))

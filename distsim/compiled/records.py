@@ -88,7 +88,7 @@ def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, nam
         builder.load(_slot(context, builder, pointer, first + 1 + axis, types.intp))
         for axis in range(kind.ndim)
     ]
-    strides = [cgutils.intp_t(kind.dtype.bitwidth // 8)]
+    strides = [cgutils.intp_t(as_dtype(kind.dtype).itemsize)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)

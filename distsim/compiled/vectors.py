@@ -190,18 +190,36 @@ def look_up(_: Any, array: Any, indices: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to fetch an item into the cache."""
+def opaque(_: Any, counter: Any) -> Any:
+    """The same integer, hidden from LLVM so that it leaves a loop rolled.
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = builder.bitcast(
-            _address(context, builder, array, values[0], values[1], index), cgutils.voidptr_t
-        )
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])
+    Unrolling a short loop of unpredictable length doubles its mispredicted branches.
+    """
+    return counter(counter), lambda context, builder, _, values: builder.asm(
+        ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, side_effect=False
+    )
 
-    return types.void(array, index), emit
+
+def _prefetcher(locality: int) -> Any:
+    @intrinsic
+    def fetch(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            pointer = _address(context, builder, array, values[0], values[1], index)
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(
+                function, [builder.bitcast(pointer, cgutils.voidptr_t), *map(_INT32, (0, locality, 1))]
+            )
+
+        return types.void(array, index), emit
+
+    return fetch
+
+
+prefetch = _prefetcher(3)
+"""Start to fetch `array[index]` into the cache. The index may lie outside the array."""
+prefetch_once = _prefetcher(0)
+"""The same for data that is used once, and should not push other data out of the shared cache."""
 
 
 @intrinsic(prefer_literal=True)
@@ -263,6 +281,12 @@ def absolute(_: Any, vector: Any) -> Any:
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """The larger float; `b` where either is NaN."""
     return _lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y), a, b)
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    """The smaller float; `b` where either is NaN."""
+    return _lanewise(lambda builder, x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y), a, b)
 
 
 @intrinsic

@@ -70,7 +70,7 @@ def write_columns(lanes: int) -> PartKind:
 
 
 @inlined
-def highest(columns: Any, at: int, hypotheses: int) -> Any:
+def _highest(columns: Any, at: int, hypotheses: int) -> Any:
     top = load(columns, (0, at), LANES)
     for k in range(1, hypotheses):
         top = maximum(top, load(columns, (k, at), LANES))
@@ -78,7 +78,7 @@ def highest(columns: Any, at: int, hypotheses: int) -> Any:
 
 
 @inlined
-def mass(columns: Any, at: int, hypotheses: int, top: Any) -> Any:
+def _mass(columns: Any, at: int, hypotheses: int, top: Any) -> Any:
     """The sum of exp(column − top)."""
     total = exp(load(columns, (0, at), LANES) - top)
     for k in range(1, hypotheses):
@@ -97,9 +97,9 @@ def normalise(to_probabilities: bool) -> PartKind:
     def shift(given: Any, block: Any) -> bool:
         columns, public, hypotheses = block.planes[given.plane], block.public, block.hypotheses
         for at in range(0, block.size, LANES):
-            top = highest(columns, at, hypotheses)
+            top = _highest(columns, at, hypotheses)
             if to_probabilities:
-                log_mass = log(mass(columns, at, hypotheses, top))
+                log_mass = log(_mass(columns, at, hypotheses, top))
             for k in range(hypotheses):
                 shifted = load(columns, (k, at), LANES) - top
                 store(public, (k, at), shifted - log_mass if to_probabilities else shifted)

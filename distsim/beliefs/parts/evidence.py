@@ -5,7 +5,7 @@ from typing import Any
 from numba import float32, float64, int64, uint8, uint32, uint64
 
 from distsim.beliefs.parts.block import agent_bits, part
-from distsim.compiled.functions import log, normal, unit_interval
+from distsim.compiled.functions import log, normal, normal_angle, normal_radius, sine, unit_interval
 from distsim.compiled.jit import inlined
 from distsim.compiled.random import subkey
 from distsim.compiled.vectors import LANES, convert, filled, load, look_up, multiply_add, sqrt, store, where
@@ -46,13 +46,25 @@ def _half(halves: Any, k: int, row: int) -> Any:
 def gaussian_evidence(given: Any, block: Any) -> bool:
     key, truth = subkey(given.key, block.tick + 1), given.truth
     halves, evidence, first, hypotheses = given.halves, block.evidence, block.first, block.hypotheses
+    # Short loops, so that the processor overlaps the long chain of each vector with the next one's.
+    ratios = evidence[truth]
+    for at in range(0, block.size, LANES):
+        random_bits = agent_bits(key, block, at)
+        store(ratios, at, unit_interval(random_bits))
+        store(block.public, (0, at), normal_angle(random_bits))
+    for at in range(0, block.size, LANES):
+        store(ratios, at, normal_radius(load(ratios, at, LANES)))
     for at in range(0, block.size, LANES):
         distance = load(given.distances, first + at, LANES)
-        ratio = distance * multiply_add(distance, -0.5, normal(agent_bits(key, block, at)))
-        holds_truth = _half(halves, truth, first + at)
-        in_half, outside_half = where(holds_truth, 0, ratio), where(holds_truth, ratio, 0)
-        for k in range(hypotheses):
-            store(evidence, (k, at), where(_half(halves, k, first + at), in_half, outside_half))
+        noise = load(ratios, at, LANES) * sine(load(block.public, (0, at), LANES))
+        store(ratios, at, distance * multiply_add(distance, -0.5, noise))
+    for k in range(hypotheses):
+        if k != truth:
+            for at in range(0, block.size, LANES):
+                is_apart = _half(halves, k, first + at) ^ _half(halves, truth, first + at)
+                store(evidence, (k, at), where(is_apart, load(ratios, at, LANES), 0))
+    for at in range(0, block.size, LANES):
+        store(ratios, at, filled(0, float32, LANES))
     return True
 
 

@@ -17,6 +17,12 @@ def _members(block: Any, at: int, group: int) -> Any:
     return convert(load(block.groups, block.first + at, LANES), uint32) == group
 
 
+@inlined
+def _say(public: Any, k: int, at: int, members: Any, said: Any) -> None:
+    # Without the addition LLVM makes this a masked store, which is very slow on AMD processors.
+    store(public, (k, at), where(members, said, load(public, (k, at), LANES)) + 0.0)
+
+
 @part(group=int64, log_belief=float32[::1])
 def fixed_belief(given: Any, block: Any) -> bool:
     """A belief of NaN says nothing: that is how listeners know that an account is removed."""
@@ -24,7 +30,7 @@ def fixed_belief(given: Any, block: Any) -> bool:
     for at in range(0, block.size, LANES):
         members = _members(block, at, given.group)
         for k in range(hypotheses):
-            store(public, (k, at), where(members, log_belief[uint64(k)], load(public, (k, at), LANES)))
+            _say(public, k, at, members, log_belief[uint64(k)])
     return True
 
 
@@ -35,10 +41,7 @@ def flat_dirichlet(given: Any, block: Any) -> bool:
         key = subkey(subkey(given.key, block.tick + 1), k)
         for at in range(0, block.size, LANES):
             exponential = 2.0**-25 - log(unit_interval(agent_bits(key, block, at)))  # never 0
-            said = where(
-                _members(block, at, given.group), log(exponential), load(block.public, (k, at), LANES)
-            )
-            store(block.public, (k, at), said)
+            _say(block.public, k, at, _members(block, at, given.group), log(exponential))
     return True
 
 

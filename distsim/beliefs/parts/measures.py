@@ -2,32 +2,49 @@
 
 from typing import Any
 
-from numba import int64, uint32, uint64
+from numba import float32, int64, uint32, uint64
 
 from distsim.beliefs.parts.block import BLOCK_ROWS, REGULAR, part
-from distsim.beliefs.parts.columns import highest, mass
-from distsim.compiled.functions import exp
+from distsim.compiled.functions import LOWEST_EXPONENT, exp
 from distsim.compiled.jit import inlined
-from distsim.compiled.vectors import LANES, absolute, convert, filled, load, multiply_add, total, where
+from distsim.compiled.vectors import (
+    LANES,
+    absolute,
+    convert,
+    filled,
+    load,
+    minimum,
+    multiply_add,
+    store,
+    total,
+    where,
+)
 
 UNIT = 2**31 // (BLOCK_ROWS // LANES)
 """What a probability of 1 adds to a sum: as much as lets a block's sum fit its 32-bit lanes."""
 
 
 @inlined
-def _probability(columns: Any, at: int, hypotheses: int, hypothesis: int) -> Any:
-    top = highest(columns, at, hypotheses)
-    return exp(load(columns, (hypothesis, at), LANES) - top) / mass(columns, at, hypotheses, top)
+def _sum_odds(columns: Any, size: int, hypotheses: int, hypothesis: int, odds: Any) -> None:
+    """One over each agent's belief in the hypothesis."""
+    for at in range(0, size, LANES):
+        store(odds, at, filled(1, float32, LANES))
+    for k in range(hypotheses):
+        if k != hypothesis:
+            for at in range(0, size, LANES):
+                log_ratio = load(columns, (k, at), LANES) - load(columns, (hypothesis, at), LANES)
+                store(odds, at, load(odds, at, LANES) + exp(minimum(log_ratio, -LOWEST_EXPONENT)))
 
 
 @part(hypothesis=int64, column=int64)
 def measure(given: Any, block: Any) -> bool:
     """Add the regular agents' private belief, public belief and the gap between them to three sums."""
-    hypotheses, hypothesis = block.hypotheses, given.hypothesis
+    private_odds, public_odds = block.evidence[0], block.evidence[1]  # free until the next signal is drawn
+    _sum_odds(block.private, block.size, block.hypotheses, given.hypothesis, private_odds)
+    _sum_odds(block.public, block.size, block.hypotheses, given.hypothesis, public_odds)
     private_sum = public_sum = gap_sum = filled(0, uint32, LANES)
     for at in range(0, block.size, LANES):
-        private = _probability(block.private, at, hypotheses, hypothesis)
-        public = _probability(block.public, at, hypotheses, hypothesis)
+        private, public = 1.0 / load(private_odds, at, LANES), 1.0 / load(public_odds, at, LANES)
         is_regular = convert(load(block.groups, block.first + at, LANES), uint32) == REGULAR
         private_sum += where(is_regular, convert(multiply_add(private, UNIT, 0.5), uint32), 0)
         public_sum += where(is_regular, convert(multiply_add(public, UNIT, 0.5), uint32), 0)

@@ -18,7 +18,9 @@ from distsim.compiled.vectors import (
     load,
     maximum,
     multiply_add,
+    opaque,
     prefetch,
+    prefetch_once,
     store,
     total,
     where,
@@ -36,6 +38,7 @@ LINKS = {
 
 _RUN = 64  # links added in float32 before moving to float64, which keeps hubs exact
 _LOOK_AHEAD = 160  # links; enough to keep every memory request slot busy
+_STREAM_AHEAD = 512
 _FAINT = 2.0 ** (LOWEST_EXPONENT * 1.44 + 24)  # a sum this small has felt the floor of `exp`
 
 
@@ -49,7 +52,7 @@ def own_weight(self_odds: float, loop_weight: float, links: int, links_weight: f
 
 
 @cache
-def geometric(width: int, weighted: bool, relayed: bool) -> PartKind:
+def geometric(width: int, weighted: bool, relayed: bool, fixed_share: bool) -> PartKind:
     """The base model's weighted mean of log-beliefs."""
 
     @part(**LINKS)
@@ -57,41 +60,81 @@ def geometric(width: int, weighted: bool, relayed: bool) -> PartKind:
         starts, slots, weights, self_odds = given.starts, given.slots, given.weights, given.self_odds
         heard = given.heard[block.tick % len(given.heard)]
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
-        rows = range(uint64(block.first), uint64(block.first + block.size))
-        ahead = (
-            given.relay_ahead[block.index] if relayed else min(_LOOK_AHEAD, len(slots) - starts[rows.stop])
-        )
-        link = starts[rows.start]
-        for row in rows:
-            stop = starts[uint64(row + uint64(1))]
+        ahead, link = _look_ahead(given, block, relayed), starts[block.first]
+        for row in range(block.first, block.first + block.size):
+            stop = starts[uint64(row + 1)]
             links = stop - link
-            weighted_sum, links_weight = filled(0, float64, width), 0.0 if weighted else float64(links)
-            while True:
-                run_stop = min(stop, link + _RUN)
-                run_sum, run_weight = filled(0, float32, width), float32(0)
-                while link < run_stop:
-                    upcoming = link + ahead if relayed else int64(slots[uint64(link + ahead)])
-                    prefetch(heard, upcoming * width)
-                    said = load(heard, int64(slots[uint64(link)]) * width, width)
-                    if weighted:
-                        run_sum = multiply_add(said, weights[uint64(link)], run_sum)
-                        run_weight += weights[uint64(link)]
-                    else:
-                        run_sum += said
-                    link += 1
-                weighted_sum += convert(run_sum, float64)
-                if weighted:
-                    links_weight += run_weight
-                if link == stop:
-                    break
-            own = own_weight(self_odds, given.loop_weights[row] if weighted else 1.0, links, links_weight)
-            weighted_sum = multiply_add(
-                convert(load(spoken, int64(row) * width, width), float64), own, weighted_sum
+            prefetch_once(slots, link + _STREAM_AHEAD)
+            prefetch_once(starts, row + 64)
+            prefetch_once(private, row * width + 256)
+            if weighted:
+                prefetch_once(weights, link + _STREAM_AHEAD)
+            if links <= _RUN:
+                said, links_weight = _add_up(
+                    heard, slots, weights, link, stop, ahead, width, weighted, relayed
+                )
+            else:
+                long_sum, long_weight = filled(0, float64, width), 0.0
+                for first in range(link, stop, _RUN):
+                    last = min(stop, first + _RUN)
+                    said, links_weight = _add_up(
+                        heard, slots, weights, first, last, ahead, width, weighted, relayed
+                    )
+                    long_sum, long_weight = long_sum + convert(said, float64), long_weight + links_weight
+                said, links_weight = convert(long_sum, float32), float32(long_weight)
+            own = float32(1)
+            if weighted or fixed_share:
+                own = float32(
+                    own_weight(
+                        self_odds, given.loop_weights[uint64(row)] if weighted else 1.0, links, links_weight
+                    )
+                )
+            store(
+                private,
+                row * width,
+                multiply_add(load(spoken, row * width, width), own, said) / (own + links_weight),
             )
-            store(private, int64(row) * width, convert(weighted_sum * (1 / (own + links_weight)), float32))
+            link = stop
         return True
 
     return pool
+
+
+@inlined
+def _look_ahead(given: Any, block: Any, relayed: bool) -> int:
+    if relayed:
+        return given.relay_ahead[block.index]
+    return min(_LOOK_AHEAD, len(given.slots) - given.starts[block.first + block.size])
+
+
+@inlined
+def _hear(heard: Any, slots: Any, link: int, ahead: int, width: int, relayed: bool) -> Any:
+    prefetch(heard, (link + ahead if relayed else int64(slots[uint64(link + ahead)])) * width)
+    return load(heard, int64(slots[uint64(link)]) * width, width)
+
+
+@inlined
+def _add_up(
+    heard: Any,
+    slots: Any,
+    weights: Any,
+    link: int,
+    stop: int,
+    ahead: int,
+    width: int,
+    weighted: bool,
+    relayed: bool,
+) -> Any:
+    said_sum, weight_sum = filled(0, float32, width), float32(0 if weighted else stop - link)
+    while link < stop:
+        said = _hear(heard, slots, link, ahead, width, relayed)
+        if weighted:
+            said_sum = multiply_add(said, weights[uint64(link)], said_sum)
+            weight_sum += weights[uint64(link)]
+        else:
+            said_sum += said
+        link = opaque(link + 1)
+    return said_sum, weight_sum
 
 
 @cache
@@ -108,12 +151,11 @@ def selective(width: int, weighted: bool, relayed: bool, linear: bool, biased: b
         heard, sharpness = given.heard[block.tick % len(given.heard)], float32(-given.sharpness)
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
         rows = range(block.first, block.first + block.size)
-        ahead = (
-            given.relay_ahead[block.index] if relayed else min(_LOOK_AHEAD, len(slots) - starts[rows.stop])
-        )
+        ahead = _look_ahead(given, block, relayed)
         zero = filled(0, float32, width)
         for row in rows:
             start, stop = starts[uint64(row)], starts[uint64(row + 1)]
+            prefetch_once(slots, start + _STREAM_AHEAD)
             own_said = load(spoken, row * width, width)
             view = exp(load(given.last_private, row * width, width)) if biased else zero
             shift, is_shifted = zero, False
@@ -123,15 +165,13 @@ def selective(width: int, weighted: bool, relayed: bool, linear: bool, biased: b
                 while link < stop:
                     run_stop, run_said, run_weight = min(stop, link + _RUN), zero, zero
                     while link < run_stop:
-                        upcoming = link + ahead if relayed else int64(slots[uint64(link + ahead)])
-                        prefetch(heard, upcoming * width)
-                        said = load(heard, int64(slots[uint64(link)]) * width, width)
+                        said = _hear(heard, slots, link, ahead, width, relayed)
                         weight = weights[uint64(link)] if weighted else float32(1)
                         said, scaled, top = _weigh(said, weight, view, sharpness, shift, top, linear, biased)
                         run_said, run_weight = multiply_add(said, scaled, run_said), run_weight + scaled
                         if weighted:
                             links_weight += weight
-                        link += 1
+                        link = opaque(link + 1)
                     said_sum += convert(run_said, float64)
                     weight_sum += convert(run_weight, float64)
                 links_weight = links_weight if weighted else stop - start

@@ -97,7 +97,7 @@ def user_pooling(rule: Callable[..., Any]) -> PartKind:
                 for k in range(hypotheses):
                     heard[count, k] = everyone[int64(given.slots[link]) * width + k]
                 count += not np.isnan(heard[count, 0])
-            if count == 1 or np.isnan(heard[0, 0]):
+            if count == 1 or np.isnan(heard[0, 0] + last[0]):  # alone, or removed until just now
                 continue
             loop_weight = given.loop_weights[row] if len(given.weights) else 1.0
             weights[0] = own_weight(given.self_odds, loop_weight, links, links_weight)

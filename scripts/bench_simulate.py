@@ -1,0 +1,180 @@
+"""The tick and the whole `simulate` command, beside SciPy.
+
+python scripts/bench_simulate.py small|usual|tenfold [CASE...]
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from scipy_baseline import Baseline
+from timing import DISTSIM, run_command, seconds, show
+
+import distsim
+from distsim.beliefs.loading import with_values
+from distsim.beliefs.parts.block import aligned_zeros
+from distsim.beliefs.roles import assign_groups
+from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.shard import Shard
+from distsim.collective import Place, run_alone
+from distsim.compiled.vectors import filled, load, prefetch, store
+from distsim.distributed.session import connect
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.arrays import frozen, spans
+from distsim.graphs.generators import generate
+from distsim.graphs.halo import Halo
+from distsim.graphs.layout import Layout
+from distsim.machine import cores, in_threads
+
+NODES = {"small": 10_000, "usual": 1_000_000, "tenfold": 10_000_000}
+GRAPHS: dict[str, dict[str, Any]] = {"Erdős–Rényi": {}, "Barabási–Albert": {"graph.kind": "barabasi-albert"}}
+OPTIONS: dict[str, dict[str, Any]] = {
+    "weighted": {},
+    "2 hypotheses": {"signals.hypotheses": 2},
+    "8 hypotheses": {"signals.hypotheses": 8},
+    "16 hypotheses": {"signals.hypotheses": 16},
+    "20% bots": {"bots.fraction": 0.2},
+    "categorical signals": {"signals.tables": np.random.default_rng(0).dirichlet(np.full(6, 5), 4)},
+    "adaptive learning": {"learning.evidence": 0.5, "learning.memory": 0.9},
+    "linear pooling": {"pooling.rule": "linear"},
+    "confirmation bias": {"pooling.confirmation_scale": 0.5},
+    "changing truth": {"truth.schedule": [[2, 2]]},
+    "deplatforming": {"conspirators.stop": 0, "conspirators.after": "removed"},
+    "one hub heard by all": {},
+}
+
+
+def settings_for(nodes: int, changes: dict[str, Any]) -> dict[str, Any]:
+    return with_values({"graph": {"nodes": nodes}, "conspirators": {"fraction": 0.12}}, changes)
+
+
+def graph_for(name: str, scenario: Scenario) -> Graph:
+    graph = generate(scenario.graph, 1, None, cores())
+    if name == "weighted":
+        graph.weights = np.random.default_rng(0).uniform(0.5, 2, len(graph.speakers)).astype(np.float32)
+        graph.loop_weights = np.full(graph.nodes, np.nan, np.float32)
+    if name.startswith("one hub"):
+        from distsim.graphs.building import from_arcs
+
+        leaves = np.arange(1, graph.nodes, dtype=np.uint32)
+        listeners = np.concatenate([np.repeat(graph.agents, np.diff(graph.starts)), leaves])
+        speakers = np.concatenate([graph.speakers, leaves * 0])
+        return from_arcs(graph.nodes, listeners, speakers, both_ways=True, threads=cores())
+    return graph
+
+
+def our_tick(scenario: Scenario, graph: Graph) -> float:
+    graph = replace(graph, speakers=frozen(graph.speakers))
+    groups = run_alone(assign_groups(scenario, 1, graph, Layout.whole(graph.nodes), Place()))
+    shard = Shard(scenario, 1, graph, groups, Halo.empty(graph), cores())
+    shard.begin(0)
+    ticks = iter(range(1, scenario.ticks))
+
+    def tick() -> None:
+        shard.advance(number := next(ticks), number, pause=False)
+
+    return seconds(tick, repeats=9 if graph.nodes > 2e6 else 41)
+
+
+@numba.njit(nogil=True)
+def _gather(speakers: np.ndarray, beliefs: np.ndarray, first: int, stop: int, total: np.ndarray) -> None:
+    sums = filled(0, numba.float32, 4)
+    for link in range(np.uint64(first), np.uint64(stop)):
+        prefetch(beliefs, speakers[link + np.uint64(160)] * 4)
+        sums += load(beliefs, speakers[link] * 4, 4)
+    store(total, 0, sums)
+
+
+def bare_gather(graph: Graph) -> float:
+    """Only fetching each link's 16 bytes, in link order: the limit of any tick that gathers directly."""
+    beliefs, pieces = aligned_zeros(graph.nodes, 4), spans(len(graph.speakers) - 160, cores())
+    beliefs += 1
+    total = np.zeros(4, np.float32)
+    return seconds(
+        lambda: in_threads(lambda span: _gather(graph.speakers, beliefs, *span, total), pieces, cores()), 5
+    )
+
+
+def tick_case(name: str, changes: dict[str, Any], nodes: int, target: float | None) -> float:
+    scenario = Scenario.parse(settings_for(nodes, changes))
+    graph = graph_for(name, scenario)
+    ours, baseline = (
+        our_tick(scenario, graph),
+        seconds(Baseline(scenario, graph).tick, 3 if nodes > 1e5 else 41),
+    )
+    show(f"Tick, {nodes:,} agents, {name}", ours, baseline, target)
+    if name in GRAPHS and target:
+        show("… the bare gather, against the same SciPy tick", bare_gather(graph), baseline)
+    return baseline
+
+
+def command(nodes: int, ticks: int = 150) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        sets = [
+            f"--set={pair}"
+            for pair in (f"graph.nodes={nodes}", f"ticks={ticks}", "conspirators.fraction=0.12")
+        ]
+        return run_command([*DISTSIM, "simulate", *sets, "--out", Path(folder, "out")])
+
+
+def whole_command(nodes: int, baseline: float) -> None:
+    command(min(nodes, 3_000_000), 10)  # compiles
+    if nodes == NODES["small"]:
+        print(
+            f"| Command, 100 agents | {sorted(command(100).seconds for _ in range(5))[2]:.2f} s | | | ≤ 1.5 s |"
+        )
+    usage = command(nodes)
+    show(
+        f"Command, {nodes:,} agents, against SciPy's 150 ticks alone",
+        usage.seconds,
+        150 * baseline,
+        8 if nodes == NODES["usual"] else None,
+    )
+    if nodes == NODES["tenfold"]:
+        for ticks, peak in (150, usage.peak_bytes), (20, command(nodes, 20).peak_bytes):
+            print(
+                f"| Peak memory of the command, {ticks} ticks | {peak / nodes:.0f} B an agent | | | ≤ 160 B |"
+            )
+    else:
+        call = seconds(lambda: distsim.simulate(settings_for(nodes, {})), 1)
+        show("… the same as a Python call", call, 150 * baseline)
+
+
+def on_ray(nodes: int, target: float) -> None:
+    settings = settings_for(nodes, {"ticks": 300 if nodes <= 1e6 else 40})
+
+    def tick(**how: Any) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            return distsim.simulate(settings, out=folder, checkpoint_every=0, **how).summary["tick_seconds"]
+
+    with connect(None):
+        pairs = [(tick(partitions=2), tick()) for _ in range(3 if nodes <= 1e6 else 1)]
+    show(
+        f"Tick on two Ray actors against threads, {nodes:,} agents", *np.median(pairs, axis=0), at_most=target
+    )
+
+
+def run(size: str, *only: str) -> None:
+    nodes, is_small = NODES[size], size == "small"
+
+    def is_wanted(name: str) -> bool:
+        return not only or any(word in name for word in only)
+
+    for name, changes in GRAPHS.items():
+        if is_wanted(name):
+            baseline = tick_case(name, changes, nodes, None if is_small else 15)
+            if not changes and is_wanted("command"):
+                whole_command(nodes, baseline)
+    for name, changes in OPTIONS.items():
+        if size == "usual" and is_wanted(name):
+            tick_case(name, changes, nodes, 8)
+    if not is_small and is_wanted("ray"):
+        on_ray(nodes, 1.6 if size == "usual" else 1.3)
+
+
+if __name__ == "__main__":
+    run(*sys.argv[1:] or ["usual"])
