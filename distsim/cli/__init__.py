@@ -6,7 +6,9 @@ import typer
 
 from distsim.cli.approximate import approximate
 from distsim.cli.disorder import disorder
+from distsim.cli.example import example
 from distsim.cli.plan import plan
+from distsim.cli.report import report
 from distsim.cli.simulate import simulate
 from distsim.cli.sweep import sweep
 from distsim.cli.tipping import tipping
@@ -23,6 +25,8 @@ app.command()(sweep)
 app.command()(tipping)
 app.command()(approximate)
 app.command()(disorder)
+app.command()(report)
+app.command()(example)
 app.command()(plan)
 
 
@@ -32,6 +36,7 @@ def _commands() -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="distsim")
     except (InputError, RunError) as error:

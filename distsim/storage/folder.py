@@ -83,10 +83,10 @@ class ResultFolder:
 
     def write_table(self, name: str, table: pl.DataFrame | pl.LazyFrame, compression: str = "zstd") -> None:
         """Write Parquet. "uncompressed" is much quicker for columns of random floats, and hardly larger."""
-        self._put(name, lambda path: table.lazy().sink_parquet(path, compression=compression))
+        self.write_with(name, lambda path: table.lazy().sink_parquet(path, compression=compression))
 
     def write_bytes(self, name: str, data: bytes | memoryview) -> None:
-        self._put(name, lambda path: path.write_bytes(data))
+        self.write_with(name, lambda path: path.write_bytes(data))
 
     def read_bytes(self, name: str) -> bytes:
         """Raises FileNotFoundError for a file that is not there."""
@@ -129,7 +129,8 @@ class ResultFolder:
     def ban_writes(self, reason: str) -> None:
         self._write_ban = reason
 
-    def _put(self, name: str, write: Callable[[Path], object]) -> None:
+    def write_with(self, name: str, write: Callable[[Path], object]) -> None:
+        """`write` fills a local file, which then becomes `name`."""
         if self._write_ban:
             raise RunError(self._write_ban)
         with self._explained("write", name):

@@ -1,0 +1,1 @@
+"""Pages, figures and CSV files made from results."""

@@ -1,0 +1,31 @@
+"""What a report says, before it is laid out. Each kind of result has a module that makes one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import polars as pl
+from matplotlib.figure import Figure
+
+
+@dataclass
+class Chart:
+    name: str
+    """For `plot(name)` and for the file."""
+    title: str
+    caption: str
+    draw: Callable[[Figure], object]
+
+
+@dataclass
+class Content:
+    title: str
+    finding: str
+    charts: list[Chart]
+    """The main one comes first."""
+    tables: dict[str, pl.DataFrame | None] = field(default_factory=dict)
+    """By heading. Only their first rows are shown."""
+    notes: list[str] = field(default_factory=list)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,38 @@
+"""A result's tables as CSV files in which text stays text, whatever opens them."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from distsim.errors import InputError
+
+
+def tables_of(result: Any) -> dict[str, pl.LazyFrame]:
+    unread = [name for name, value in vars(type(result)).items() if isinstance(value, cached_property)]
+    tables = {}
+    for name in [*unread, *vars(result)]:
+        with suppress(InputError, ValueError):  # a table that the job did not make
+            # `scan` streams what may not fit in memory.
+            table = result.scan(name) if name in unread and hasattr(result, "scan") else getattr(result, name)
+            if isinstance(table, pl.DataFrame | pl.LazyFrame) and not name.startswith("_"):
+                tables[name] = table.lazy()
+    return tables
+
+
+def write_csv(table: pl.LazyFrame, path: Path) -> None:
+    names = table.collect_schema().names()
+    table = table.with_columns(pl.selectors.list().cast(pl.List(pl.String)).list.join(", "))
+    texts = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+    headings = pl.DataFrame({"name": names}).select(_defused(pl.col("name"))).to_series()
+    table = table.with_columns(_defused(texts.cast(pl.String))).rename(
+        dict(zip(names, headings, strict=True))
+    )
+    table.sink_csv(path, include_bom=True, quote_style="non_numeric")
+
+
+def _defused(text: pl.Expr) -> pl.Expr:
+    """A spreadsheet would run a cell that starts with = + - or @, and shows it as text after an apostrophe."""
+    return text.str.replace(r"^([\t\r]|\s*[=+\-@])", "'${1}")

@@ -1,0 +1,99 @@
+"""HTML with no script and nothing remote. All text is escaped here."""
+
+from base64 import b64encode
+from datetime import datetime
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import polars as pl
+
+from distsim.reports.content import Chart, Content
+from distsim.reports.drawing import drawn, encoded
+from distsim.sharelogs.verdicts import moment
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_LARGEST_SVG = 200_000
+_ROWS_IN_PAGE, _ROWS_IN_NOTEBOOK, _COLUMNS = 100, 8, 24
+
+
+def page(content: Content, steps: list[tuple[str, str]], record: dict[str, Any], job_mark: str) -> str:
+    facts = record.get("inputs", {}) | record.get("versions", {})
+    made_with = ", ".join(f"{name} {value}" for name, value in facts.items())
+    tables = [(title, table) for title, table in content.tables.items() if table is not None and len(table)]
+    verdicts = [f"<h2>{title}</h2>{_table(table, _ROWS_IN_PAGE)}" for title, table in tables]
+    figures = [f"<h2>{escape(chart.title)}</h2>{_figure(chart)}" for chart in content.charts]
+    return "\n".join(
+        [
+            '<!doctype html><html lang="en"><meta charset="utf-8">',
+            f'<meta name="generator" content="{job_mark}">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{content.title}</title>",
+            f"<style>{files(__package__).joinpath('page.css').read_text('utf-8')}</style>",
+            f"<main><h1>{escape(content.finding)}</h1>",
+            *(f'<p class="note">{escape(note)}</p>' for note in content.notes[:50]),
+            *figures[:1],
+            *verdicts[:1],
+            *figures[1:],
+            *verdicts[1:],
+            "<h2>To repeat this</h2>",
+            f'<p class="note">Input hashes and versions: {escape(made_with)}.</p>' * bool(facts),
+            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in steps),
+            "</main></html>\n",
+        ]
+    )
+
+
+def fragment(content: Content) -> str:
+    """For a notebook, which brings its own styles. The class keeps MathJax away from users' $ signs."""
+    tables = [
+        _table(table, _ROWS_IN_NOTEBOOK)
+        for table in content.tables.values()
+        if table is not None and len(table)
+    ]
+    parts = [
+        f"<p><strong>{escape(content.finding)}</strong></p>",
+        *(f"<p>{escape(note)}</p>" for note in content.notes[:5]),
+    ]
+    parts += [*map(_figure, content.charts[:1]), *tables[:1]]
+    names = ", ".join(f"<code>{escape(chart.name)}</code>" for chart in content.charts)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}<p><small>Figures for <code>.plot(name)</code>: {names}</small></p></div>'
+
+
+def _figure(chart: Chart) -> str:
+    figure = drawn(chart)
+    kind, data = "svg+xml", encoded(figure, "svg", for_page=True)
+    if len(data) > _LARGEST_SVG:
+        kind, data = "png", encoded(figure, "png", for_page=True)
+    image = f'<img alt="{escape(chart.title)}" style="max-width:100%" src="data:image/{kind};base64,{b64encode(data).decode()}">'
+    return f"<figure>{image}<figcaption>{escape(chart.caption)}</figcaption></figure>"
+
+
+def _table(table: pl.DataFrame, most: int) -> str:
+    shown = table[:most, :_COLUMNS]
+    styles = [' class="number"' if kind.is_numeric() else "" for kind in shown.dtypes]
+
+    def row(tag: str, cells: Any) -> str:
+        return (
+            "<tr>"
+            + "".join(
+                f"<{tag}{style}>{escape(cell[:600])}</{tag}>"
+                for style, cell in zip(styles, cells, strict=True)
+            )
+            + "</tr>"
+        )
+
+    body = "".join(row("td", map(_cell, cells, shown.columns)) for cells in shown.rows())
+    more = f'<p class="note">The first {most} of {len(table):,} rows.</p>' * (len(table) > most)
+    return f'<div class="table"><table><thead>{row("th", shown.columns)}</thead><tbody>{body}</tbody></table></div>{more}'
+
+
+def _cell(value: Any, column: str) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, datetime):
+        return moment(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or column in ("node", "class", "group"):
+        return str(value)
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

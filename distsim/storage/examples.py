@@ -1,0 +1,28 @@
+"""The starter files."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+from distsim.errors import InputError
+from distsim.progress import notice
+
+
+def example(folder: str | os.PathLike[str] = ".") -> list[Path]:
+    """Copy the starter files into a folder, and return those written. No file is ever replaced."""
+    written = []
+    for starter in sorted((files("distsim") / "examples").iterdir(), key=lambda file: file.name):
+        if not starter.is_file() or starter.name[0] in "._":
+            continue
+        target = Path(folder).expanduser() / starter.name
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if os.path.lexists(target):
+                notice(f"Left {target} as it was.")
+                continue
+            with target.open("xb") as copy:
+                copy.write(starter.read_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot write {target}: {error.strerror}. Choose another folder.") from None
+        written.append(target)
+    return written
