@@ -62,8 +62,8 @@ def approximate(
 ) -> ApproximateResult:
     """Approximate each class of `decision` by the `conditions`, and measure its complexity.
 
-    `table` is a file, glob, folder or URL, or a Polars, pandas or Arrow table. `model` is rs, prs, nrs, frs or
-    fvprs. The options are those of `distsim approximate`. With `out`, the result is also stored in that folder.
+    `table` is a file, glob, folder or URL, or a Polars, pandas or Arrow table. `model` is rs, prs, nrs, frs
+    or fvprs. The options are those of `distsim approximate`. With `out`, the result is also stored there.
     """
     options = {"levels": levels, "binning": binning, "cuts": cuts, "alpha": alpha, "beta": beta}
     options |= {"radius": radius, "scale": scale or None, "t_norm": t_norm, "entropy": entropy}
@@ -112,7 +112,7 @@ def _analyse(reading: Reading, requests: _Requests) -> ApproximateResult:
             crisp = Model.parse({"model": "rs", **model.model_dump(include={"levels", "binning", "cuts"})})
             reading = replace(reading, model=crisp, notes=[])
             approximation = Approximation(reading.table, crisp)
-        result.rules = induce_rules(approximation, reading.cuts, requests.max_rules)
+        result.rules = induce_rules(approximation, reading.thresholds(), requests.max_rules)
     if reading.model.is_binned:
         result.cuts = cuts_table(reading.cuts)
     return result

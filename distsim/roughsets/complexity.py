@@ -10,13 +10,13 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.progress import bar
 from distsim.roughsets.approximation import Approximation
+from distsim.roughsets.metrics import MARGIN
 from distsim.roughsets.neighbours import components
 from distsim.roughsets.table import DecisionTable, numeric_columns
 from distsim.roughsets.work import map_work
 
 MEASURES = ("def", "ic", "ec")
 _BINS = 20
-_MARGIN = 1e-12
 _BLOCK = 1 << 15  # points at a time, so that the temporaries stay in the processor's cache
 
 
@@ -100,7 +100,7 @@ def _fuzzy_class(index: int, approximation: Approximation) -> tuple[list[_Region
         block = slice(first, first + _BLOCK)
         sizes, memberships = all_sizes[block], approximation.regions(index, block)
         sums += [_fuzzy_sums(region, sizes) for region in memberships]
-        core, boundary = ((region * (_BINS - _MARGIN)).astype(np.int32) for region in memberships)
+        core, boundary = ((region * (_BINS - MARGIN)).astype(np.int32) for region in memberships)
         histogram += np.bincount(core * _BINS + boundary, sizes, len(histogram))
     over_all = approximation.model.entropy == "all"
     regions = [
@@ -115,7 +115,7 @@ def _fuzzy_class(index: int, approximation: Approximation) -> tuple[list[_Region
 def _fuzzy_sums(memberships: np.ndarray, sizes: np.ndarray) -> tuple[float, float, float]:
     """A fuzzy set's size, its summed entropy, and how many rows are partly in it."""
     size = (memberships * sizes).sum()
-    is_partial = (memberships > _MARGIN) & (memberships < 1 - _MARGIN)
+    is_partial = (memberships > MARGIN) & (memberships < 1 - MARGIN)
     inside, sizes = memberships[is_partial], sizes[is_partial]
     outside = 1 - inside
     entropy = -((inside * np.log(inside) + outside * np.log(outside)) * sizes).sum() / np.log(10)

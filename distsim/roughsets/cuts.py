@@ -40,7 +40,7 @@ def _quantiles(values: np.ndarray, counts: np.ndarray, levels: int) -> list[floa
         return values.tolist()
     # R's arithmetic, step for step: a cut that is one rounding away would move every row that lies on it.
     last_ranks = counts.cumsum()
-    ranks = 1 + (last_ranks[-1] - 1) * (np.arange(1, levels) * (1 / levels))
+    ranks = 1 + (last_ranks[-1] - 1) * (np.arange(1, levels) / levels)
     below, above = (values[np.searchsorted(last_ranks, side(ranks))] for side in (np.floor, np.ceil))
     share = ranks - np.floor(ranks)
     return np.unique(np.where(below == above, below, (1 - share) * below + share * above)).tolist()

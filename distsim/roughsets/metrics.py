@@ -10,8 +10,8 @@ from distsim.roughsets.table import distinct_rows, numeric_columns
 
 MANHATTAN, CHEBYSHEV, SQUARED_EUCLIDEAN = range(3)
 
-# 0.4 - 0.1 exceeds 0.3 in floating point, yet such rows lie on a radius of 0.3.
-_ROUNDING = 1e-12
+MARGIN = 1e-12
+"""Differences below this are rounding: 0.4 - 0.1 exceeds 0.3 in floating point, yet lies on that radius."""
 
 
 class Space(NamedTuple):
@@ -25,7 +25,7 @@ def space_of(points: pl.DataFrame, model: Model) -> Space:
     if model.is_fuzzy:
         metric, reach = MANHATTAN if model.t_norm == "lukasiewicz" else CHEBYSHEV, 1.0
     else:
-        metric, reach = SQUARED_EUCLIDEAN, float(np.nextafter((model.radius * (1 + _ROUNDING)) ** 2, np.inf))
+        metric, reach = SQUARED_EUCLIDEAN, float(np.nextafter((model.radius * (1 + MARGIN)) ** 2, np.inf))
     numeric = numeric_columns(points.schema)
     axes = [points[name].cast(pl.Float64).to_numpy() for name in numeric]
     if model.is_fuzzy or model.scale:

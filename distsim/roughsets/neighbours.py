@@ -41,7 +41,7 @@ def distances_to_classes(space: Space, is_member: list[np.ndarray], address: str
     from distsim.roughsets.tree import LEAF, plant
 
     threads = cores() if len(points) > 5000 else 1
-    sets = [slice(None), *map(np.flatnonzero, is_member)]
+    sets: list[Any] = [slice(None), *map(np.flatnonzero, is_member)]
     queries, *trees = in_threads(lambda chosen: plant(points[chosen]), sets, threads)
     step = max(64, len(queries.leaves) * len(trees) // 64)
     shares = [
@@ -73,7 +73,7 @@ def _search(share: tuple[int, slice], shared: tuple[Any, ...]) -> np.ndarray:
 def components(space: Space) -> np.ndarray:
     """Each point's connected component, numbered in order of appearance."""
     points, metric, reach = space
-    if _scan_suffices(points.size * (len(points) / 2 + 2000)):
+    if len(points) < 2 or _scan_suffices(points.size * (len(points) / 2 + 2000)):
         labels, waiting = np.arange(len(points)), np.arange(len(points))
         while len(waiting):
             seed, frontier, waiting = waiting[0], waiting[:1], waiting[1:]

@@ -1,4 +1,4 @@
-"""From a user's table, in one streaming group-by, to a decision table; and from its points back to the rows."""
+"""From a user's table to a decision table in one streaming group-by, and back to the rows."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -155,6 +155,13 @@ class Reading:
         row, value = flawed.select("<row>", name).head(1).collect().row(0)
         return f", such as data row {row:,}, which is {'empty' if value is None else value}"
 
+    def thresholds(self) -> Cuts:
+        """The cuts as people would say them: on a column of whole numbers, 2.5 works as 3 does."""
+        schema = self._rows.whole.collect_schema()
+        return {
+            name: np.ceil(at).tolist() if schema[name].is_integer() else at for name, at in self.cuts.items()
+        }
+
     def memberships(self, approximation: Approximation) -> pl.LazyFrame:
         """Each row's memberships in each class. The table is read again only when this is run."""
         table, names = self.table, self.columns.conditions
@@ -175,9 +182,7 @@ class Reading:
 
         rows = self._rows.whole.with_row_index("<row>")
         if self.dropped or self.columns.count:
-            schema = pl.Schema({name: kind for name, kind in self._rows.whole.collect_schema().items()})
-            schema.pop(_ID, None)
-            rows = rows.filter(self._is_usable(schema))
+            rows = rows.filter(self._is_usable(rows.drop(_ID, strict=False).collect_schema()))
         located = self._binned(rows).join(keys.lazy(), on=names, maintain_order="left")
         located = located.select(pl.col("<row>").cast(pl.Int64).alias("row"), *user_id, "<point>").rename(
             user_id

@@ -7,9 +7,8 @@ import polars as pl
 
 from distsim.progress import bar
 from distsim.roughsets.approximation import Approximation
+from distsim.roughsets.metrics import MARGIN
 from distsim.roughsets.table import DecisionTable
-
-_MARGIN = 1e-12
 
 
 def rank_attributes(whole: Approximation, address: str | None) -> pl.DataFrame:
@@ -27,11 +26,11 @@ def rank_attributes(whole: Approximation, address: str | None) -> pl.DataFrame:
 
         full = quality(everything)[0]
         reduct: list[str] = []
-        while quality(frozenset(reduct))[0] < full - _MARGIN:
+        while quality(frozenset(reduct))[0] < full - MARGIN:
             # In noisy tables a few columns decide no row for certain; purity then shows the way.
             candidates = [name for name in names if name not in reduct]
             reduct.append(max(candidates, key=lambda name: quality(frozenset([*reduct, name]))))
-        while spare := [name for name in reduct if quality(frozenset(reduct) - {name})[0] >= full - _MARGIN]:
+        while spare := [name for name in reduct if quality(frozenset(reduct) - {name})[0] >= full - MARGIN]:
             reduct.remove(spare[-1])
         steps = {name: step for step, name in enumerate(reduct, 1)}
         rows = [

@@ -38,7 +38,12 @@ def induce_rules(approximation: Approximation, cuts: Cuts, most: int) -> pl.Data
         columns.append(_Column(series.name, values, codes, cuts.get(series.name)))
     goals = [(index, kind) for index in range(len(table.classes)) for kind in ("certain", "possible")]
     found = map_work(_rules_for, goals, (approximation, columns, most), None, "Inducing rules")
-    schema = {"class": table.classes.dtype, "kind": pl.String, "rule": pl.String, "rows": pl.Int64}
+    schema: dict[str, Any] = {
+        "class": table.classes.dtype,
+        "kind": pl.String,
+        "rule": pl.String,
+        "rows": pl.Int64,
+    }
     schema |= {"support": pl.Int64, "confidence": pl.Float64, "coverage": pl.Float64}
     return pl.DataFrame([rule for rules in found for rule in rules], schema, orient="row")
 
@@ -74,7 +79,7 @@ def _cover(columns: list[_Column], region: np.ndarray, sizes: np.ndarray) -> Ite
             if not (_matching(columns, others) & ~region).any():
                 conditions = others
         uncovered[_matching(columns, conditions)] = False
-        yield sorted(conditions)
+        yield sorted(conditions, key=lambda condition: (condition.column, -condition.first))
 
 
 def _best_condition(
@@ -112,5 +117,5 @@ def _words(column: _Column, condition: _Condition) -> str:
     if column.cuts is None:
         return f"{column.name} = {first}"
     if condition.first:
-        return f"{column.name} >= {column.cuts[first - 1]:.12g}"
-    return f"{column.name} < {column.cuts[last]:.12g}"
+        return f"{column.name} >= {column.cuts[first - 1]!r}".removesuffix(".0")
+    return f"{column.name} < {column.cuts[last]!r}".removesuffix(".0")

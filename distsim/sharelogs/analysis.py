@@ -35,6 +35,10 @@ class Analysis:
         self.at = given_instants(settings) if settings.at else None
         self.events = Table(events)
         self.stories, self.users = (None if source is None else Table(source) for source in (stories, users))
+        tables = [table for table in (self.events, self.stories, self.users) if table is not None]
+        for name in settings.columns.values():
+            if not any(table.find(name) for table in tables):
+                self.events.require(name, fix="Check --column.")
         home = self.events if self.users is None else self.users
         self.group = settings.group and home.require(settings.group)
         self.attributes = list(dict.fromkeys(home.require(name) for name in settings.attributes))

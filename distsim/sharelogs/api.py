@@ -41,8 +41,8 @@ def disorder(
     """Follow the complexity of groups of users through a share log, and judge each window.
 
     `events` has user_id, news_id, timestamp and label; it, `stories` and `users` are files, globs, folders or
-    URLs, or Polars, pandas or Arrow tables. Give `every`, such as "3mo", or the instants `at`. The options are
-    those of `distsim disorder`. With `out`, the result is also stored in that folder.
+    URLs, or Polars, pandas or Arrow tables. Give `every`, such as "3mo", or the instants `at`. The options
+    are those of `distsim disorder`. With `out`, the result is also stored in that folder.
     """
     given = locals()
     names = [models] if isinstance(models, str) else models or PAPER_MODELS

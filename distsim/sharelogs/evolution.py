@@ -1,7 +1,6 @@
 """The groups' complexity at each instant under each model, and who moved between their regions."""
 
 from collections import Counter, defaultdict
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +17,11 @@ from distsim.sharelogs.histories import Histories, Step
 _REGIONS = ("core", "boundary", "outside", "absent")
 _NEGLIGIBLE = 1e-9
 
+_Regions = tuple[np.ndarray, np.ndarray]
+"""The states that have users, and by group their memberships in the core and the boundary."""
+_Piece = tuple[int, str | None, pl.DataFrame]
+"""A period, a model and what was found for them."""
+
 
 def follow_groups(
     histories: Histories,
@@ -30,16 +34,16 @@ def follow_groups(
     states = histories.states
     is_counted = (states["n_fake"] + states["n_real"] > 0).to_numpy() | keep_silent
     groups = states[CLASS].unique().sort()
-    pieces: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    pieces: dict[str, list[_Piece]] = defaultdict(list)
     census, flows = [], []
     blind_spots: dict[str, Counter[str]] = defaultdict(Counter)
-    earlier: dict[str, np.ndarray] = {}
+    earlier: dict[str, _Regions] = {}
     with bar("Measuring instants", len(instants), "instants") as progress:
         for period, step in enumerate(histories.steps()):
             live = np.flatnonzero(step.occupancy * is_counted)
             counts = states[live].with_columns(pl.Series(COUNT, step.occupancy[live].astype(np.int64)))
             census.append((counts[COUNT].sum(), int(step.occupancy[~is_counted].sum())))
-            pieces["user_counts"].append(_labelled(counts.rename({COUNT: "users"}), period))
+            pieces["user_counts"].append((period, None, counts.rename({COUNT: "users"})))
             plain = DecisionTable.from_counts(counts) if len(live) else None
             for name, model in models.items():
                 regions = np.zeros((len(groups), 2, len(live)))
@@ -48,11 +52,11 @@ def follow_groups(
                     if model.is_binned:
                         cuts = find_cuts(Rows([counts.lazy()]), model)
                         table = DecisionTable.from_counts(counts.with_columns(levels(cuts)))
-                        pieces["cuts"].append(_labelled(cuts_table(cuts), period, name))
+                        pieces["cuts"].append((period, name, cuts_table(cuts)))
                     approximation = Approximation(table, model, address)
                     for kind, found in measure(approximation)._asdict().items():
                         if found is not None:
-                            pieces[kind].append(_labelled(found, period, name))
+                            pieces[kind].append((period, name, found))
                     if warning := blind_spot(approximation):
                         blind_spots[warning][name] += 1
                     for index, group in enumerate(groups.search_sorted(table.classes)):
@@ -63,9 +67,7 @@ def follow_groups(
                 earlier[name] = live, regions
             progress.update()
 
-    tables = {
-        kind: _dated(pl.concat(frames, how="vertical_relaxed"), instants) for kind, frames in pieces.items()
-    }
+    tables = {kind: _stacked(frames, instants) for kind, frames in pieces.items()}
     tables["instants"] = pl.DataFrame(census, ["users", "silent_users"], orient="row").insert_column(
         0, instants
     )
@@ -80,22 +82,20 @@ def follow_groups(
     return tables, notes
 
 
-def _labelled(table: pl.DataFrame, period: int, model: str | None = None) -> pl.DataFrame:
-    labels = {"<period>": period} | ({"model": model} if model else {})
-    columns = [pl.repeat(value, len(table), eager=True).alias(name) for name, value in labels.items()]
-    return pl.DataFrame(columns + table.get_columns())
+def _stacked(pieces: list[_Piece], instants: pl.Series) -> pl.DataFrame:
+    """One table, with each piece's instant and model in front."""
+    periods, models, frames = zip(*pieces, strict=True)
+    origins = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
+    labels = pl.DataFrame({"instant": instants.gather(list(periods)), "model": models})[origins]
+    table = (labels if models[0] else labels.drop("model")).hstack(pl.concat(frames, how="vertical_relaxed"))
+    return table.rename({CLASS if CLASS in table.columns else "class": "group"}, strict=False)
 
 
-def _dated(table: pl.DataFrame, instants: pl.Series) -> pl.DataFrame:
-    dated = table.drop("<period>").insert_column(0, instants.gather(table["<period>"]))
-    return dated.rename({CLASS if CLASS in dated.columns else "class": "group"}, strict=False)
-
-
-def _movement(step: Step, earlier: Any, now: Any) -> list[tuple[int, str, str, float]]:
+def _movement(step: Step, earlier: _Regions, now: _Regions) -> list[tuple[int, str, str, float]]:
     """For each group, the membership that went from each region to each other, or stayed.
 
-    What a user loses in some regions is shared among those that gain. Of three regions, only one loses or only
-    one gains, so there is no other way to share it.
+    What a user loses in some regions is shared among those that gain. Of three regions, only one loses or
+    only one gains, so there is no other way to share it.
     """
     flows = []
     for group in range(len(now[1])):

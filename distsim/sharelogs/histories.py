@@ -1,7 +1,8 @@
-"""Users' counts of fake and real stories over time, held as how many users went from each state to each other."""
+"""Users' counts of fake and real stories over time, as how many went from each state to each other."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ _FAKE = 1 << 32  # a user's two counts are held as n_fake * _FAKE + n_real
 
 @dataclass
 class Step:
-    """From one instant to the next, `users[i]` went from state `before[i]` to `after[i]`, perhaps the same."""
+    """Between two instants, `users[i]` went from state `before[i]` to `after[i]`, perhaps the same."""
 
     before: np.ndarray
     after: np.ndarray
@@ -43,7 +44,7 @@ class Histories:
         silent = pl.DataFrame({"profile": np.arange(len(starters)), "counts": 0})
         ends = [changes.select("profile", counts=side) for side in ("before", "after")]
         states, positions = distinct_rows(pl.concat([silent, *ends], how="vertical_relaxed"))
-        self.states = self._describe(states)
+        self.states = self._described(states.lazy()).collect()
         """n_fake, n_real, the attributes and CLASS."""
         self._first = np.bincount(positions[: len(starters)], starters, len(states))
         self._before, self._after = positions[len(starters) :].reshape(2, -1)
@@ -68,8 +69,8 @@ class Histories:
         for block, profiles in self._work:
             changes.append(self._changes(block, profiles).select(pl.col("user") + first, "period", "after"))
             first += len(block.users)
-        users = pl.DataFrame({"user_id": ids, "profile": self._profiles.of_user}).with_row_index("user")
-        users = users.filter(pl.col("profile") >= 0).sort("user_id").cast({"user": pl.Int64}).lazy()
+        users = pl.LazyFrame({"user_id": ids, "profile": self._profiles.of_user}).with_row_index("user")
+        users = users.filter(pl.col("profile") >= 0).sort("user_id").cast({"user": pl.Int64}).collect().lazy()
         lasts = pl.col("period").shift(-1).over("user").fill_null(len(instants))
         spells, tables = pl.concat(changes).with_columns(until=lasts).lazy(), []
         for period in range(len(instants)):
@@ -86,7 +87,7 @@ class Histories:
     def _changes(self, block: Block, profiles: np.ndarray) -> pl.DataFrame:
         """A row for each user and period with new shares: the counts before and after."""
         shift = self._instants.bit_length() + 1
-        kind = np.uint32 if len(block.users) << shift < 1 << 32 else np.uint64
+        kind: Any = np.uint32 if len(block.users) << shift < 1 << 32 else np.uint64
         keys = np.repeat(np.arange(len(block.users), dtype=kind) << shift, block.lengths)
         keys |= block.periods << 1 | self._is_fake.take(block.stories)
         keys.sort()
@@ -111,9 +112,6 @@ class Histories:
             }
         )
         return changes.filter(pl.col("period") < self._instants, pl.col("profile") >= 0)
-
-    def _describe(self, states: pl.DataFrame) -> pl.DataFrame:
-        return self._described(states.lazy()).collect()
 
     def _described(self, states: pl.LazyFrame) -> pl.LazyFrame:
         states = states.with_columns(n_fake=pl.col("counts") // _FAKE, n_real=pl.col("counts") % _FAKE)

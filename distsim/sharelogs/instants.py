@@ -25,8 +25,8 @@ def regular_instants(every: str, first: datetime, last: datetime) -> pl.Series:
     step = pl.Series([start]).dt.offset_by(every)[0] - start
     if (end - start) / step >= _MOST:
         raise InputError(
-            f"--every {every} cuts the log, which runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}, into more than "
-            f"{_MOST:,} windows. Choose longer ones (m is minutes, mo is months), or use --at."
+            f"--every {every} cuts the log, which runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}, into "
+            f"more than {_MOST:,} windows. Choose longer ones (mo is months), or use --at."
         )
     return pl.datetime_range(start, end, every, time_unit="us", eager=True).alias("instant")
 

@@ -24,7 +24,7 @@ STORY_FACTS = ("label", "topic")
 @dataclass
 class Log:
     events: Rows
-    """user_id, news_id and timestamp, with any of label, topic, the scores or text, and the users' columns."""
+    """user_id, news_id and timestamp, with any label, topic, scores or text, and the users' columns."""
     stories: pl.DataFrame | None
     """news_id with label and perhaps topic, from a table of their own."""
     names: dict[str, str]
@@ -36,6 +36,7 @@ class Log:
 
 def find_column(table: Table, role: str, settings: DisorderSettings) -> str | None:
     if role in settings.columns:
+        # Only one of two tables may have its own name for the id that joins them.
         return table.find(settings.columns[role]) or (table.find(role) if role.endswith("_id") else None)
     return table.find(role, *ALIASES[role])
 

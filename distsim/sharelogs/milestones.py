@@ -1,6 +1,6 @@
-"""Each window's new stories: how well their comments' sentiment tells fake from real, and whether by chance."""
+"""Each window's new stories: how well their comments' sentiment tells fake from real."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,14 +10,12 @@ from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.complexity import measure
 from distsim.roughsets.model import Model
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
+from distsim.sharelogs.contrast import weigh_contrast
 from distsim.sharelogs.log import SCORES
 from distsim.sharelogs.settings import DisorderSettings
 
-_ENOUGH_AS_EXTREME = 20
-_MARGIN = 1e-12
-
 _CLASS = {"period": pl.UInt32, "label": pl.String, "topic": pl.String}
-_SCHEMAS = {
+_SCHEMAS: dict[str, Any] = {
     "milestones": _CLASS
     | {"stories": pl.Int64}
     | dict.fromkeys(("lower_size", "upper_size", "value"), pl.Float64),
@@ -43,19 +41,16 @@ def find_milestones(stories: pl.DataFrame, settings: DisorderSettings) -> dict[s
         for (period,), window in windows.items():
             classes = (2 * topic + (pl.col("label") == "fake")).alias(CLASS)
             table = DecisionTable.from_counts(window.select(*SCORES, classes, pl.lit(1).alias(COUNT)))
-            approximation = Approximation(table, model)
-            complexity, parts, _ = measure(approximation)
+            complexity, parts, _ = measure(Approximation(table, model))
             assert parts is not None
-            fake, real = _values(approximation)
-            random = np.random.default_rng([settings.seed, period])
-            p_value = _p_value(approximation, fake - real, settings.shuffles, random)
+            contrast = weigh_contrast(
+                table, model, settings.shuffles, np.random.default_rng([settings.seed, period])
+            )
             value = pl.col("lower_size") / pl.col("upper_size")
             found = {
                 "milestones": complexity.with_columns(**named, stories="size", value=value),
                 "milestone_parts": parts.with_columns(**named),
-                "contrasts": pl.DataFrame(
-                    {"fake_milestone": fake, "real_milestone": real, "p_value": p_value}
-                ),
+                "contrasts": pl.DataFrame([contrast], list(_SCHEMAS["contrasts"])[1:], orient="row"),
             }
             for name, frame in found.items():
                 pieces[name].append(
@@ -63,34 +58,3 @@ def find_milestones(stories: pl.DataFrame, settings: DisorderSettings) -> dict[s
                 )
             progress.update()
     return {name: pl.concat(frames).fill_nan(None) for name, frames in pieces.items()}
-
-
-def _values(approximation: Approximation) -> tuple[float, float]:
-    """|lower| / |upper| of the fake and the real stories, summed over topics. NaN for a label that is absent."""
-    table, sums = approximation.table, np.zeros((2, 2))
-    for index, code in enumerate(table.classes):
-        sums[code % 2] += [table.sizes[inside].sum() for inside in approximation.memberships(index)]
-    real, fake = (lower / upper if upper else np.nan for lower, upper in sums)
-    return fake, real
-
-
-def _p_value(
-    approximation: Approximation, contrast: float, shuffles: int, random: np.random.Generator
-) -> float:
-    """Twice the chance that labels shuffled within each topic give a contrast as far in this direction.
-
-    Shuffling stops once enough were as extreme, which is Besag and Clifford's exact sequential test.
-    """
-    if np.isnan(contrast) or abs(contrast) <= _MARGIN:
-        return np.nan if np.isnan(contrast) else 1.0
-    table, as_extreme = approximation.table, 0
-    topics = table.classes.to_numpy()[table.cell_classes] // 2
-    by_topic = np.argsort(topics, kind="stable")
-    for done in range(1, shuffles + 1):
-        classes = np.empty_like(table.cell_classes)
-        classes[by_topic] = table.cell_classes[np.argsort(topics + random.random(len(topics)) / 2)]
-        fake, real = _values(Approximation(replace(table, cell_classes=classes), approximation.model))
-        as_extreme += np.sign(contrast) * (fake - real) >= abs(contrast) - _MARGIN
-        if as_extreme == _ENOUGH_AS_EXTREME:
-            return min(1.0, 2 * as_extreme / done)
-    return min(1.0, 2 * (as_extreme + 1) / (shuffles + 1))

@@ -1,4 +1,4 @@
-"""What the analyst knows of each user beyond the log's counts: a group of their own, and further attributes."""
+"""What the analyst knows of each user: a group of their own, and further attributes."""
 
 from dataclasses import dataclass
 
@@ -48,8 +48,8 @@ def read_profiles(
         if len(torn) and not settings.drop_conflicts:
             raise InputError(
                 f"Column {name!r} disagrees on {torn['<user>'].n_unique():,} users: user "
-                f"{ids[torn['<user>'][0]]!r} has both {torn[name][0]!r} and {torn[name][1]!r}. Give each user one "
-                "value, or pass --drop-conflicts to leave such users out."
+                f"{ids[torn['<user>'][0]]!r} has both {torn[name][0]!r} and {torn[name][1]!r}. Give "
+                "each user one value, or pass --drop-conflicts to leave such users out."
             )
         if len(bare := users.join(values, on="<user>", how="anti")) and not settings.drop_missing:
             raise InputError(

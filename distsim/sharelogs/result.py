@@ -37,8 +37,8 @@ class DisorderResult(TablesResult):
         summary = self.summary
         lines = [
             summary["finding"],
-            f"Of {summary['rows']:,} rows, kept {summary['shares']:,} shares of {summary['fake_stories']:,} fake and "
-            f"{summary['real_stories']:,} real stories by {summary['users']:,} users.",
+            f"Of {summary['rows']:,} rows, kept {summary['shares']:,} shares by {summary['users']:,} users "
+            f"of {summary['fake_stories']:,} fake and {summary['real_stories']:,} real stories.",
         ]
         if len(self.left_out):
             lines += ["Left out:", as_text(self.left_out, most=len(self.left_out))]

@@ -27,7 +27,7 @@ def sum_comments(
     instants: pl.Series,
     address: str | None,
 ) -> pl.DataFrame:
-    """By news_id, period and time: comments, and their scores in units. `users` are the kept ones, if not all."""
+    """Comments and their summed scores, by news_id, period and time. `users` is None when all are kept."""
 
     def kept(events: pl.LazyFrame) -> pl.LazyFrame:
         events = events.drop_nulls(["user_id", "timestamp"]).join(story_ids, on="news_id", how="semi")

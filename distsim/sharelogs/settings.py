@@ -55,8 +55,8 @@ class DisorderSettings(Settings):
             raise ValueError("Give either --every, such as 3mo, or --at, such as 2024-01-01,2024-04-01.")
         if self.every is not None and not re.fullmatch(r"[1-9]\d{0,3}(y|q|mo|w|d|h|m|s)", self.every):
             raise ValueError(
-                f"--every {self.every} is not a length of time. Write a whole number and one of y, q, mo, w, d, "
-                "h, m (minutes) or s, such as 3mo."
+                f"--every {self.every} is not a length of time. Write a whole number and one of y, q, mo, "
+                "w, d, h, m (minutes) or s, such as 3mo."
             )
         for role in self.columns.keys() - ALIASES.keys():
             raise ValueError(f"--column cannot map {role!r}. {suggest(role, ALIASES)}")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from distsim.errors import InputError
+from distsim.errors import InputError, RunError
 from distsim.machine import cores, in_threads, require_memory
 from distsim.roughsets.work import map_work
 from distsim.sharelogs.instants import period
@@ -40,14 +40,22 @@ def collect_shares(log: Log, survey: Survey, instants: pl.Series, left_out: Left
     require_memory(20 * survey.usable_rows, f"A log of {survey.usable_rows:,} rows", "Analyse part of it.")
     user, story = (pl.col(name).cast(pl.UInt64) for name in ("user", "story"))
     key = user * (1 << story_bits + period_bits) + story * (1 << period_bits) + period(instants)
-    stories, users = survey.stories.select("news_id", "story").lazy(), survey.users
+    stories, with_user = survey.stories.select("news_id", "story").lazy(), survey.users.encoder()
 
     def pack(events: pl.LazyFrame) -> np.ndarray:
-        coded = users.attach(events.select("user_id", "news_id", "timestamp").join(stories, on="news_id"))
+        coded = with_user(
+            events.select("user_id", "news_id", "timestamp").join(
+                stories, on="news_id", build_side="force_right"
+            )
+        )
         batches = coded.select(key).drop_nulls().collect_batches(maintain_order=False)
         return _joined([batch.to_series().to_numpy() for batch in batches])
 
     keys = _joined(log.events.reduce(pack, "Reading the log"))
+    if len(keys) != survey.usable_rows:
+        raise RunError(
+            "The log changed while it was being read. Run the job again on a copy that stays still."
+        )
     _sort(keys)
     user_mask = np.uint64((1 << 64) - (1 << story_bits + period_bits))
     edges = np.unique([*np.searchsorted(keys, keys[::_BLOCK] & user_mask), len(keys)])
@@ -117,9 +125,9 @@ def filter_shares(
     blocks[:] = [block for block in blocks if len(block.users)]
     if not blocks:
         raise InputError(
-            f"Nothing is left once stories need {settings.min_users} users and users need {settings.min_stories} "
-            f"stories{', with as many fake stories as real ones' * settings.balance}. Lower the thresholds, as "
-            f"in --min-users 1 --min-stories 1{', or leave out --balance' * settings.balance}."
+            f"Nothing is left once stories need {settings.min_users} users and users need "
+            f"{settings.min_stories} stories. Lower the thresholds, as in --min-users 1 --min-stories 1"
+            f"{', or leave out --balance' * settings.balance}."
         )
     left_out["stories", f"fewer than {settings.min_users} users"] += int((~kept).sum()) - surplus
     left_out["stories", "to balance fake and real"] += surplus

@@ -1,6 +1,8 @@
 """The first pass over a log: its stories and their labels, its users, and its span of time."""
 
+import itertools
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -25,11 +27,19 @@ class UserCodes:
     count: int
     ids: pl.Series | None
 
-    def attach(self, events: pl.LazyFrame) -> pl.LazyFrame:
-        """Add each row's code as `user`."""
+    def encoder(self) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+        """A step that gives each row its code as `user`. It carries no ids, so it is light to send."""
+        least = self.least
         if self.ids is None:
-            return events.with_columns(user=(pl.col("user_id") - self.least).cast(pl.UInt32))
-        return events.join(self.ids.to_frame().with_row_index("user").lazy(), on="user_id")
+            return lambda events: events.with_columns(user=pl.col("user_id") - least)
+        # Joining on hashes is several times quicker than on text, and exact once no two ids share one.
+        for seed in itertools.count():
+            if (hashes := self.ids.hash(seed)).n_unique() == len(hashes):
+                break
+        codes = hashes.to_frame().with_row_index("user").lazy()
+        return lambda events: events.with_columns(pl.col("user_id").hash(seed)).join(
+            codes, on="user_id", build_side="force_right"
+        )
 
     def decode(self, codes: pl.Series) -> pl.Series:
         if self.ids is None:
@@ -52,51 +62,49 @@ class Survey:
 def take_survey(log: Log, settings: DisorderSettings, left_out: LeftOut) -> Survey:
     schema = log.events.whole.collect_schema()
     facts = [name for name in STORY_FACTS if name in schema]
-    parts = log.events.reduce(partial(_survey_part, facts=facts), "Surveying the log")
-    seen, spans = (pl.concat([part[side] for part in parts]) for side in (0, 1))
+    seen = pl.concat(log.events.reduce(partial(_survey_part, facts=facts), "Surveying the log"))
     rows = int(seen["rows"].sum())
-    for column, absent in ("user_id", pl.col("state") == 1), ("news_id", pl.col("news_id").is_null()):
-        if count := int(seen.filter(absent)["rows"].sum()):
-            if not settings.drop_missing:
-                other = log.names["news_id" if column == "user_id" else "user_id"]
-                example = log.events.whole.with_row_index("<row>", 1).filter(pl.col(column).is_null()).head(1)
-                raise InputError(
-                    f"Column {log.names[column]!r} is empty in {count:,} of {rows:,} rows, such as data row "
-                    f"{example.collect()['<row>'][0]:,}. Each share needs it and {other!r}: fill them in, or "
-                    "pass --drop-missing to leave those rows out."
-                )
-            left_out["rows", f"no {column}"] += count
-            seen = seen.filter(~absent)
-    left_out["rows", "undated"] += int(seen.filter(state=2)["rows"].sum())
-    if seen.filter(state=0).is_empty():
-        raise InputError(f"No row of the log has a user, a story and a time in {log.names['timestamp']!r}.")
+    for column, absent in ("user_id", pl.col("anonymous")), ("news_id", pl.col("news_id").is_null()):
+        if (count := int(seen.filter(absent)["rows"].sum())) and not settings.drop_missing:
+            example = log.events.whole.with_row_index("<row>", 1).filter(pl.col(column).is_null()).head(1)
+            raise InputError(
+                f"Column {log.names[column]!r} is empty in {count:,} of {rows:,} rows, such as data row "
+                f"{example.collect()['<row>'][0]:,}. Fill them in, or pass --drop-missing to leave them out."
+            )
+        left_out["rows", f"no {column}"] += count
+        seen = seen.filter(~absent)
+    left_out["rows", "undated"] += int((seen["rows"] - seen["dated"]).sum())
+    if not seen["dated"].sum():
+        raise InputError(
+            f"No row of the log has a user, a story and a time in {log.names['timestamp']!r}. Add the "
+            "times, or name another column with --column timestamp=NAME."
+        )
 
     stories = _label_stories(seen.select("news_id", *facts), log, settings, left_out)
-    dated = seen.filter(state=0).join(stories, on="news_id", how="semi")
-    left_out["stories", "no dated share"] += len(stories) - dated["news_id"].n_unique()
-    stories = stories.join(dated, on="news_id", how="semi").sort("news_id").with_row_index("story")
-    usable = int(dated["rows"].sum())
-    left_out["rows", "of stories without one usable label"] += (
-        int(seen.filter(state=0)["rows"].sum()) - usable
-    )
-    span = spans.select(pl.col("first").min(), pl.col("last").max()).row(0)
-    return Survey(rows, usable, *span, stories, _code_users(log, spans))
+    usable = seen.filter(pl.col("dated") > 0).join(stories, on="news_id", how="semi")
+    if usable.is_empty():
+        raise InputError(
+            f"No dated story is left with a label of fake or real. Check {log.names['label']!r}."
+        )
+    left_out["stories", "no dated share"] += len(stories) - usable["news_id"].n_unique()
+    stories = stories.join(usable, on="news_id", how="semi").sort("news_id").with_row_index("story")
+    count, first, last = usable.select(pl.sum("dated"), pl.min("first"), pl.max("last")).row(0)
+    left_out["rows", "of stories without one usable label"] += int(seen["dated"].sum()) - count
+    return Survey(rows, count, first, last, stories, _code_users(log, usable))
 
 
-def _survey_part(events: pl.LazyFrame, facts: list[str]) -> list[pl.DataFrame]:
+def _survey_part(events: pl.LazyFrame, facts: list[str]) -> pl.DataFrame:
     user, time = pl.col("user_id"), pl.col("timestamp")
-    state = pl.when(user.is_null()).then(1).when(time.is_null()).then(2).otherwise(0).cast(pl.UInt8)
-    ends = {"first": time.min(), "last": time.max()}
+    totals = {"rows": pl.len(), "dated": time.count(), "first": time.min(), "last": time.max()}
     if events.collect_schema()["user_id"].is_integer():
-        ends |= {"least": user.min(), "most": user.max()}
-    events = events.select("user_id", "news_id", "timestamp", *facts)
-    seen = events.group_by("news_id", *facts, state=state).agg(rows=pl.len().cast(pl.Int64))
-    return pl.collect_all([seen, events.select(**ends)])
+        totals |= {"least": user.min(), "most": user.max()}
+    seen = events.group_by("news_id", *facts, anonymous=user.is_null()).agg(**totals)
+    return seen.cast({"rows": pl.Int64, "dated": pl.Int64}).collect()
 
 
-def _code_users(log: Log, spans: pl.DataFrame) -> UserCodes:
-    if "least" in spans.columns:
-        least, most = spans.select(pl.col("least").min(), pl.col("most").max()).row(0)
+def _code_users(log: Log, seen: pl.DataFrame) -> UserCodes:
+    if "least" in seen.columns:
+        least, most = seen.select(pl.col("least").min(), pl.col("most").max()).row(0)
         if 0 <= least <= most < min(least + _NARROW_IDS, 1 << 63):
             return UserCodes(least, most - least + 1, None)
     parts = log.events.reduce(lambda part: part.select("user_id").unique().collect(), "Listing users")
@@ -141,12 +149,9 @@ def _label_stories(
         stories = stories.filter(~differs)
     if len(bare := stories.filter(pl.col("label").is_null())) and not settings.drop_missing:
         raise InputError(
-            f"Column {log.names['label']!r} gives no label for {len(bare):,} of {len(stories):,} stories, such "
-            f"as {bare['news_id'][0]!r}. Label them, or pass --drop-missing to leave them out."
+            f"Column {log.names['label']!r} gives no label for {len(bare):,} of {len(stories):,} stories, "
+            f"such as {bare['news_id'][0]!r}. Label them, or pass --drop-missing to leave them out."
         )
     left_out["stories", "no label"] += len(bare)
     left_out["stories", "label mapped to skip"] += len(stories.filter(label="skip"))
-    labelled = stories.filter(pl.col("label") != "skip").select("news_id", *STORY_FACTS)
-    if labelled.is_empty():
-        raise InputError(f"No story is left with a label of fake or real. Check {log.names['label']!r}.")
-    return labelled
+    return stories.filter(pl.col("label") != "skip").select("news_id", *STORY_FACTS)

@@ -5,10 +5,10 @@ from datetime import datetime, time
 import polars as pl
 
 from distsim.roughsets.complexity import MEASURES
+from distsim.roughsets.metrics import MARGIN
 
 SIGNIFICANT = 0.05
 NEEDS_SENTIMENT = "a verdict needs polarity and subjectivity columns, or comment text"
-_MARGIN = 1e-12
 
 
 def decide(
@@ -29,10 +29,9 @@ def decide(
     obstacles = {
         NEEDS_SENTIMENT: pl.lit(not has_sentiment),
         "the group is not measured at both ends of the window": changes["def_change"].is_null(),
-        "Def and IC did not both fall": (changes["def_change"] > -_MARGIN)
-        | (changes["ic_change"] > -_MARGIN),
+        "Def and IC did not both fall": (changes["def_change"] > -MARGIN) | (changes["ic_change"] > -MARGIN),
         "the window lacks new fake or new real stories with comments": contrast.is_null(),
-        "fake and real stories are characterised equally well": contrast.abs() <= _MARGIN,
+        "fake and real stories are characterised equally well": contrast.abs() <= MARGIN,
     }
     obstacle = pl.coalesce(pl.when(applies).then(pl.lit(words)) for words, applies in obstacles.items())
     is_decided = obstacle.is_null()
@@ -100,9 +99,9 @@ def describe_window(verdicts: pl.DataFrame) -> str:
     where = "; ".join(f"{group!r} under {models}" for group, models in by_group.head(4).rows())
     rest = "the rest are inconclusive" if len(decided) < len(verdicts) else "all agree"
     return (
-        f"{span}: {claim} (p = {first['p_value']:.2g}; milestones: fake {first['fake_milestone']:.2f}, real "
-        f"{first['real_milestone']:.2f}).\n    Def and IC fell in {len(decided)} of {len(verdicts)} cases, and "
-        f"{rest}: {where}{'; …' * (len(by_group) > 4)}."
+        f"{span}: {claim} (p = {first['p_value']:.2g}; milestones: fake {first['fake_milestone']:.2f}, "
+        f"real {first['real_milestone']:.2f}).\n    Def and IC fell in {len(decided)} of {len(verdicts)} "
+        f"cases, and {rest}: {where}{'; …' * (len(by_group) > 4)}."
     )
 
 
