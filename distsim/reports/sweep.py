@@ -11,7 +11,6 @@ from matplotlib.ticker import PercentFormatter
 
 from distsim.reports.content import Chart, Content, counted
 from distsim.reports.drawing import BLUE, GREY, RED, colours, curve, label, legend, panels, spaced, thinned
-from distsim.sweeps.result import failure_sentence
 
 _MEASURES = ("truthfulness", "dissonance")
 _MOST_CURVES = 12
@@ -44,7 +43,9 @@ def content(result: Any) -> Content:
             caption = "Up to eight points, spread evenly over the study."
             charts.append(Chart(name, title, caption, partial(_by_point, draw, table, keys)))
     notes = [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}."]
-    notes += [failure_sentence(facts)] if facts["failed"] else []
+    notes += [
+        f"The means leave out {counted(facts['failed'], 'failed run')}. The first: {facts['cause']}"
+    ] * bool(facts["failed"])
     notes += [f"{counted(facts['imprecise'], 'point')} did not reach the standard error asked for."] * bool(
         facts["imprecise"]
     )

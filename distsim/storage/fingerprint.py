@@ -16,15 +16,16 @@ from distsim.storage.sources import as_polars, find_files, is_location, is_url, 
 def fingerprint(source: Any) -> str:
     """A hash of the content of files, a table, an array, a graph, or lists and dicts of them."""
     digest = xxhash.xxh3_128()
-    _add(digest, source)
+    if is_location(source):
+        for location in source if isinstance(source, list | tuple) else [source]:
+            _add_location(digest, os.fspath(location))
+    else:
+        _add(digest, source)
     return f"xxh3:{digest.hexdigest()}"
 
 
 def _add(digest: Any, source: Any) -> None:
-    if is_location(source):
-        for location in source if isinstance(source, list | tuple) else [source]:
-            _add_location(digest, os.fspath(location))
-    elif isinstance(source, np.ndarray) and source.dtype != object:
+    if isinstance(source, np.ndarray) and source.dtype != object:
         digest.update(f"{source.dtype}{source.shape}".encode())
         digest.update(np.ascontiguousarray(source).reshape(-1).view(np.uint8).data)
     elif hasattr(source, "tocoo"):
@@ -41,11 +42,11 @@ def _add(digest: Any, source: Any) -> None:
     elif isinstance(source, list | tuple | np.ndarray):
         digest.update(f"[{len(source)}".encode())
         for item in source:
-            digest.update(repr(item).encode()) if isinstance(item, str) else _add(digest, item)
+            _add(digest, item)
     elif (table := as_polars(source)) is not None:
         _add_table(digest, table)
     else:
-        digest.update(repr(source).encode())
+        digest.update(f"{source!r},".encode())
 
 
 def _add_location(digest: Any, location: str) -> None:
