@@ -1,15 +1,20 @@
-"""Generators and rewiring against NetworKit, and building rows against SciPy."""
+"""Generators and rewiring against NetworKit, building rows against SciPy, and what partitioning saves."""
 
 import sys
+from functools import partial
+from itertools import count
 
 import networkit as nk
 import numpy as np
 from scipy import sparse
 from timing import seconds, show
 
+from distsim.collective import Place, run_together
 from distsim.graphs.building import from_arcs
 from distsim.graphs.generators import generate
+from distsim.graphs.rewiring import prepare, rewire
 from distsim.graphs.settings import GraphSettings
+from distsim.graphs.spreading import spread
 from distsim.machine import cores
 
 NODES = {"small": 100_000, "usual": 1_000_000, "tenfold": 10_000_000}
@@ -25,20 +30,11 @@ def networkit_generators(nodes):
     }
 
 
-def generators(nodes, graphs, repeats):
+def generators(nodes, repeats):
     for kind, peer in networkit_generators(nodes).items():
-        settings = GraphSettings(kind=kind, nodes=nodes)
-
-        def ours(settings=settings):
-            for seed in range(graphs):
-                generate(settings, seed, threads=cores())
-
-        def theirs(peer=peer):
-            for _ in range(graphs):
-                peer.generate()
-
+        ours = seconds(partial(generate, GraphSettings(kind=kind, nodes=nodes), 1, threads=cores()))
         case = f"Generate {kind}, {nodes:,} nodes, against NetworKit"
-        show(case, seconds(ours) / graphs, seconds(theirs, repeats, warm=False) / graphs, at_least=1)
+        show(case, ours, seconds(peer.generate, repeats, warm=False), at_least=1)
 
 
 def building(nodes):
@@ -51,12 +47,54 @@ def building(nodes):
     )
 
 
+def rewiring(nodes):
+    """NetworKit's graph is directed too, so that a swap is the same job."""
+    graph = generate(GraphSettings(nodes=nodes), 1, threads=cores())
+    work = prepare(graph, 0.1, 1)
+    peer = nk.generators.ErdosRenyiGenerator(nodes, 10 / (nodes - 1), directed=True).generate()
+    switching = nk.randomization.EdgeSwitchingInPlace(peer, work.pairs / peer.numberOfEdges())
+    ticks = count(1)
+    ours = seconds(lambda: rewire(graph.starts, graph.speakers, work, next(ticks)))
+    case = f"{work.pairs:,} swaps among {nodes:,} nodes, against NetworKit"
+    show(case, ours, seconds(switching.run, 1, warm=False), at_least=3)
+
+
+def partitioning(nodes, parts=4):
+    remote = {}
+    for name in ("ranges", "metis"):
+        settings = GraphSettings(
+            kind="block-model", nodes=nodes, blocks=16, mixing=0.1, shuffled=True, partitioner=name
+        )
+        remote[name] = 0
+        for graph, _ in run_together([spread(settings, 1, Place(index, parts)) for index in range(parts)]):
+            is_heard = np.zeros(nodes, bool)
+            is_heard[graph.speakers] = True
+            is_heard[graph.agents] = False
+            remote[name] += np.count_nonzero(is_heard)
+    ratio = remote["ranges"] / remote["metis"]
+    print(
+        f"| Beliefs exchanged a tick by {parts} partitions of {nodes:,} nodes in 16 shuffled blocks, mixing 0.1: "
+        f"METIS against ranges | {remote['metis']:,} | {remote['ranges']:,} | {ratio:.1f}× fewer "
+        f"| ≥ 3×{'' if ratio >= 3 else ' MISSED'} |"
+    )
+
+
+def small_graphs(graphs=1000):
+    """Sweeps draw one for each run. Here the cost is mostly that of calling from Python."""
+    settings, peer = GraphSettings(nodes=100), networkit_generators(100)["erdos-renyi"]
+    ours = seconds(lambda: [generate(settings, seed).nodes for seed in range(graphs)])
+    theirs = seconds(lambda: [peer.generate().numberOfNodes() for _ in range(graphs)])
+    show("Generate erdos-renyi, 100 nodes, against NetworKit", ours / graphs, theirs / graphs)
+
+
 def run(size: str) -> None:
     nodes = NODES[size]
     if size == "small":
-        generators(100, graphs=1000, repeats=3)
-    generators(nodes, graphs=1, repeats=1 if size == "tenfold" else 3)
+        small_graphs()
+    generators(nodes, repeats=1 if size == "tenfold" else 3)
     building(nodes)
+    rewiring(nodes)
+    partitioning(nodes)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ FIRST_SEED = 1000
 def planned(graph, placement, count):
     scenario = Scenario.parse({"seed": FIRST_SEED + placement, "conspirators": {"fraction": 0.15}})
     situation = Situation(scenario, graph, False, cores())
-    return situation, np.array(choose(situation.forecast(), situation.candidates(count), count))
+    return situation, np.array(choose(situation, count))
 
 
 def gains(situation, picks, replicates):

@@ -86,7 +86,8 @@ def _read_slice(
     for end in ends:
         if end.has_nulls():
             raise InputError(
-                f"A link of {name} has no id in column {end.name!r}. To add a node with no links, link it to itself."
+                f"A link of {name} has no id in column {end.name!r}. "
+                "To add a node with no links, link it to itself."
             )
     ids, (listeners, speakers) = number_ids(ends, place.threads)
     arcs = Arcs(name, ids, listeners, speakers)
@@ -102,7 +103,7 @@ def _read_slice(
 
 
 def _number_together(ids: pl.Series, place: Place) -> Collective[tuple[np.ndarray, pl.Series, np.ndarray]]:
-    """The agent number of each of these ids; a run of all ids in order; the bounds of each partition's run."""
+    """These ids' agent numbers; this partition's run of all ids in order; the bounds of all runs."""
     keys = ids.to_frame("id")
     if ids.dtype == pl.String:
         numbers = ids.cast(pl.Int128, strict=False).alias("number")

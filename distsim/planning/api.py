@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from distsim.beliefs.api import _parse, _read
-from distsim.beliefs.loading import Overrides, ScenarioSource, describe, read_settings, with_values
+from distsim.beliefs.inputs import Inputs
+from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.beliefs.roles import node_ids
 from distsim.errors import InputError
 from distsim.machine import cores
@@ -20,7 +20,6 @@ from distsim.planning.expectations import unmodelled
 from distsim.planning.result import Plan
 from distsim.planning.situation import Situation
 from distsim.progress import notice
-from distsim.storage.fingerprint import fingerprint
 from distsim.storage.job import open_job, plain
 
 
@@ -53,24 +52,13 @@ def plan(
         least = 2 if name == "replicates" else 1
         if value is not None and not (isinstance(value, int | np.integer) and value >= least):
             raise InputError(f"--{name} must be a whole number, at least {least}, not {value!r}.")
-    settings = read_settings(scenario, overrides)
-    if signals is not None:
-        settings = with_values(settings, {"signals.model": signals})
-    parsed, source = _parse(settings, graph)
-    settings, inputs = describe(parsed)
-    settings["plan"] = {name: value and int(value) for name, value in asked.items()}
-    whole = None
-    if source is not None:
-        whole = _read(parsed, source, threads)
-        settings["graph"]["path"], inputs["graph"] = f"<{type(source).__name__}>", fingerprint(whole)
-
+    inputs = Inputs(scenario, overrides, graph, signals, threads)
+    settings = inputs.settings | {"plan": {name: value and int(value) for name, value in asked.items()}}
     with ExitStack() as stack:
-        job = None if out is None else stack.enter_context(open_job(out, "plan", settings, inputs))
+        job = None if out is None else stack.enter_context(open_job(out, "plan", settings, inputs.hashes))
         if job and job.finished:
             return Plan.load(job.folder)
-        if whole is None and parsed.graph.path:
-            whole = _read(parsed, parsed.graph.path, threads)
-        situation = Situation(parsed, whole, remove is not None, threads or cores())
+        situation = Situation(inputs.scenario, inputs.whole_graph(), remove is not None, threads or cores())
         summary, tables = _make(situation, int(remove or debunkers or 0), replicates)
         if job:
             for name, table in tables.items():
@@ -83,8 +71,7 @@ def _make(
     situation: Situation, count: int, replicates: int | None
 ) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
     began, graph = time.perf_counter(), situation.graph
-    candidates, baseline = situation.candidates(count), situation.forecast()
-    picks = {"plan": np.array(choose(baseline, candidates, count))}
+    picks = {"plan": np.array(choose(situation, count))}
     choosing_seconds = time.perf_counter() - began
     picks |= heuristics(situation, count)
 
@@ -98,6 +85,7 @@ def _make(
             picks["plan"], basis = picks[best], best
     gains = compare(trial, picks, replicates)
 
+    baseline = situation.forecast
     conspirators, regular = situation.conspirators, np.flatnonzero(baseline.measured)
     exposure, harm = exposure_and_harm(baseline, conspirators)
     shares = {"node": node_ids(graph, conspirators), "harm": harm, "share": harm / (harm.sum() or 1)}

@@ -17,7 +17,7 @@ from distsim.planning.situation import Situation
 from distsim.progress import bar
 
 NOBODY = np.empty(0, np.intp)
-_MOST_LINKS_OF_SMALL = 1_000_000
+_LINKS_SIMULATED = 4_000_000
 
 
 def heuristics(situation: Situation, count: int) -> dict[str, np.ndarray]:
@@ -42,9 +42,8 @@ class Trial:
             raise InputError(
                 "Between them, the strategies pick every regular agent: none is left to score. Pick fewer."
             )
-        links = len(situation.graph.speakers) + situation.graph.nodes
-        self.is_large = links > _MOST_LINKS_OF_SMALL
-        self.usual_replicates = min(max(3, 4 * _MOST_LINKS_OF_SMALL // links), 20)
+        self.is_large = situation.network.is_large
+        self.usual_replicates = min(max(3, _LINKS_SIMULATED // situation.network.size), 20)
         # A group must not be empty to be simulated; its members come from the codes, not from this list.
         if situation.removing:
             name = max(scenario.campaigns, default="") + "~"  # sorts last, so no other code moves

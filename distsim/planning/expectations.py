@@ -16,6 +16,7 @@ from distsim.graphs.adjacency import Graph
 
 RIVALS = 4
 """Rival hypotheses followed at once. Beyond that, the least promoted are averaged into one."""
+DRAWS = 6
 _SIGNALS_AVERAGED = 32
 
 
@@ -35,7 +36,8 @@ class Expectations:
     """How many hypotheses each rival stands for."""
 
 
-def expect(scenario: Scenario, graph: Graph, groups: np.ndarray) -> Expectations:
+def expect(scenario: Scenario, graph: Graph, groups: np.ndarray, draw: int | None = None) -> Expectations:
+    """Over all that is random or, given a `draw`, over all but what each agent is able to tell apart."""
     tick, hypotheses = (scenario.long_run_start + scenario.ticks) // 2, scenario.signals.hypotheses
     truth = next(truth for _, last, truth in scenario.epochs if tick <= last)
     said = np.zeros((len(scenario.groups) + 1, hypotheses))
@@ -62,7 +64,7 @@ def expect(scenario: Scenario, graph: Graph, groups: np.ndarray) -> Expectations
     merge /= np.maximum(multiplicity, 1)
 
     said = (said @ merge).astype(np.float32)
-    evidence = (scenario.learning.evidence * _mean_evidence(scenario, graph, truth) @ merge).astype(
+    evidence = (scenario.learning.evidence * _mean_evidence(scenario, graph, truth, draw) @ merge).astype(
         np.float32
     )
     if len(evidence) > 1:
@@ -94,13 +96,15 @@ def unmodelled(scenario: Scenario) -> list[str]:
     return [feature for feature, is_used in features.items() if is_used]
 
 
-def _mean_evidence(scenario: Scenario, graph: Graph, truth: int) -> np.ndarray:
+def _mean_evidence(scenario: Scenario, graph: Graph, truth: int, draw: int | None) -> np.ndarray:
     """Minus the KL divergences from the truth, as [set of agents, hypothesis]."""
     signals, count = scenario.signals, scenario.signals.hypotheses
     if signals.tables is not None:
         logs = np.log(signals.chances)
         return (signals.chances[:, truth, None] * (logs - logs[:, truth, None])).sum(axis=2)
     if signals.model is None and signals.means is None:
+        if draw is not None:
+            return _drawn_evidence(scenario, graph.nodes, truth, draw)
         in_other_half = 2 * (count // 2) * (count - count // 2) / (count * (count - 1))
         return np.full((1, count), -signals.strength * in_other_half)
     model, key = signals.model or GaussianModel(signals), stream_key(scenario.seed, Stream.SIGNAL)
@@ -108,3 +112,16 @@ def _mean_evidence(scenario: Scenario, graph: Graph, truth: int) -> np.ndarray:
     for tick in range(1, _SIGNALS_AVERAGED + 1):
         total += model.log_likelihoods(graph.agents.astype(np.int64), truth, Draws(key, tick, graph.agents))
     return (total - total[:, truth, None]) / _SIGNALS_AVERAGED
+
+
+def _drawn_evidence(scenario: Scenario, agents: int, truth: int, draw: int) -> np.ndarray:
+    """For the default signals. Over the draws, each agent goes evenly through its splits and distances."""
+    from scipy.special import chdtri
+
+    random, count = np.random.default_rng([scenario.seed, 2]), scenario.signals.hypotheses
+    half = np.where(random.random(agents) < (count // 2) / count, count - count // 2, count // 2)
+    places = (random.integers(count - 1, size=(agents, 1)) + np.arange(count - 1) + draw) % (count - 1)
+    squares = chdtri(5, (np.arange(DRAWS) + 0.5) / DRAWS)
+    divergences = scenario.signals.strength * squares / squares.mean()
+    divergence = divergences[(random.integers(DRAWS, size=(agents, 1)) + 2 * draw + draw // 3) % DRAWS]
+    return np.insert(-divergence * (places < half[:, None]), truth, 0, axis=1)

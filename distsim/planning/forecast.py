@@ -1,6 +1,7 @@
 """Expected long-run beliefs after an intervention, and how much each account's word moves them."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +35,17 @@ class Forecast:
             np.exp(np.clip(self.log_odds, -HIGHEST_LOG_ODDS, HIGHEST_LOG_ODDS)) * expected.multiplicity
         )
         self.truthfulness = 1 / (1 + np.einsum("ij->i", self._odds))
+
+    def after(self, picks: Sequence[int]) -> "Forecast":
+        """Solved afresh, with these picks in place of this one's."""
+        return Forecast(self.network, self.expected, picks, self.removing)
+
+    def copy(self) -> "Forecast":
+        return deepcopy(self, {id(shared): shared for shared in (self.network, self.expected)})
+
+    def gain_over(self, baseline: "Forecast") -> float:
+        """In total truthfulness, among the agents who are still measured."""
+        return float((self.truthfulness - baseline.truthfulness)[self.measured].sum(dtype=np.float64))
 
     def spread(self, source: np.ndarray) -> np.ndarray:
         """What each agent pools in the long run, if agents keep adding `source` to what they pass on."""

@@ -1,5 +1,6 @@
 """Sparse passes over the graph: with the flow of beliefs and, for the adjoint, against it."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from distsim.machine import in_threads
 from distsim.planning.expectations import RIVALS
 
 _ROWS_PER_TASK = 1 << 16
-_LOOK_AHEAD = 48
+_LOOK_AHEAD = 64
+_MOST_LINKS_OF_SMALL = 1_000_000
 _CONVINCED = -15.0  # log-odds below this no longer matter, though they may fall for ever
 
 
@@ -35,7 +37,7 @@ class Network:
 
     def __init__(self, graph: Graph, self_weight: float | None, threads: int) -> None:
         self.nodes, self.size, self._threads = graph.nodes, graph.nodes + len(graph.speakers), threads
-        self.tolerance = 1e-5 if self.size < 100_000 else 3e-4
+        self.is_large = self.size > _MOST_LINKS_OF_SMALL
         listeners = np.repeat(graph.agents, np.diff(graph.starts))
         self.speakers = Rows.of(graph)
         self.listeners = Rows.of(
@@ -62,18 +64,19 @@ class Network:
         """
         source = np.ascontiguousarray(source, np.float32)
         now, then = source.copy(), np.empty_like(source)
+        tolerance = 3e-4 if self.is_large else 2e-5
         spans = list(pairwise([*range(0, self.nodes, _ROWS_PER_TASK), self.nodes]))
 
-        def advance(gate: np.ndarray, source: np.ndarray) -> np.ndarray:
+        def advance(gate: np.ndarray, source: np.ndarray) -> Iterator[float]:
             def step(span: tuple[int, int]) -> tuple[float, float]:
                 return _step(*rows, self.loops, gate, source, now, then, *span)
 
-            return np.sum(in_threads(step, spans, self._threads), axis=0)
+            return map(sum, zip(*in_threads(step, spans, self._threads), strict=True))
 
         for _ in range(ticks - 1):
             change, size = advance(gate, source)
             now, then = then, now
-            if change <= self.tolerance * size:
+            if change <= tolerance * size:
                 break
         advance(np.ones_like(gate), np.zeros_like(source))
         return then

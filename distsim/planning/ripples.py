@@ -13,10 +13,9 @@ from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.vectors import absolute, any_lane, filled, load, store, total, where
 from distsim.planning.expectations import RIVALS
 from distsim.planning.forecast import HIGHEST_LOG_ODDS, Forecast
-from distsim.planning.network import Rows
+from distsim.planning.network import Network, Rows
 
 _FADED = 0.004
-_MOST_LINKS_FOLLOWED = 20_000
 _TOUCHED, _QUEUED = 1, 2
 
 
@@ -33,19 +32,35 @@ class _Room(NamedTuple):
 
 
 class Ripples:
-    def __init__(self, baseline: Forecast) -> None:
-        nodes, self._before = baseline.network.nodes, baseline.truthfulness.copy()
+    def __init__(self, network: Network) -> None:
+        nodes, self._most_followed = network.nodes, 500 if network.is_large else 20_000
         planes, lists = np.zeros((3, nodes, RIVALS), np.float32), np.empty((3, nodes + 1), np.int64)
         self._room = _Room(np.zeros(nodes, np.uint8), *planes, *lists)
 
-    def gain(self, forecast: Forecast, agent: int, keep: bool = False) -> float:
+    def gain(self, forecast: Forecast, baseline: Forecast, agent: int, keep: bool = False) -> float:
         """In total truthfulness. With `keep`, the forecast takes the pick in, as far as it was followed."""
         network, expected = forecast.network, forecast.expected
         # A converted agent is no longer measured, so what it had gained from earlier picks is lost.
-        lost = float(forecast.truthfulness[agent] - self._before[agent]) if forecast.measured[agent] else 0.0
+        lost = (
+            float(forecast.truthfulness[agent] - baseline.truthfulness[agent])
+            if forecast.measured[agent]
+            else 0.0
+        )
         state = forecast.gate, forecast.scale, forecast.measured, forecast.log_odds, forecast.said
         model = network.loops, forecast.sway, expected.debunking, expected.multiplicity, expected.tick
-        return _follow(network.listeners, *model, *state, self._room, agent, forecast.removing, keep) - lost
+        return (
+            _follow(
+                network.listeners,
+                *model,
+                *state,
+                self._room,
+                self._most_followed,
+                agent,
+                forecast.removing,
+                keep,
+            )
+            - lost
+        )
 
 
 @kernel
@@ -62,6 +77,7 @@ def _follow(
     log_odds: np.ndarray,
     said: np.ndarray,
     room: _Room,
+    most_followed: int,
     pick: int,
     removing: bool,
     keep: bool,
@@ -90,7 +106,7 @@ def _follow(
             store(change, agent * RIVALS, _row(change, agent) + step)
             step *= gate[agent] * (agent != pick)
             cost = starts[agent + 1] - starts[agent] + 1
-            if any_lane(absolute(step) > _FADED) and followed + cost <= _MOST_LINKS_FOLLOWED:
+            if any_lane(absolute(step) > _FADED) and followed + cost <= most_followed:
                 store(leaving, speakers * RIVALS, step)
                 speaking[speakers], speakers, followed = agent, speakers + 1, followed + cost
             else:

@@ -1,5 +1,7 @@
 """The graph and the roles that a plan starts from."""
 
+from functools import cached_property
+
 import numpy as np
 
 from distsim.beliefs.parts.block import REGULAR
@@ -61,11 +63,18 @@ class Situation:
             )
         return regular
 
-    def forecast(self) -> Forecast:
-        """With nothing done."""
+    @cached_property
+    def network(self) -> Network:
         graph = self.graph
         if graph.complete:
             listeners, speakers = np.triu_indices(graph.nodes, 1)
             graph = from_arcs(graph.nodes, listeners, speakers, both_ways=True)
-        network = Network(graph, self.scenario.graph.self_weight, self.threads)
-        return Forecast(network, expect(self.scenario, graph, self.groups), [], self.removing)
+        return Network(graph, self.scenario.graph.self_weight, self.threads)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        """With nothing done."""
+        return self.drawn_forecast(None)
+
+    def drawn_forecast(self, draw: int | None) -> Forecast:
+        return Forecast(self.network, expect(self.scenario, self.graph, self.groups, draw), [], self.removing)
