@@ -30,7 +30,7 @@ available_node_types:
   spot:
     min_workers: 0
     max_workers: 16
-    resources: { CPU: 16 }
+    resources: { CPU: 16, memory: 44000000000 } # memory: the 70% outside Ray's object store
     node_config:
       machineType: n2-standard-16
       disks: *disk

@@ -45,8 +45,8 @@ spec:
                 claimName: REPLACE-with-a-read-write-many-claim
     workerGroupSpecs:
       - groupName: workers
-        replicas: 0
-        minReplicas: 0
+        replicas: 1
+        minReplicas: 1 # distsim sizes its actors by the workers that it can see
         maxReplicas: 16
         rayStartParams: {}
         template:

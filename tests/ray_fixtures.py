@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -39,12 +39,23 @@ def no_ray(_shared_connection):
 @pytest.fixture
 def ray_cluster(no_ray):
     """A `Cluster` whose head offers no CPU. Call `add_node(num_cpus=1)`, then pass its `address`."""
+    with quiet_cluster() as cluster:
+        yield cluster
+
+
+@contextmanager
+def quiet_cluster(autoscaler=False):
+    """The autoscaler is Ray's own, with a provider that judges requests and can start no node."""
     import ray
     from ray.cluster_utils import Cluster
 
     with tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as folder:
         make_private_home(Path(folder))
-        with driver_environment({**quiet_environment(), "RAY_TMPDIR": folder}):
+        variables = {**quiet_environment(), "RAY_TMPDIR": folder}
+        if autoscaler:
+            variables |= {"RAY_enable_autoscaler_v2": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
+            variables |= {"RAY_CLOUD_INSTANCE_ID": "head", "RAY_NODE_TYPE_NAME": "head"}
+        with driver_environment(variables):
             cluster = Cluster(shutdown_at_exit=False)
             try:
                 with patch.dict(os.environ, HOME=folder), patch("ray._private.node.Node.start_api_server"):
@@ -52,7 +63,7 @@ def ray_cluster(no_ray):
                         num_cpus=0,
                         include_dashboard=False,
                         include_log_monitor=False,
-                        no_monitor=True,
+                        no_monitor=not autoscaler,
                         _system_config={  # notice a dead node within seconds
                             "health_check_initial_delay_ms": 0,
                             "health_check_period_ms": 500,

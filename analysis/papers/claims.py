@@ -37,4 +37,4 @@ def tables(out, replicates, address=None):
 
 
 if __name__ == "__main__":
-    print(tables(**vars(arguments(__doc__, replicates=500))))
+    print(tables(**vars(arguments(__doc__, replicates=200))))

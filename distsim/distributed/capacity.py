@@ -1,10 +1,16 @@
 """What the connected cluster has or can get. Ray waits for ever on a request that nothing can meet."""
 
 import math
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from distsim.errors import InputError
 from distsim.progress import notice
+
+SCHEDULED_MEMORY = 0.7  # the share of a node's memory that Ray schedules; the rest is its object store
+_UNKNOWN_MEMORY = 1e18
+_VERDICT_SECONDS = 12  # the autoscaler decides every five
 
 
 @dataclass(frozen=True)
@@ -43,36 +49,62 @@ def live_nodes() -> list[Machines]:
 
 
 def autoscaler_nodes() -> list[Machines]:
-    """The cluster at its largest, or nothing if it has no autoscaler."""
-    from ray._private.state import state
+    """The nodes that the cluster could have, as far as that is known here. Nothing without an autoscaler."""
+    import ray
+    import yaml
 
-    config = state.get_cluster_config()
-    return [
+    nodes = ray._private.worker.global_worker.gcs_client.get_all_node_info().values()
+    if not any(node.is_head_node and node.instance_id for node in nodes):  # only autoscalers name instances
+        return []
+    launcher_file = Path.home() / "ray_bootstrap_config.yaml"
+    launcher = yaml.safe_load(launcher_file.read_text()) if launcher_file.exists() else {}
+    kinds = [
         Machines(
-            cpus=group.resources.get("CPU", 0),
-            memory=group.resources.get("memory", 0) or 1e18,  # launchers often leave it unstated
-            count=group.max_count if group.max_count >= 0 else math.inf,
+            cpus=has["CPU"],
+            memory=has.get("memory", _UNKNOWN_MEMORY) / SCHEDULED_MEMORY,
+            count=1 if name == launcher["head_node_type"] else kind.get("max_workers", math.inf),
         )
-        for group in (config.node_group_configs if config else [])
-        if group.max_count
+        for name, kind in launcher.get("available_node_types", {}).items()
+        if (has := kind.get("resources", {})).get("CPU")
     ]
+    # Under KubeRay, or away from the head, expect more nodes like those that are there.
+    return kinds or [replace(node, count=math.inf) for node in live_nodes() or [Machines(1, _UNKNOWN_MEMORY)]]
 
 
 def require_room(workers: int, *, cpus: float, memory: float = 0, what: str, fix: str = "") -> None:
     """Refuse workers of that size (memory in bytes) that can never run at once; say if they must wait."""
     live = live_nodes()
-    if sum(node.room_for(cpus, memory) for node in live) >= workers:
+    if (room := sum(node.room_for(cpus, memory) for node in live)) >= workers:
         return
     size = f"{cpus:g} CPU" + (f" and {memory / 1e9:,.1f} GB" if memory else "")
     request = f"{what} needs {workers} worker{'s' * (workers != 1)} with {size}"
-    growth = autoscaler_nodes()
-    if sum(kind.room_for(cpus, memory) for kind in growth) >= workers:
+    if is_elastic := bool(autoscaler_nodes()):
         notice(f"{request}. Waiting for the autoscaler to add nodes.")
-        return
-    most = max(sum(machines.room_for(cpus, memory) for machines in cluster) for cluster in (live, growth))
+        if not _autoscaler_refuses([{"CPU": cpus, "memory": int(SCHEDULED_MEMORY * memory)}] * workers):
+            return
     raise InputError(
-        f"{request}, but the cluster has room for {most:g} "
-        f"({'at its largest' if growth else 'and no autoscaler'}; its {len(live)} working node(s) have "
-        f"{sum(node.cpus for node in live):g} CPU and {sum(node.memory for node in live) / 1e9:,.1f} GB). "
-        f"{fix or 'Add nodes, or larger ones.'}"
+        f"{request}, but the cluster has room for {room:g} and "
+        f"{'its autoscaler cannot add enough' if is_elastic else 'no autoscaler'}. Its {len(live)} working "
+        f"node(s) have {sum(node.cpus for node in live):g} CPU and "
+        f"{sum(node.memory for node in live) / 1e9:,.1f} GB. {fix or 'Add nodes, or larger ones.'}"
     )
+
+
+def _autoscaler_refuses(bundles: list[dict[str, float]]) -> bool:
+    """Only the autoscaler knows all its limits, and it tells them only by its verdict on a real request."""
+    import ray
+    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+    from ray.util.placement_group import placement_group, remove_placement_group
+
+    client = ray._private.worker.global_worker.gcs_client
+    group, deadline = placement_group(bundles), time.monotonic() + _VERDICT_SECONDS
+    try:
+        while time.monotonic() < deadline and not group.wait(0.5):
+            state = GetClusterStatusReply.FromString(
+                client.get_cluster_status(timeout_s=10)
+            ).autoscaling_state
+            if any(group.id.hex() in refused.details for refused in state.infeasible_gang_resource_requests):
+                return True
+        return False
+    finally:
+        remove_placement_group(group)

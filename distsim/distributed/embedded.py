@@ -71,7 +71,7 @@ def embedded_ray() -> Iterator[str]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            start_new_session=True,  # Ctrl-C is for the driver, which may still need Ray to wind down
+            process_group=0,  # Ctrl-C is for the driver, which may still need Ray to wind down
         ) as head,
     ):
         assert head.stdout

@@ -41,6 +41,8 @@ def _start_node(folder: Path) -> Any:
 
     make_private_home(folder)
     os.environ["HOME"] = str(folder)
+    # By default Ray's workers give way to every other program, which work in this process would not.
+    system: dict[str, Any] = {"enable_metrics_collection": False, "worker_niceness": 0}
     parameters = RayParams(
         num_cpus=cores(),
         num_gpus=0,
@@ -51,7 +53,7 @@ def _start_node(folder: Path) -> Any:
         include_log_monitor=False,  # type: ignore[arg-type]
         no_monitor=True,
         resource_isolation_config=ResourceIsolationConfig(),
-        _system_config={"enable_metrics_collection": False},  # type: ignore[dict-item]
+        _system_config=system,
     )
     return QuietNode(parameters, head=True, shutdown_at_exit=False, spawn_reaper=False, ray_init_cluster=True)
 

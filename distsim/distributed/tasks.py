@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
-from distsim.distributed.capacity import autoscaler_nodes, live_nodes, require_room
+from distsim.distributed.capacity import SCHEDULED_MEMORY, autoscaler_nodes, live_nodes, require_room
 from distsim.distributed.session import connect, limit_threads
 from distsim.errors import InputError, RunError
 from distsim.progress import notice
@@ -41,8 +41,7 @@ def map_unordered(
         # Retries are counted here, since Ray would retry without end a task that runs out of memory.
         task = ray.remote(num_cpus=cpus, max_retries=0)(_call)
         if memory:
-            # Ray schedules by the memory outside its object store, about 70% of what `require_room` counts.
-            task = task.options(memory=int(0.7 * memory))
+            task = task.options(memory=int(SCHEDULED_MEMORY * memory))
         pack = ray.cloudpickle.dumps
         constants = ray.put(pack(function)), [] if shared is None else [ray.put(shared)]
         window, waiting = _Window(cpus), iter(items)

@@ -1,5 +1,6 @@
 """Small runs hold the interpreter lock for much of their time, so they need processes to use every core."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -9,11 +10,19 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import Any
 
+from distsim.machine import available_memory
 from distsim.sweeps.batches import Outcome, Shared, Span, lost_batch, run_batch
 
 _WORTH_STARTING_SECONDS = 1.0
 _IDLE_SECONDS = 30  # helpers stay for a while, so that the next sweep finds them ready
 _ATTEMPTS = 3
+_BYTES_PER_HELPER = 4e8
+
+
+def helpers_for(threads: int) -> int:
+    if threads == 1 or multiprocessing.current_process().daemon:  # a pool's worker may have no children
+        return 0
+    return min(threads - 1, int(available_memory() / _BYTES_PER_HELPER))
 
 
 def run_with_helpers(

@@ -13,7 +13,7 @@ from distsim.machine import available_memory, cores
 from distsim.progress import bar
 from distsim.sweeps.batches import Outcome, Shared, Span, lost_batch, run_batch
 from distsim.sweeps.ledger import Ledger, Tally
-from distsim.sweeps.processes import run_with_helpers
+from distsim.sweeps.processes import helpers_for, run_with_helpers
 from distsim.sweeps.schedule import Schedule
 from distsim.sweeps.settings import SweepSettings
 
@@ -101,7 +101,7 @@ def _on_this_machine(
     threads = workers.threads
     batches = schedule.batches(missing, lambda: threads)
     if size < _THREADED_SIZE * threads:
-        return run_with_helpers(batches, shared, threads - 1, lambda: schedule.seconds_left)
+        return run_with_helpers(batches, shared, helpers_for(threads), lambda: schedule.seconds_left)
     runs = sum(len(gap) for _, gap in missing)
     if runs < 2 * threads or threads * size * _BYTES_PER_ENTRY > available_memory() / 2:
         return ((batch, run_batch(batch, replace(shared, threads=threads))) for batch in batches)

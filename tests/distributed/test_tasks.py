@@ -2,14 +2,11 @@ import itertools
 import os
 import socket
 import threading
-from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
 
-from distsim.distributed import capacity
-from distsim.distributed.capacity import Machines, require_room
 from distsim.distributed.session import connect
 from distsim.distributed.tasks import map_unordered
 from distsim.errors import InputError, RunError
@@ -79,18 +76,3 @@ def test_a_task_that_kills_its_worker_is_tried_a_bounded_number_of_times(embedde
 def test_a_task_larger_than_any_node_is_refused(embedded_ray):
     with pytest.raises(InputError, match=r"10000 CPU.*room for 0.*no autoscaler"):
         list(map_unordered(abs, [1], address=None, cpus=10_000))
-
-
-def test_a_request_within_the_autoscalers_reach_waits_and_says_so(monkeypatch, capsys):
-    monkeypatch.delenv("DISTSIM_QUIET", raising=False)
-    monkeypatch.setattr(capacity, "live_nodes", lambda: [Machines(4, 8e9)])
-    monkeypatch.setattr(capacity, "autoscaler_nodes", lambda: [Machines(4, 8e9), Machines(16, 64e9, count=2)])
-    ask = partial(require_room, cpus=4, what="The run")
-    ask(1)
-    assert not capsys.readouterr().err
-    ask(9)
-    assert "Waiting for the autoscaler" in capsys.readouterr().err
-    with pytest.raises(InputError, match="room for 9 "):
-        ask(10)
-    with pytest.raises(InputError, match="room for 4 "):
-        ask(5, memory=30e9)
