@@ -73,9 +73,9 @@ def partitioning(nodes, parts=4):
             remote[name] += np.count_nonzero(is_heard)
     ratio = remote["ranges"] / remote["metis"]
     print(
-        f"| Beliefs exchanged a tick by {parts} partitions of {nodes:,} nodes in 16 shuffled blocks, mixing 0.1: "
-        f"METIS against ranges | {remote['metis']:,} | {remote['ranges']:,} | {ratio:.1f}× fewer "
-        f"| ≥ 3×{'' if ratio >= 3 else ' MISSED'} |"
+        f"| Beliefs exchanged a tick by {parts} partitions of {nodes:,} nodes in 16 shuffled blocks, "
+        f"mixing 0.1: METIS against ranges | {remote['metis']:,} | {remote['ranges']:,} "
+        f"| {ratio:.1f}× fewer | ≥ 3×{'' if ratio >= 3 else ' MISSED'} |"
     )
 
 

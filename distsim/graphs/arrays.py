@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 
-def frozen(values: np.ndarray, dtype: DTypeLike = None) -> np.ndarray:
+def frozen(values: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     """A contiguous read-only view, so that a kernel compiles once whoever made its input."""
     view = np.ascontiguousarray(values, dtype).view()
     view.setflags(write=False)

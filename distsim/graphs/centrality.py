@@ -60,8 +60,8 @@ class _Flow:
         distinct, slots = np.unique(graph.speakers, return_inverse=True)
         owners = layout.owner_of(distinct)
         asked = [np.flatnonzero(owners == other) for other in range(place.count)]
-        heard = yield [distinct[some] for some in asked]
-        return cls(graph, place, slots, asked, [graph.agents.searchsorted(some) for some in heard])
+        heard: list[np.ndarray] = yield [distinct[some] for some in asked]
+        return cls(graph, place, slots, asked, [np.searchsorted(graph.agents, some) for some in heard])
 
     def to_speakers(self, amounts: np.ndarray, weights: np.ndarray) -> Collective[np.ndarray]:
         size = sum(map(len, self._asked)) if self._asked else len(amounts)

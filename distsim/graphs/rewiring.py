@@ -42,6 +42,8 @@ class Rewiring(NamedTuple):
     offers: np.ndarray
     allowed: np.ndarray
     scratch: np.ndarray
+    verdicts: np.ndarray
+    """`allowed`, by rank."""
     table: np.ndarray
     """A hash table of (row and speaker, pick). It holds one row at a time: other rows' slots are free."""
 
@@ -74,6 +76,7 @@ def prepare(graph: Graph, fraction: float, seed: int, runs: np.ndarray | None = 
         np.empty(room, np.uint32),
         np.empty(room, np.bool_),
         np.empty(room, np.uint32),
+        np.empty(room, np.bool_),
         np.empty((1 << min(slots - 1, graph.nodes).bit_length(), 2), np.uint64),
     )
 
@@ -88,9 +91,9 @@ def rewire(starts: np.ndarray, speakers: np.ndarray, work: Rewiring, tick: int) 
     for at in range(count):
         offers[at] = by_rank[ranks[at] ^ np.uint64(1)]
     refuse_existing(starts, speakers, work, count)
-    _agree(ranks, allowed, by_rank, count)
+    _agree(ranks, allowed, work.verdicts, count)
     refuse_repeats(work, count)
-    _agree(ranks, allowed, by_rank, count)
+    _agree(ranks, allowed, work.verdicts, count)
     changed = 0
     for at in range(count):
         old = speakers[picks[at]]
@@ -104,7 +107,7 @@ def _agree(ranks: Any, allowed: Any, by_rank: Any, count: int) -> None:
     for at in range(count):
         by_rank[ranks[at]] = allowed[at]
     for at in range(count):
-        allowed[at] &= by_rank[ranks[at] ^ np.uint64(1)] != 0
+        allowed[at] &= by_rank[ranks[at] ^ np.uint64(1)]
 
 
 @kernel

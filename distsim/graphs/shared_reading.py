@@ -40,13 +40,14 @@ def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, 
         kinds = set().union(*(yield from share(set(np.unique(mutual).tolist()), place)))
         arcs = replace(arcs, directed=False) if kinds == {True} else arcs.with_reverse_of(mutual)
 
+    bounds = held_bounds
+
     def gather(arcs: Arcs, both_ways: bool) -> Collective[tuple[Arcs, range]]:
         nonlocal bounds
         bounds = yield from _balance(arcs, both_ways, nodes, place)
         rows = range(bounds[place.index], bounds[place.index + 1])
         return (yield from _shuffle(arcs, both_ways, Layout(bounds), place)), rows
 
-    bounds = held_bounds
     graph = yield from build_rows(arcs, nodes, settings.directed, settings.reverse, place, gather)
     first = int(held_bounds[place.index])
     if not all((yield from share(are_agent_numbers(held_ids, first), place))):
@@ -141,8 +142,8 @@ def _balance(arcs: Arcs, both_ways: bool, nodes: int, place: Place) -> Collectiv
         np.bincount(ends // np.uint32(width), minlength=len(edges) - 1)
         for ends in [arcs.listeners, arcs.speakers][: 1 + both_ways]
     )
-    work = sum((yield from share(own, place))) + width - 1
-    return edges[balanced_bounds(np.cumsum([0, *work]), place.count)]
+    work = np.sum((yield from share(own, place)), axis=0) + width - 1
+    return edges[balanced_bounds(np.cumsum(np.append(0, work)), place.count)]
 
 
 def _shuffle(arcs: Arcs, both_ways: bool, layout: Layout, place: Place) -> Collective[Arcs]:

@@ -47,7 +47,7 @@ class Trial:
         # A group must not be empty to be simulated; its members come from the codes, not from this list.
         if situation.removing:
             name = max(scenario.campaigns, default="") + "~"  # sorts last, so no other code moves
-            silenced = Believers(nodes=(0,), stop=0, after="removed")
+            silenced = Believers.parse({"nodes": [0], "stop": 0, "after": "removed"})
             self._scenario = scenario.model_copy(update={"campaigns": {**scenario.campaigns, name: silenced}})
             self._code = len(self._scenario.groups)
         else:

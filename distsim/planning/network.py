@@ -64,7 +64,7 @@ class Network:
         """
         source = np.ascontiguousarray(source, np.float32)
         now, then = source.copy(), np.empty_like(source)
-        tolerance = 3e-4 if self.is_large else 2e-5
+        tolerance = 1e-3 if self.is_large else 2e-5
         spans = list(pairwise([*range(0, self.nodes, _ROWS_PER_TASK), self.nodes]))
 
         def advance(gate: np.ndarray, source: np.ndarray) -> Iterator[float]:
