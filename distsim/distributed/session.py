@@ -46,9 +46,9 @@ def _joined(address: str) -> Iterator[Any]:
 
     on_sigterm = signal.getsignal(signal.SIGTERM)
 
-    def restore_sigterm() -> None:
-        if on_sigterm is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_sigterm)
+    def handle_sigterm(handler: Any) -> None:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
     try:
         # Under `uv run`, Ray would upload the whole working folder.
@@ -57,12 +57,12 @@ def _joined(address: str) -> Iterator[Any]:
                 ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
             except (ConnectionError, RuntimeError) as error:
                 raise InputError(f"Could not join the Ray cluster at {address}: {error}") from None
-        if callable(on_sigterm):  # otherwise keep Ray's handler, which unwinds the stack
-            restore_sigterm()
+        # Ray's own handler prints a crash report, and aborts a process that takes a while to wind down.
+        handle_sigterm(on_sigterm if callable(on_sigterm) else lambda number, _: sys.exit(128 + number))
         yield ray
     finally:
         ray.shutdown()
-        restore_sigterm()
+        handle_sigterm(on_sigterm)
 
 
 def _split(address: str) -> tuple[str, int]:

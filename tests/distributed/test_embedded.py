@@ -67,6 +67,7 @@ def test_nothing_outlives_a_stopped_driver(user, number):
         started = psutil.Process(driver.pid).children(recursive=True)
         assert len(started) >= 4 and leftovers(user)
         os.killpg(driver.pid, number)
+    assert driver.returncode == (128 + number if number == signal.SIGTERM else -number)
     assert all_end(started)
     assert not leftovers(user)
 
