@@ -9,6 +9,7 @@ from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds, frozen
 from distsim.graphs.building import NO_WEIGHTS, threads_for
+from distsim.graphs.halo import Halo, plan_halo
 from distsim.graphs.layout import Layout
 from distsim.machine import in_threads
 
@@ -21,15 +22,15 @@ _MOST_TALLIES = 4
 def listener_counts(graph: Graph, layout: Layout, place: Place) -> Collective[np.ndarray]:
     if graph.complete:
         return np.full(len(graph.agents), graph.nodes - 1)
-    flow = yield from _Flow.plan(graph, layout, place)
-    return (yield from flow.to_speakers(np.diff(graph.starts), NO_WEIGHTS))
+    halo = yield from plan_halo(graph, layout, place, keep_speakers=True)
+    return (yield from _to_speakers(graph, halo, np.diff(graph.starts), NO_WEIGHTS, place))
 
 
 def pagerank(graph: Graph, layout: Layout, place: Place) -> Collective[np.ndarray]:
     """Rank flows from listener to speaker by link weight; an agent who listens to no one gives to all."""
     if graph.complete:
         return np.full(len(graph.agents), 1 / graph.nodes)
-    flow = yield from _Flow.plan(graph, layout, place)
+    halo = yield from plan_halo(graph, layout, place, keep_speakers=True)
     weights = NO_WEIGHTS if graph.weights is None else frozen(graph.weights)
     deaf = np.flatnonzero(graph.starts[1:] == graph.starts[:-1])
     rank, change = np.full(len(graph.agents), _WHOLE_RANK // graph.nodes), _WHOLE_RANK
@@ -38,50 +39,31 @@ def pagerank(graph: Graph, layout: Layout, place: Place) -> Collective[np.ndarra
         unspent, change = map(sum, zip(*totals, strict=True))
         if change < _TOLERANCE * _WHOLE_RANK:
             return rank / _WHOLE_RANK
-        received = yield from flow.to_speakers(rank, weights)
+        received = yield from _to_speakers(graph, halo, rank, weights, place)
         floor = int(((1 - _DAMPING) * _WHOLE_RANK + _DAMPING * unspent) / graph.nodes)
         change = _damp(received, floor, rank)
 
 
-class _Flow:
-    """Hands integer amounts from listeners to their speakers, wherever those live."""
+def _to_speakers(
+    graph: Graph, halo: Halo, amounts: np.ndarray, weights: np.ndarray, place: Place
+) -> Collective[np.ndarray]:
+    """What each own agent receives when everyone divides an integer amount among its speakers."""
+    starts, slots = frozen(graph.starts), frozen(halo.slots)
+    threads = min(threads_for(len(slots), place.threads), _MOST_TALLIES)
 
-    def __init__(
-        self, graph: Graph, place: Place, slots: np.ndarray, asked: list[np.ndarray], heard: list[np.ndarray]
-    ) -> None:
-        self._starts, self._slots = frozen(graph.starts), frozen(slots, np.uint32)
-        self._asked, self._heard = asked, heard
-        self._threads = min(threads_for(len(slots), place.threads), _MOST_TALLIES)
-
-    @classmethod
-    def plan(cls, graph: Graph, layout: Layout, place: Place) -> Collective["_Flow"]:
-        if place.count == 1:
-            return cls(graph, place, graph.speakers, [], [])
-        distinct, slots = np.unique(graph.speakers, return_inverse=True)
-        owners = layout.owner_of(distinct)
-        asked = [np.flatnonzero(owners == other) for other in range(place.count)]
-        heard: list[np.ndarray] = yield [distinct[some] for some in asked]
-        return cls(graph, place, slots, asked, [np.searchsorted(graph.agents, some) for some in heard])
-
-    def to_speakers(self, amounts: np.ndarray, weights: np.ndarray) -> Collective[np.ndarray]:
-        size = sum(map(len, self._asked)) if self._asked else len(amounts)
-
-        def tally(span: tuple[int, int]) -> np.ndarray:
-            received = np.zeros(size, np.int64)
-            _hand_out(self._starts, self._slots, weights, amounts, *span, received)
-            return received
-
-        bounds = balanced_bounds(self._starts, self._threads)
-        received, *others = in_threads(tally, pairwise(bounds), self._threads)
-        for other in others:
-            received += other
-        if not self._asked:
-            return received
-        inbox = yield [received[some] for some in self._asked]
-        received = np.zeros(len(amounts), np.int64)
-        for rows, amount in zip(self._heard, inbox, strict=True):
-            received[rows] += amount
+    def tally(span: tuple[int, int]) -> np.ndarray:
+        received = np.zeros(halo.bounds[-1], np.int64)
+        _hand_out(starts, slots, weights, amounts, *span, received)
         return received
+
+    received, *others = in_threads(tally, pairwise(balanced_bounds(starts, threads)), threads)
+    for other in others:
+        received += other
+    if place.count > 1:
+        inbox = yield [received[start:stop] for start, stop in pairwise(halo.bounds)]
+        for rows, amount in zip(halo.sends, inbox, strict=True):
+            received[rows] += amount[: len(rows)]
+    return received[: len(amounts)]
 
 
 @kernel
