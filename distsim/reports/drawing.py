@@ -17,10 +17,10 @@ from distsim.reports.content import Chart
 
 Item = TypeVar("Item")
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
+# After Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, PINK, SKY, GREY = (
     "#0072b2",
-    "#d55e00",
+    "#cc3d2b",
     "#009e73",
     "#e69f00",
     "#cc79a7",

@@ -21,7 +21,7 @@ def page(content: Content, steps: list[tuple[str, str]], record: dict[str, Any],
     facts = record.get("inputs", {}) | record.get("versions", {})
     made_with = ", ".join(f"{name} {value}" for name, value in facts.items())
     tables = [(title, table) for title, table in content.tables.items() if table is not None and len(table)]
-    verdicts = [f"<h2>{title}</h2>{_table(table, _ROWS_IN_PAGE)}" for title, table in tables]
+    grids = [f"<h2>{title}</h2>{_table(table, _ROWS_IN_PAGE)}" for title, table in tables]
     figures = [f"<h2>{escape(chart.title)}</h2>{_figure(chart)}" for chart in content.charts]
     return "\n".join(
         [
@@ -34,9 +34,9 @@ def page(content: Content, steps: list[tuple[str, str]], record: dict[str, Any],
             f"<main><h1>{escape(content.finding)}</h1>",
             *(f'<p class="note">{escape(note)}</p>' for note in content.notes[:50]),
             *figures[:1],
-            *verdicts[:1],
+            *grids[:1],
             *figures[1:],
-            *verdicts[1:],
+            *grids[1:],
             "<h2>To repeat this</h2>",
             f'<p class="note">Input hashes and versions: {escape(made_with)}.</p>' * bool(facts),
             *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in steps),
@@ -72,7 +72,7 @@ def _figure(chart: Chart) -> str:
 
 def _table(table: pl.DataFrame, most: int) -> str:
     shown = table[:most, :_COLUMNS]
-    styles = [' class="number"' if kind.is_numeric() else "" for kind in shown.dtypes]
+    styles = [_style(column) for column in shown]
 
     def row(tag: str, cells: Any) -> str:
         return (
@@ -87,6 +87,12 @@ def _table(table: pl.DataFrame, most: int) -> str:
     body = "".join(row("td", map(_cell, cells, shown.columns)) for cells in shown.rows())
     more = f'<p class="note">The first {most} of {len(table):,} rows.</p>' * (len(table) > most)
     return f'<div class="table"><table><thead>{row("th", shown.columns)}</thead><tbody>{body}</tbody></table></div>{more}'
+
+
+def _style(column: pl.Series) -> str:
+    if column.dtype == pl.String and (column.str.len_chars() > 40).any():
+        return ' class="long"'
+    return ' class="number"' if column.dtype.is_numeric() else ""
 
 
 def _cell(value: Any, column: str) -> str:

@@ -61,7 +61,9 @@ def _gains(gains: pl.DataFrame, unit: str, figure: Figure) -> None:
     )
     for part, colour in zip(strategies, colours(len(strategies)), strict=True):
         curve(axes, part["budget"], part, "gain", colour, part["strategy"][0])
-    axes.lines[0].set(linewidth=2.5, zorder=3)
+    axes.lines[0].set_linewidth(3)
+    for heuristic in axes.lines[1:]:  # dashed, since they often lie on the plan's line
+        heuristic.set_linestyle("--")
     axes.set(xlabel=unit, ylabel="gain in truthfulness")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     legend(figure)
@@ -72,6 +74,6 @@ def _harm(worst: pl.DataFrame, exposure: pl.DataFrame, figure: Figure) -> None:
     blame.barh(range(len(worst)), worst["share"], color=RED, tick_label=list(map(label, worst["node"])))
     blame.set(xlabel="share of the harm", ylabel="conspirator", yinverted=True)
     blame.xaxis.set_major_formatter(PercentFormatter(1))
-    counts, edges = np.histogram(exposure["exposure"].to_numpy(), 50)
+    counts, edges = np.histogram(exposure["exposure"].to_numpy(), 50, (0, 1))
     exposed.stairs(counts, edges, fill=True, color=BLUE)
     exposed.set(xlabel="exposure", ylabel="regular agents")

@@ -118,6 +118,8 @@ def _degree(counts: pl.DataFrame, figure: Figure) -> None:
     if len(bands) and bands["degree"][-1] > 60:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    else:
+        axes.locator_params("x", integer=True)
     axes.set(xlabel="accounts listened to", ylabel="mean belief in the truth", ylim=(-0.02, 1.02))
 
 

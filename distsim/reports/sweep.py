@@ -42,7 +42,8 @@ def content(result: Any) -> Content:
         if table is not None:
             caption = "Up to eight points, spread evenly over the study."
             charts.append(Chart(name, title, caption, partial(_by_point, draw, table, keys)))
-    notes = [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}."]
+    finding, *notes = _findings(points, keys)
+    notes += [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}."]
     notes += [
         f"The means leave out {counted(facts['failed'], 'failed run')}. The first: {facts['cause']}"
     ] * bool(facts["failed"])
@@ -52,7 +53,7 @@ def content(result: Any) -> Content:
     shown = result.points.select(
         *keys, "replicates", *(name + end for name in _MEASURES for end in ("", "_se"))
     )
-    return Content("Parameter sweep", _finding(points, keys), charts, {"Points": shown}, notes)
+    return Content("Parameter sweep", finding, charts, {"Points": shown}, notes)
 
 
 def tipping_content(result: Any) -> Content:
@@ -68,6 +69,7 @@ def tipping_content(result: Any) -> Content:
             axes.axhline(facts["level"], color=GREY, linestyle="--")
             axes.axvspan(facts["low"], facts["high"], color=RED, alpha=0.15, linewidth=0)
             axes.axvline(facts["value"], color=RED)
+            axes.locator_params("x", nbins=5)
             axes.set(title=title, xlabel=label(facts["key"]), ylabel=facts["measure"].replace("_", " "))
 
     finding, *notes = (line.rstrip(".") + "." for line in str(result).splitlines())
@@ -77,24 +79,29 @@ def tipping_content(result: Any) -> Content:
     return Content("Tipping point", finding, [chart], {"Points": points}, notes)
 
 
-def _finding(points: pl.DataFrame, keys: list[str]) -> str:
+def _findings(points: pl.DataFrame, keys: list[str]) -> list[str]:
+    """The headline, then the details."""
     if points.is_empty():
-        return "No run finished."
+        return ["No run finished."]
+    (least, most), (_, peak) = (
+        points.sort(name, maintain_order=True)[[0, -1]].rows(named=True) for name in _MEASURES
+    )
+    if len(points) == 1:
+        return [
+            f"Long-run truthfulness is {most['truthfulness']:.3f}, and dissonance is {peak['dissonance']:.3f}."
+        ]
 
-    def at(measure: str, position: int) -> str:
-        row = points.sort(measure, maintain_order=True).row(position, named=True)
-        where = ", ".join(
+    def where(row: dict[str, Any]) -> str:
+        return ", ".join(
             f"{key} = {row[key]:.4g}" if isinstance(row[key], float) else f"{key} = {row[key]!s:.60}"
             for key in keys
         )
-        return f"{row[measure]:.3f}" + (f" (at {where})" if keys else "")
 
-    if len(points) == 1:
-        return f"Long-run truthfulness is {at('truthfulness', 0)}, and dissonance is {points['dissonance'][0]:.3f}."
-    return (
-        f"Long-run truthfulness ranges from {at('truthfulness', 0)} to {at('truthfulness', -1)}, "
-        f"and dissonance is highest at {at('dissonance', -1)}."
-    )
+    return [
+        f"Long-run truthfulness ranges from {least['truthfulness']:.3f} to {most['truthfulness']:.3f}, "
+        f"and dissonance peaks at {peak['dissonance']:.3f} where {where(peak)}.",
+        f"Truthfulness is lowest where {where(least)}, and highest where {where(most)}.",
+    ]
 
 
 def _groups(table: pl.DataFrame, keys: list[str]) -> list[tuple[str | None, pl.DataFrame]]:
@@ -116,6 +123,8 @@ def _along(axes: Axes, column: pl.Series) -> pl.Expr:
             and values[-1] > 5 * values[len(values) // 2]
         ):
             axes.set_xscale("log")
+        else:
+            axes.locator_params("x", nbins=6)
         return key
     ticks = spaced(range(len(values)), 12)
     axes.set_xticks(ticks, [label(values[at]) for at in ticks], rotation=20, ha="right")
@@ -149,7 +158,7 @@ def _heat_map(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
         points[one.name].replace_strict(one, range(len(one)), return_dtype=pl.Int64) for one in values
     )
     for axes, measure, shades in zip(
-        panels(figure, 1, 2, 3.4)[0], _MEASURES, ("viridis", "magma"), strict=True
+        panels(figure, 1, 2, 3.4, sharey=True)[0], _MEASURES, ("viridis", "magma"), strict=True
     ):
         grid = np.full((len(values[1]), len(values[0])), np.nan)
         grid[rows.to_numpy(), columns.to_numpy()] = points[measure].to_numpy()
@@ -162,6 +171,7 @@ def _heat_map(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
             axis.set_label_text(label(one.name))
         axes.set_title(measure.capitalize())
         axes.grid(False)
+        axes.label_outer()
 
 
 def _scatter(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
