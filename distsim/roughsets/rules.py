@@ -9,6 +9,7 @@ import polars as pl
 
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.cuts import Cuts
+from distsim.roughsets.table import distinct_rows
 from distsim.roughsets.work import map_work
 
 
@@ -33,9 +34,9 @@ def induce_rules(approximation: Approximation, cuts: Cuts, most: int) -> pl.Data
     """Up to `most` rules for each class and kind, from a table whose numeric columns are levels."""
     table, columns = approximation.table, []
     for series in table.points:
-        values = series.unique().sort()
-        codes = values.search_sorted(series).to_numpy().astype(np.min_scalar_type(len(values)))
-        columns.append(_Column(series.name, values, codes, cuts.get(series.name)))
+        values, codes = distinct_rows(series.to_frame())
+        codes = codes.astype(np.min_scalar_type(len(values)))
+        columns.append(_Column(series.name, values.to_series(), codes, cuts.get(series.name)))
     goals = [(index, kind) for index in range(len(table.classes)) for kind in ("certain", "possible")]
     found = map_work(_rules_for, goals, (approximation, columns, most), None, "Inducing rules")
     schema: dict[str, Any] = {

@@ -29,15 +29,16 @@ class DecisionTable:
     @classmethod
     def from_counts(cls, counts: pl.DataFrame) -> Self:
         """One cell for each row of conditions, CLASS and COUNT, in order. Rows may repeat."""
-        conditions = counts.select(counts[name] for name in sorted(set(counts.columns) - {CLASS, COUNT}))
+        conditions = pl.DataFrame([counts[name] for name in sorted(set(counts.columns) - {CLASS, COUNT})])
         points, cell_points = distinct_rows(conditions)
-        classes = counts[CLASS].unique().sort()
-        codes = classes.search_sorted(counts[CLASS]).to_numpy()
-        return cls(points, classes, cell_points, codes, counts[COUNT].cast(pl.Float64).to_numpy())
+        classes, cell_classes = distinct_rows(counts[CLASS].to_frame())
+        return cls(
+            points, classes.to_series(), cell_points, cell_classes, counts[COUNT].cast(pl.Float64).to_numpy()
+        )
 
     def only(self, names: list[str]) -> Self:
         """The table as some of its conditions see it."""
-        points, merged = distinct_rows(self.points.select(self.points[name] for name in sorted(names)))
+        points, merged = distinct_rows(pl.DataFrame([self.points[name] for name in sorted(names)]))
         return type(self)(points, self.classes, merged[self.cell_points], self.cell_classes, self.cell_sizes)
 
     @cached_property
@@ -68,10 +69,37 @@ def is_present(name: str, schema: pl.Schema) -> pl.Expr:
 
 
 def distinct_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
-    """A frame's distinct rows in sorted order, and the position among them of each of its rows."""
-    order = frame.select(pl.arg_sort_by(frame.columns)).to_series()
-    ordered = frame[order]
-    is_new = ordered.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift())).alias("new"))["new"]
-    positions = np.empty(len(frame), np.intp)
-    positions[order.to_numpy()] = is_new.cum_sum().to_numpy() - 1
-    return ordered.filter(is_new), positions
+    """The distinct rows of a frame without nulls, sorted, and the position among them of each of its rows."""
+    keys, span = np.zeros(len(frame), np.int64), 1
+    for index, column in enumerate(frame, 1):
+        # Each column adds a digit to one integer key, which is far quicker to sort than rows.
+        digits, base = _ordinals(column)
+        keys, span = keys * base + digits, span * base
+        if span >= 1 << 30 or base >= len(frame) or index == frame.width:
+            keys, span = _ranks(keys, span)
+            if span == len(frame):
+                break
+    examples = np.empty(span, np.uint32)
+    examples[keys] = np.arange(len(frame), dtype=np.uint32)
+    return frame[examples], keys
+
+
+def _ordinals(column: pl.Series) -> tuple[np.ndarray, int]:
+    """Whole numbers in the order of a column's values, and a bound on them."""
+    if column.dtype in (pl.Int64, pl.UInt32) and len(column):
+        values = column.to_numpy().astype(np.int64, copy=False)
+        if (span := int(values.max()) - int(least := values.min()) + 1) <= len(values):
+            return values - least, span
+    if column.dtype in (pl.Int64, pl.Float64):
+        return _ranks(column.to_numpy(), None)
+    distinct = column.unique().sort()
+    return distinct.search_sorted(column).to_numpy(), len(distinct)
+
+
+def _ranks(keys: np.ndarray, span: int | None) -> tuple[np.ndarray, int]:
+    if span is None or span > 8 * len(keys):
+        distinct, ranks = np.unique(keys, return_inverse=True)
+        return ranks, len(distinct)
+    occurs = np.zeros(span, bool)
+    occurs[keys] = True
+    return (np.cumsum(occurs) - 1).take(keys), int(occurs.sum())

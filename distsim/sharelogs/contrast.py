@@ -10,7 +10,7 @@ from distsim.roughsets.metrics import MARGIN, space_of
 from distsim.roughsets.model import Model
 from distsim.roughsets.table import DecisionTable
 
-_AT_ONCE = 1024
+_WORDS = 16
 _QUERIES = 128
 
 
@@ -26,14 +26,21 @@ def weigh_contrast(
     coordinates, _, reach = space_of(table.points, model)
     places = coordinates[table.cell_points[order]]
     by_topic = [np.flatnonzero(topics == topic) for topic in np.unique(topics)]
-    values = []
-    for first in range(0, shuffles + 1, _AT_ONCE):
-        labellings = np.repeat(is_fake.astype(bool)[:, None], _AT_ONCE, axis=1)
-        drawn = slice(int(first == 0), min(_AT_ONCE, shuffles + 1 - first))  # the very first is the true one
+
+    def draw(generator: np.random.Generator) -> np.ndarray:
+        """A word of 64 labellings for each story."""
+        labellings = np.empty((len(places), 64), bool)
         for stories in by_topic:
-            labellings[stories, drawn] = random.permuted(labellings[stories, drawn], axis=0)
-        values.append(_milestone_values(places, by_topic, labellings, reach)[:, : drawn.stop])
-    fake, real = np.hstack(values)
+            labellings[stories] = generator.permuted(np.tile(is_fake[stories], (64, 1)), axis=1).T
+        return np.packbits(labellings, axis=1).view(np.uint64)
+
+    generators, values = random.spawn(1 + shuffles // 64), []
+    for first in range(0, len(generators), _WORDS):
+        words = np.hstack(in_threads(draw, generators[first : first + _WORDS], cores()))
+        if first == 0:  # the very first labelling is the true one
+            words.view(np.uint8)[:, 0] = words.view(np.uint8)[:, 0] & 127 | is_fake << 7
+        values.append(_milestone_values(places, by_topic, words, reach))
+    fake, real = np.hstack(values)[:, : shuffles + 1]
     contrast = fake[0] - real[0]
     if np.isnan(contrast):
         return fake[0], real[0], np.nan
@@ -42,12 +49,11 @@ def weigh_contrast(
 
 
 def _milestone_values(
-    places: np.ndarray, by_topic: list[np.ndarray], labellings: np.ndarray, reach: float
+    places: np.ndarray, by_topic: list[np.ndarray], fake: np.ndarray, reach: float
 ) -> np.ndarray:
     """For fake and real, and each labelling: |lower| / |upper|, both summed over the topics."""
-    fake = np.packbits(labellings, axis=1).view(np.uint64)
     labels = np.stack([fake, ~fake], axis=1)
-    upper, near_own_topic = np.zeros((2, _AT_ONCE)), np.empty_like(labels)
+    upper, near_own_topic = np.zeros((2, 64 * fake.shape[1])), np.empty_like(labels)
     topics_near = np.zeros(len(places), np.int64)
     for stories in by_topic:
         near = _labels_near(places, places[stories], labels[stories], reach)
@@ -64,7 +70,7 @@ def _count(bits: np.ndarray) -> np.ndarray:
 
 
 def _labels_near(queries: np.ndarray, targets: np.ndarray, labels: np.ndarray, reach: float) -> np.ndarray:
-    """For each query, the union of the bits of the targets within reach. Both are sorted on the first axis."""
+    """For each query, the union of the bits of the targets in reach. Both are sorted on the first axis."""
     near, radius = np.zeros((len(queries), *labels.shape[1:]), np.uint64), 1.001 * np.sqrt(reach)
 
     def sweep(block: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """The groups' complexity at each instant under each model, and who moved between their regions."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -8,17 +9,13 @@ import polars as pl
 from distsim.progress import bar
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.complexity import blind_spot, measure
-from distsim.roughsets.cuts import cuts_table, find_cuts, levels
+from distsim.roughsets.cuts import Cuts, cuts_table, find_cuts, levels
 from distsim.roughsets.model import Model
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
 from distsim.roughsets.work import Rows
-from distsim.sharelogs.histories import Histories, Step
+from distsim.sharelogs.histories import Histories
+from distsim.sharelogs.movement import Standing, flows, standing
 
-_REGIONS = ("core", "boundary", "outside", "absent")
-_NEGLIGIBLE = 1e-9
-
-_Regions = tuple[np.ndarray, np.ndarray]
-"""The states that have users, and by group their memberships in the core and the boundary."""
 _Piece = tuple[int, str | None, pl.DataFrame]
 """A period, a model and what was found for them."""
 
@@ -35,36 +32,32 @@ def follow_groups(
     is_counted = (states["n_fake"] + states["n_real"] > 0).to_numpy() | keep_silent
     groups = states[CLASS].unique().sort()
     pieces: dict[str, list[_Piece]] = defaultdict(list)
-    census, flows = [], []
+    census, moves = [], []
     blind_spots: dict[str, Counter[str]] = defaultdict(Counter)
-    earlier: dict[str, _Regions] = {}
+    earlier: dict[str, Standing] = {}
+    nobody = standing(None, np.arange(0), len(states), groups)
     with bar("Measuring instants", len(instants), "instants") as progress:
         for period, step in enumerate(histories.steps()):
             live = np.flatnonzero(step.occupancy * is_counted)
             counts = states[live].with_columns(pl.Series(COUNT, step.occupancy[live].astype(np.int64)))
             census.append((counts[COUNT].sum(), int(step.occupancy[~is_counted].sum())))
             pieces["user_counts"].append((period, None, counts.rename({COUNT: "users"})))
-            plain = DecisionTable.from_counts(counts) if len(live) else None
-            for name, model in models.items():
-                regions = np.zeros((len(groups), 2, len(live)))
-                if plain is not None:
-                    table = plain
-                    if model.is_binned:
-                        cuts = find_cuts(Rows([counts.lazy()]), model)
-                        table = DecisionTable.from_counts(counts.with_columns(levels(cuts)))
-                        pieces["cuts"].append((period, name, cuts_table(cuts)))
-                    approximation = Approximation(table, model, address)
-                    for kind, found in measure(approximation)._asdict().items():
-                        if found is not None:
-                            pieces[kind].append((period, name, found))
-                    if warning := blind_spot(approximation):
-                        blind_spots[warning][name] += 1
-                    for index, group in enumerate(groups.search_sorted(table.classes)):
-                        regions[group] = np.take(approximation.regions(index), table.cell_points, axis=1)
-                if period:
-                    moved = _movement(step, earlier[name], (live, regions))
-                    flows += [(period, name, *flow) for flow in moved]
-                earlier[name] = live, regions
+            now = dict.fromkeys(models, nobody)
+            for name, table, cuts in _tables(counts, models) if len(live) else ():
+                approximation = Approximation(table, models[name], address)
+                found = measure(approximation)._asdict() | {
+                    "cuts": None if cuts is None else cuts_table(cuts)
+                }
+                for kind, frame in found.items():
+                    if frame is not None:
+                        pieces[kind].append((period, name, frame))
+                if warning := blind_spot(approximation):
+                    blind_spots[warning][name] += 1
+                now[name] = standing(approximation, live, len(states), groups)
+            moves += [
+                (period, name, *flow) for name in earlier for flow in flows(step, earlier[name], now[name])
+            ]
+            earlier = now
             progress.update()
 
     tables = {kind: _stacked(frames, instants) for kind, frames in pieces.items()}
@@ -72,7 +65,7 @@ def follow_groups(
         0, instants
     )
     schema = {"period": pl.UInt32, "model": pl.String, "group": pl.UInt32, "from": pl.String, "to": pl.String}
-    movement = pl.DataFrame(flows, schema | {"users": pl.Float64}, orient="row")
+    movement = pl.DataFrame(moves, schema | {"users": pl.Float64}, orient="row")
     tables["movement"] = movement.with_columns(group=groups.gather(movement["group"]))
     notes = [
         f"Under {', '.join(times)}, at {'up to ' * (len(set(times.values())) > 1)}{max(times.values())} of "
@@ -91,32 +84,14 @@ def _stacked(pieces: list[_Piece], instants: pl.Series) -> pl.DataFrame:
     return table.rename({CLASS if CLASS in table.columns else "class": "group"}, strict=False)
 
 
-def _movement(step: Step, earlier: _Regions, now: _Regions) -> list[tuple[int, str, str, float]]:
-    """For each group, the membership that went from each region to each other, or stayed.
-
-    What a user loses in some regions is shared among those that gain. Of three regions, only one loses or
-    only one gains, so there is no other way to share it.
-    """
-    flows = []
-    for group in range(len(now[1])):
-        before, after = (
-            _memberships(states, live, regions[group], len(step.occupancy))
-            for states, (live, regions) in ((step.before, earlier), (step.after, now))
-        )
-        stays = np.minimum(before, after)
-        losses, gains = before - stays, after - stays
-        weights = step.users / np.maximum(losses.sum(axis=0), np.finfo(float).eps)
-        matrix = np.einsum("ai,bi->ab", losses * weights, gains) + np.diag((stays * step.users).sum(axis=1))
-        sources, targets = np.nonzero(matrix[:, :-1] > _NEGLIGIBLE)
-        flows += [
-            (group, _REGIONS[a], _REGIONS[b], matrix[a, b]) for a, b in zip(sources, targets, strict=True)
-        ]
-    return flows
-
-
-def _memberships(states: np.ndarray, live: np.ndarray, regions: np.ndarray, state_count: int) -> np.ndarray:
-    """By region, the memberships of users in the given states."""
-    by_live_state = np.vstack([regions, 1 - regions.sum(axis=0), np.zeros(len(live))])
-    positions = np.full(state_count, len(live))
-    positions[live] = np.arange(len(live))
-    return np.hstack([by_live_state, [[0], [0], [0], [1]]]).take(positions[states], axis=1)
+def _tables(
+    counts: pl.DataFrame, models: dict[str, Model]
+) -> Iterator[tuple[str, DecisionTable, Cuts | None]]:
+    """Each model's view of the users. Models that bin alike, or not at all, share one."""
+    views: dict[tuple[int, str] | None, tuple[DecisionTable, Cuts | None]] = {}
+    for name, model in models.items():
+        binning = (model.levels, model.binning) if model.is_binned else None
+        if binning not in views:
+            cuts = find_cuts(Rows([counts.lazy()]), model) if binning else None
+            views[binning] = DecisionTable.from_counts(counts.with_columns(levels(cuts or {}))), cuts
+        yield name, *views[binning]

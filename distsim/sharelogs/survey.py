@@ -132,7 +132,7 @@ def _label_stories(
         )
     meaning = {value: meanings[folded] for value, folded in spellings.items()}
     claims = claims.with_columns(
-        pl.col("label").replace(meaning), pl.col("topic").cast(pl.String).str.to_lowercase()
+        pl.col("label").replace(meaning), pl.col("topic").cast(pl.String).str.strip_chars().str.to_lowercase()
     )
     facts = pl.col(STORY_FACTS)
     stories = claims.group_by("news_id").agg(facts.min(), facts.max().name.prefix("other_")).sort("news_id")
