@@ -51,7 +51,7 @@ def load(folder: str | os.PathLike[str]) -> Any:
         raise InputError(f"{folder} was written by a command that this version lacks. Upgrade distsim.")
     if not record["finished"] and not record.get("summary"):
         raise InputError(
-            f"The job in {folder} has not finished. Run its distsim {record['command']} command again to go on."
+            f"The job in {folder} has not finished. Run the same {record['command']} command to go on."
         )
     return _imported(_KINDS[record["command"]][0]).load(ResultFolder(folder))
 

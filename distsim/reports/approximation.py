@@ -28,7 +28,8 @@ def content(result: Any) -> Content:
         Chart(
             "complexity",
             "Size and complexity of each class",
-            "Def is the share of a class's upper approximation that is boundary. IC and EC are the entropies of the "
+            "Def is the share of a class's upper approximation that is boundary. IC and EC are the "
+            "entropies of the "
             "parts of its core and of its boundary."
             + f" Only the {_MOST_BARS} largest classes are shown."
             * (len(complexity) > _MOST_BARS),
@@ -73,7 +74,8 @@ def content(result: Any) -> Content:
     notes = [f"Reduct: {', '.join(facts['reduct']) or 'empty'}."] if result.attributes is not None else []
     return Content(
         "Rough-set approximation",
-        f"Over {counted(facts['rows'], 'row')} under {settings['model']}, the dependency of {settings['decision']!r} on the "
+        f"Over {counted(facts['rows'], 'row')} under {settings['model']}, the dependency of "
+        f"{settings['decision']!r} on the "
         f"conditions is {facts['dependency']:.3f}, and {ending}.",
         charts,
         {

@@ -29,10 +29,13 @@ def content(result: Any) -> Content:
         result.verdicts.filter("headline").select("start", "end", "verdict").unique(maintain_order=True)
     )
     shading = (
-        " Shaded windows have a verdict that chance does not explain: red where disorder increases, blue where it decreases."
-        * bool(len(headlines))
+        " Shaded windows have a verdict that chance does not explain: red where disorder increases, "
+        "blue where it decreases." * bool(len(headlines))
     )
-    caption = "Def is the share of a group's upper approximation that is boundary; IC and EC are the entropies of the parts of its core and of its boundary."
+    caption = (
+        "Def is the share of a group's upper approximation that is boundary; IC and EC are the entropies "
+        "of the parts of its core and of its boundary."
+    )
     charts = [
         Chart(
             "complexity",
@@ -47,7 +50,10 @@ def content(result: Any) -> Content:
             Chart("valence", "Emotional valence", caption, partial(_valence, result.valence, headlines))
         )
     if len(result.milestones):
-        caption = "How well sentiment alone identifies each window's new stories: the lower approximation as a share of the upper."
+        caption = (
+            "How well sentiment alone identifies each window's new stories: the lower approximation as a "
+            "share of the upper."
+        )
         charts.append(
             Chart("milestones", "Milestones", caption, partial(_milestones, result.milestones, headlines))
         )

@@ -82,7 +82,7 @@ def panels(figure: Figure, rows: int, columns: int, height: float = 3.2, **share
 
 
 def label(value: object) -> str:
-    """A user's value as short literal text: matplotlib reads $ as mathematics and hides labels that start with _."""
+    """A value as short literal text. To matplotlib, $ is mathematics and a leading _ hides a label."""
     text = f"{value:.4g}" if isinstance(value, float) else "–" if value is None else str(value)
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     text = text if len(text) <= 32 else f"{text[:15]}…{text[-16:]}"

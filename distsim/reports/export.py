@@ -34,5 +34,5 @@ def write_csv(table: pl.LazyFrame, path: Path) -> None:
 
 
 def _defused(text: pl.Expr) -> pl.Expr:
-    """A spreadsheet would run a cell that starts with = + - or @, and shows it as text after an apostrophe."""
+    """A spreadsheet runs a cell that starts with = + - or @, but not after an apostrophe."""
     return text.str.replace(r"^([\t\r]|\s*[=+\-@])", "'${1}")

@@ -58,7 +58,8 @@ def fragment(content: Content) -> str:
     ]
     parts += [*map(_figure, content.charts[:1]), *tables[:1]]
     names = ", ".join(f"<code>{escape(chart.name)}</code>" for chart in content.charts)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}<p><small>Figures for <code>.plot(name)</code>: {names}</small></p></div>'
+    parts.append(f"<p><small>Figures for <code>.plot(name)</code>: {names}</small></p>")
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def _figure(chart: Chart) -> str:
@@ -66,7 +67,8 @@ def _figure(chart: Chart) -> str:
     kind, data = "svg+xml", encoded(figure, "svg", for_page=True)
     if len(data) > _LARGEST_SVG:
         kind, data = "png", encoded(figure, "png", for_page=True)
-    image = f'<img alt="{escape(chart.title)}" style="max-width:100%" src="data:image/{kind};base64,{b64encode(data).decode()}">'
+    source = f"data:image/{kind};base64,{b64encode(data).decode()}"
+    image = f'<img alt="{escape(chart.title)}" style="max-width:100%" src="{source}">'
     return f"<figure>{image}<figcaption>{escape(chart.caption)}</figcaption></figure>"
 
 
@@ -86,7 +88,8 @@ def _table(table: pl.DataFrame, most: int) -> str:
 
     body = "".join(row("td", map(_cell, cells, shown.columns)) for cells in shown.rows())
     more = f'<p class="note">The first {most} of {len(table):,} rows.</p>' * (len(table) > most)
-    return f'<div class="table"><table><thead>{row("th", shown.columns)}</thead><tbody>{body}</tbody></table></div>{more}'
+    head = row("th", shown.columns)
+    return f'<div class="table"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>{more}'
 
 
 def _style(column: pl.Series) -> str:

@@ -23,17 +23,20 @@ def content(result: Any) -> Content:
         else f"Adding {counted(facts['picks'], 'debunker')}"
     )
     notes = [
-        f"Gains are means of {facts['replicates']} simulations, over the {facts['scored_agents']:,} regular agents whom no strategy picks."
+        f"Gains are means of {facts['replicates']} simulations, over the {facts['scored_agents']:,} "
+        "regular agents whom no strategy picks."
     ]
     if facts["unmodelled"]:
         notes.append(
-            f"The forecast, harm and exposure leave out {' and '.join(facts['unmodelled'])}, so simulation chose the plan."
+            f"The forecast, harm and exposure leave out {' and '.join(facts['unmodelled'])}, so "
+            "simulation chose the plan."
         )
     charts = [
         Chart(
             "gains",
             "Gain against budget",
-            "The rise in long-run truthfulness under the plan and under each heuristic. Bands span two standard errors on each side.",
+            "The rise in long-run truthfulness under the plan and under each heuristic. Bands span "
+            "two standard errors on each side.",
             partial(_gains, result.gains, "conspirators removed" if is_removal else "debunkers"),
         )
     ]
@@ -46,7 +49,8 @@ def content(result: Any) -> Content:
         )
     return Content(
         "Intervention plan",
-        f"{action} as planned takes long-run truthfulness from {facts['baseline']:.3f} to {ours['truthfulness']:.3f}; "
+        f"{action} as planned takes long-run truthfulness from {facts['baseline']:.3f} to "
+        f"{ours['truthfulness']:.3f}; "
         f"the best heuristic, {rival['strategy']}, reaches {rival['truthfulness']:.3f}.",
         charts,
         {"Strategies at the full budget": result.strategies, "The picks, best first": result.plan},

@@ -1,7 +1,7 @@
 """Figures of core and boundary, which tables and share logs both have."""
 
 from collections.abc import Sequence
-from itertools import product
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,10 @@ from distsim.reports.drawing import GREY, RED, label, legend, panels
 
 MEASURES = {"def": "Def", "ic": "IC", "ec": "EC"}
 PARTS = "Each circle is a part of the core (red) or of the boundary (grey), and its area is the part's size."
-MEMBERSHIPS = "How many have each pair of memberships. Core is the lower membership; boundary is the upper one less the core."
+MEMBERSHIPS = (
+    "How many have each pair of memberships. Core is the lower membership; boundary is the upper one "
+    "less the core."
+)
 _REGIONS = {"boundary": GREY, "core": RED}
 _MOST_CIRCLES = 150
 _MEMBERSHIP_BINS = 20
@@ -37,13 +40,13 @@ def crossed(table: pl.DataFrame, down: str, rows: Sequence, across: str, columns
 def draw_parts(grid: list[list[Panel]], names: Sequence[str], unit: str, figure: Figure) -> None:
     """Parts placed by two `at_` columns, or one. Those that then coincide are drawn as one."""
     places = [f"at_{name}" for name in names]
-    for row, column in product(range(len(grid)), range(len(grid[0]))):
-        title, parts = grid[row][column] if column < len(grid[row]) else ("", grid[0][0][1].clear())
-        merged = parts.group_by("region", *map(pl.selectors.by_name, places)).agg(pl.col("size").sum())
-        largest = merged.sort("size", "region", *map(pl.selectors.by_name, places), descending=True).head(
-            _MOST_CIRCLES
-        )
-        grid[row][column : column + 1] = [(title, largest)]
+    keys: list[Any] = ["region", *map(pl.selectors.by_name, places)]
+
+    def largest(parts: pl.DataFrame) -> pl.DataFrame:
+        merged = parts.group_by(keys).agg(pl.col("size").sum())
+        return merged.sort("size", *keys, descending=True).head(_MOST_CIRCLES)
+
+    grid = [[(title, largest(parts)) for title, parts in row] for row in grid]
     shown = pl.concat(parts for row in grid for _, parts in row)
     scale = 700 / (shown["size"].to_numpy().max(initial=1))
     for axes, parts in _panels(figure, grid, [label(name) + unit for name in names]):
@@ -71,7 +74,11 @@ def draw_memberships(grid: list[list[Panel]], figure: Figure) -> None:
             (cells[side].to_numpy() * _MEMBERSHIP_BINS).astype(int) for side in ("boundary", "core")
         )
         sizes[rows, columns] = cells["size"].to_numpy()
-        shades = {"cmap": "viridis_r", "norm": LogNorm(1, max(most, 2)), "interpolation": "nearest"}
+        shades: dict[str, Any] = {
+            "cmap": "viridis_r",
+            "norm": LogNorm(1, max(most, 2)),
+            "interpolation": "nearest",
+        }
         image = axes.imshow(sizes, origin="lower", extent=(0, 1, 0, 1), aspect="auto", **shades)
         axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     figure.colorbar(image, ax=figure.axes, shrink=0.8 / len(grid) ** 0.5, label="count")
@@ -79,15 +86,14 @@ def draw_memberships(grid: list[list[Panel]], figure: Figure) -> None:
 
 def _panels(figure: Figure, grid: list[list[Panel]], names: Sequence[str]) -> list[tuple[Axes, pl.DataFrame]]:
     all_axes = panels(figure, len(grid), len(grid[0]), 2.3, sharex=True, sharey=True)
-    found = []
-    for axes_row, row in zip(all_axes, grid, strict=True):
-        for axes, (title, table) in zip(axes_row, [*row, *[("", None)] * len(axes_row)], strict=False):
-            axes.set(title=title, visible=bool(title))
-            if title:
-                found.append((axes, table))
+    found = list(zip(all_axes.flat, (panel for row in grid for panel in row), strict=False))
+    for axes, (title, _) in found:
+        axes.set_title(title)
+    for axes in all_axes.flat[len(found) :]:
+        axes.set_visible(False)
     for name, set_label in zip(names, (figure.supxlabel, figure.supylabel), strict=False):
         set_label(name, fontsize="medium")
-    return found
+    return [(axes, table) for axes, (_, table) in found]
 
 
 def _coordinates(axes: Axes, side: int, values: pl.Series, every: pl.Series) -> np.ndarray:

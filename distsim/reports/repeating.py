@@ -12,13 +12,13 @@ _SOURCES = {"approximate": "TABLE", "disorder": "EVENTS"}
 def instructions(command: str, settings: dict[str, Any]) -> list[tuple[str, str]]:
     """Each step in words, with its code."""
     if command in _SOURCES:
-        options = "".join(
+        arguments = "".join(
             f"    {key}={_cut(repr(value))},\n"
             for key, value in settings.items()
             if value not in (None, [], {})
         )
         return [
-            ("In Python, on the same input:", f"distsim.{command}(\n    {_SOURCES[command]},\n{options})")
+            ("In Python, on the same input:", f"distsim.{command}(\n    {_SOURCES[command]},\n{arguments})")
         ]
     scenario = dict(settings)
     options = (

@@ -29,7 +29,8 @@ def content(result: Any) -> Content:
         Chart(
             "measures",
             "Truthfulness and dissonance over time",
-            "Means over regular agents. Truthfulness is belief in the true hypothesis, and dissonance is the gap "
+            "Means over regular agents. Truthfulness is belief in the true hypothesis, and "
+            "dissonance is the gap "
             "between private and public belief in it. The long run is shaded.",
             partial(_measures, thinned(result.metrics), facts["long_run_start"]),
         ),
@@ -54,8 +55,10 @@ def content(result: Any) -> Content:
         charts.append(Chart("network", "The network", caption, partial(_network, agents, result.links)))
     return Content(
         "Belief simulation",
-        f"Among {counted(facts['agents'], 'agent')}{' with ' + ' and '.join(others) if others else ''}, regular "
-        f"agents put {facts['truthfulness']:.1%} of their belief on the truth in the long run, and what they say "
+        "Among "
+        f"{counted(facts['agents'], 'agent')}{' with ' + ' and '.join(others) if others else ''}, regular "
+        f"agents put {facts['truthfulness']:.1%} of their belief on the truth in the long run, and "
+        "what they say "
         f"differs from what they think by {facts['dissonance']:.3f}.",
         charts,
         notes=[f"{counted(facts['links'], 'link')} and {counted(settings['ticks'], 'tick')}."],

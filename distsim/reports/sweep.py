@@ -88,7 +88,8 @@ def _findings(points: pl.DataFrame, keys: list[str]) -> list[str]:
     )
     if len(points) == 1:
         return [
-            f"Long-run truthfulness is {most['truthfulness']:.3f}, and dissonance is {peak['dissonance']:.3f}."
+            f"Long-run truthfulness is {most['truthfulness']:.3f}, and dissonance is "
+            f"{peak['dissonance']:.3f}."
         ]
 
     def where(row: dict[str, Any]) -> str:

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-_MISSING = ["", *"NA na N/A n/a #N/A <NA> NULL Null null None none NaT \\N ? - .".split()]
+_MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaT", "\\N", "?", "-", "."]
 _PLAIN_CHARACTERS = dict(zip("−’\xa0\u202f\u2009０１２３４５６７８９．－", "-'   0123456789.-", strict=True))
-_GROUPED = r"^[-+]?([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?$|^(?i)[-+]?(nan|inf|infinity)$"
+_GROUPED = (
+    r"(?i)^[-+]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?(e[-+]?\d+)?|nan|inf|infinity)$"
+)
 
 
 @dataclass
@@ -23,6 +25,10 @@ class Reading:
     """The type as which Polars' own parser would give the same values, faster."""
     doubt: "BadCell | None" = None
     """What is wrong unless some cell further down settles the matter."""
+
+    @property
+    def unfit(self) -> pl.Expr:
+        return pl.lit(False) if self.misfit is None else self.misfit
 
 
 class BadCell(Exception):
@@ -50,11 +56,13 @@ def column(sample: pl.Series) -> pl.Expr:
 
 
 def clean(cell: pl.Expr) -> pl.Expr:
-    """Text without outer spaces, with one spelling of each accent, and null if nothing is left."""
+    """Text without outer spaces, with one spelling of each accent and space, and null if nothing is left."""
     stripped = cell.str.strip_chars()
     # Normalising is slow, so only the cells that are not ASCII are passed to it.
     accented = pl.when(stripped.str.len_bytes() != stripped.str.len_chars()).then(stripped)
-    return pl.when(stripped != "").then(pl.coalesce(accented.str.normalize("NFC"), stripped))
+    return pl.when(stripped != "").then(
+        pl.coalesce(accented.str.normalize("NFC").str.replace_all("\xa0", " "), stripped)
+    )
 
 
 def tidied(cell: pl.Expr) -> pl.Expr:
@@ -73,11 +81,10 @@ def either(sample: pl.Series, one: Reading, other: Reading, problem: str) -> Rea
     fitting = [reading for reading in (one, other) if first_misfit(sample, reading) is None]
     if len(fitting) < 2:
         return fitting[0] if fitting else None
-    assert one.misfit is not None and other.misfit is not None
     differ = one.value.ne_missing(other.value)
     if len(unclear := sample.filter(values(sample, differ))):
-        return Reading(one.value, one.misfit | other.misfit, doubt=BadCell(unclear[0], problem))
-    return Reading(one.value, one.misfit | differ)
+        return Reading(one.value, one.unfit | other.unfit, doubt=BadCell(unclear[0], problem))
+    return Reading(one.value, one.unfit | differ)
 
 
 def as_text(sample: pl.Series, trusted: bool) -> Reading:
@@ -95,7 +102,7 @@ def as_id(sample: pl.Series, trusted: bool) -> Reading:
         whole = Reading(cell.fill_nan(None).cast(pl.Int64, strict=False), cell.fill_nan(None).abs() >= limit)
         if (rounded := first_misfit(sample, whole)) is not None:
             raise _rounded_id(rounded)
-        whole.misfit = whole.misfit | (cell.fill_nan(None) % 1 != 0)
+        whole.misfit = whole.unfit | (cell.fill_nan(None) % 1 != 0)
         return first_fit(sample, [whole]) or as_text(sample, trusted)
     if sample.dtype != pl.String or trusted:
         return as_text(sample, trusted)
@@ -128,7 +135,8 @@ def as_number(sample: pl.Series, mark: str | None, dotted: bool) -> Reading:
         or (first_fit(sample, [by_mark[mark]]) if mark else None)
         or either(
             sample,
-            *by_mark.values(),
+            by_mark["."],
+            by_mark[","],
             "could have a decimal mark or a mark between thousands. Save the numbers without marks "
             "between thousands, or with another count of decimals.",
         )

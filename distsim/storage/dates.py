@@ -96,8 +96,8 @@ def _from_numbers(sample: pl.Series, number: pl.Expr, misfit: pl.Expr | None) ->
                 return reading
     wide = number.cast(pl.Int64 if found.dtype.is_integer() else pl.Float64)
     size = wide.abs()
-    micros = pl.when(size < 10**11).then(wide * 10**6).when(size < 10**14).then(wide * 1000)
-    micros = micros.when(size < 10**17).then(wide).otherwise(wide // 1000)
+    coarse = pl.when(size < 10**11).then(wide * 10**6).when(size < 10**14).then(wide * 1000)
+    micros = coarse.when(size < 10**17).then(wide).otherwise(wide // 1000)
     return Reading(micros.round().cast(pl.Int64, strict=False).cast(INSTANT), misfit)
 
 

@@ -1,33 +1,29 @@
 """One file of delimited text. A clean one goes straight to Polars; any other is first rewritten in memory."""
 
-import codecs
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
 from distsim.machine import cores, in_threads
+from distsim.progress import notice
 from distsim.storage import text
 from distsim.storage.header import column_names, find_header, is_footer, is_number, key
+from distsim.storage.separators import MAX_LINE_BYTES, find_separator, has_padded_number, split_rows
 from distsim.storage.sources import is_url
 
-MAX_LINE_BYTES = 16 << 20
-MAX_COLUMNS = 100_000
 SURPLUS = "\0surplus"
 """A column past the last, which fails to parse, or is filled, where a row has too many cells."""
 
 _HEAD_LINES = 200
 _BLOCK, _STRETCH = 1 << 18, 1 << 23
-_SEPARATORS = "\t;|, "
 COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
 
 
@@ -68,21 +64,26 @@ class DelimitedFile:
         """Parse with Python's more patient reader, which names the line at fault. False if that was done."""
         if self._is_rewritten or is_url(self.file):
             return False
+        if self.size > 64 << 20:
+            notice(f"{self.file} is not plain UTF-8 CSV throughout, so it is read the slow way.")
         content = self._source if isinstance(self._source, bytes) else None
         whole = text.read_utf8(self.file) if content is None else text.decode(content, self.file).encode()
-        lines = islice(io.TextIOWrapper(io.BytesIO(whole.rstrip()), "utf-8"), self.first_line - 1, None)
+        lines: Iterator[str] = islice(
+            io.TextIOWrapper(io.BytesIO(whole.rstrip()), "utf-8"), self.first_line - 1, None
+        )
         if self._has_footer:
             lines = iter(list(lines)[:-1])
         if self._usual_names is not None:
             lines = ("\n" if COMMENT.match(line) else line for line in lines)
         clean, width = io.StringIO(), len(self.columns)
         writer = csv.writer(clean, lineterminator="\n")
-        reader, line = _reader(lines, self.separator, strict=True), self.first_line
+        reader, line = split_rows(lines, self.separator, strict=True), self.first_line
         try:
             for row in reader:
                 if len(row) > width and any(map(str.strip, row[width:])):
                     raise csv.Error(f"it has {len(row)} cells, and the table has {width} columns")
-                writer.writerow(row[:width])
+                if row != self.columns:  # files that were joined end to end repeat their header
+                    writer.writerow(row[:width])
                 line = self.first_line + reader.line_num
         except csv.Error as error:
             cause = "a quote opens there and never closes" if "end of data" in str(error) else error
@@ -104,7 +105,7 @@ class DelimitedFile:
             with self._open() as stream:
                 for offset in range(0, _STRETCH, _BLOCK):
                     stream.seek(start + offset)
-                    if _has_padded_number(
+                    if has_padded_number(
                         (b"" if start + offset else b"\n") + stream.read(_BLOCK + 2), separator
                     ):
                         return True
@@ -176,8 +177,8 @@ class DelimitedFile:
             raise InputError(f"{self.file} looks like JSON, XML or HTML. Save the table as CSV or Parquet.")
         if self._usual_names is not None:
             lines[start:] = ["" if COMMENT.match(line) else line for line in lines[start:]]
-        self.separator, width = _find_separator(lines[start:], self.file)
-        reader = _reader((f"{line}\n" for line in lines[start:]), self.separator)
+        self.separator, width = find_separator(lines[start:], self.file)
+        reader = split_rows((f"{line}\n" for line in lines[start:]), self.separator)
         rows, ends = [], [start]
         for row in reader:
             rows.append([cell.strip() for cell in row])
@@ -209,7 +210,7 @@ class DelimitedFile:
 
     def _commented_header(self, comment: str, first_row: list[str]) -> list[str] | None:
         """Column names behind a comment mark, as SNAP and NumPy write them."""
-        names = [name.strip() for name in next(_reader([comment.lstrip("#% \t")], self.separator), [])]
+        names = [name.strip() for name in next(split_rows([comment.lstrip("#% \t")], self.separator), [])]
         if len(names) != len(first_row) or any(map(is_number, names)):
             return None
         if self._usual_names is None:
@@ -228,41 +229,5 @@ class DelimitedFile:
             tail = stream.read().decode(errors="replace").splitlines()
         last = next((line for line in reversed(tail) if line.strip(self.separator + " \t")), "")
         return is_footer(
-            [cell.strip() for cell in next(_reader([last], self.separator), [])], body, self.file
+            [cell.strip() for cell in next(split_rows([last], self.separator), [])], body, self.file
         )
-
-
-def _has_padded_number(block: bytes, separator: str) -> bool:
-    codes = np.frombuffer(block.replace(codecs.BOM_UTF8, b"\n", 1) if 0xEF in block[:4] else block, np.uint8)
-    opens = codes[:-2] <= ord(",")  # line ends, spaces, quotes, tabs and commas
-    if separator > ",":
-        opens |= codes[:-2] == ord(separator)
-    if b"+" in block and (opens & (codes[1:-1] == ord("+"))).any():
-        return True
-    opens &= codes[1:-1] == ord("0")
-    return bool(opens.any() and (opens & (codes[2:] - ord("0") < 10)).any())
-
-
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv._reader":
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _find_separator(lines: list[str], file: str) -> tuple[str, int]:
-    """The separator that gives the most rows one width, and that width. Spaces are the last resort."""
-    best = (0.0, ",", 1)
-    for separator in _SEPARATORS:
-        if separator != " " and max(line.count(separator) for line in lines) >= MAX_COLUMNS:
-            raise InputError(f"{file} has over {MAX_COLUMNS:,} columns, which is the limit.")
-        widths = [
-            len(row) for row in _reader((f"{line}\n" for line in lines), separator) if "".join(row).strip()
-        ]
-        split = Counter(width for width in widths if width > 1)
-        if split:
-            width, count = max(split.items(), key=lambda item: item[::-1])
-            share = (count + split.total()) / (2 * len(widths)) * (0.7 if separator == " " else 1)
-            if share > max(best[0], 0.25):
-                best = (share, separator, width)
-    return best[1:]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -81,7 +82,7 @@ class ResultFolder:
         """The absolute path of a folder on disk; None for S3."""
         return self._store.root if isinstance(self._store, _Disk) else None
 
-    def write_table(self, name: str, table: pl.DataFrame | pl.LazyFrame, compression: str = "zstd") -> None:
+    def write_table(self, name: str, table: pl.DataFrame | pl.LazyFrame, compression: Any = "zstd") -> None:
         """Write Parquet. "uncompressed" is much quicker for columns of random floats, and hardly larger."""
         self.write_with(name, lambda path: table.lazy().sink_parquet(path, compression=compression))
 

@@ -30,26 +30,40 @@ def find_header(rows: Sequence[Row], usual_names: Collection[str] | None) -> tup
     sizes = [_size(row) for row in rows]
     typical = median_high([size for size in sizes if size] or [0])
     searched = range(min(len(rows), _SEARCHED_ROWS))
-    for index in searched:
-        if usual_names and len({key(cell) for cell in rows[index]}.intersection(usual_names)) > 1:
-            if any(_size(row) >= typical and all(map(is_number, row[:2])) for row in rows[:index]):
-                break
-            return index, True
+    if usual_names and (named := _named_row(rows, usual_names)) is not None:
+        return named, True
     start = next((i for i in searched if sizes[i] >= typical or sizes[i] > max(2, typical / 2)), 0)
     for index in searched[start + 1 :]:
-        if index + 1 == len(rows) or (sizes[index] > 2 and _has_numbers(rows[index])):
+        if rows[index] == rows[start] or (sizes[index] > 2 and _has_numbers(rows[index])):
             break
         # Names above numbers outrank what went before, if that was shorter or stood apart.
         is_names = sizes[index] >= typical and _names_numbers(rows[index], rows[index + 1 :])
-        if is_names and (sizes[index] > sizes[start] or not sizes[index - 1]):
+        if is_names and (sizes[index] > sizes[start] or (sizes[start] <= 2 and not sizes[index - 1])):
             start = index
             break
         if sizes[index] >= typical and all(map(is_number, filter(None, rows[index]))):
             break
     if usual_names is None:
         return start, True
-    is_pandas_default = list(rows[start][:3]) == ["", "0", "1"]
-    return start, is_pandas_default or _names_numbers(rows[start], rows[start + 1 :])
+    if list(rows[start][:3]) == ["", "0", "1"] or _names_numbers(rows[start], rows[start + 1 :]):
+        return start, True  # pandas numbers the columns that have no name
+    while start and sizes[start - 1] > 1:  # with no header below it, a short row is data
+        start -= 1
+    return start, False
+
+
+def _named_row(rows: Sequence[Row], usual_names: Collection[str]) -> int | None:
+    """A row of usual names, unless they are only ids in a list of letters or words."""
+    above: set[str] = set()
+    for index, row in enumerate(rows[:10]):
+        names = {cell for cell in row if key(cell) in usual_names and (len(cell) > 1 or not above)}
+        if len(names) > 1:
+            later = {cell for other in rows[index + 1 :] if other != row for cell in other}
+            return None if (names | above) & later else index
+        if len(row) > 1 and all(map(is_number, row[:2])):
+            return None
+        above.update(cell for cell in row if _size(row) > 1 and cell and not is_number(cell))
+    return None
 
 
 def column_names(header: Row, width: int, table: str) -> list[str]:
@@ -97,3 +111,15 @@ def _names_numbers(row: Row, below: Sequence[Row]) -> bool:
         cell and 2 * sum(is_number(other[column]) for other in filled if len(other) > column) > len(filled)
         for column, cell in enumerate(row)
     )
+
+
+def match(name: str, columns: list[str], table: str) -> str | None:
+    """The column of that name, or else the one with its key."""
+    if name in columns:
+        return name
+    matches = [column for column in columns if key(column) == key(name)]
+    if len(matches) > 1:
+        raise InputError(
+            f"{name!r} could mean {matches[0]!r} or {matches[1]!r} in {table}. Rename one of them."
+        )
+    return matches[0] if matches else None

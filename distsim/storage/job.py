@@ -136,7 +136,7 @@ def _difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
 
 def dotted(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as one, with keys such as graph.nodes."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat

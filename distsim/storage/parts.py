@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from distsim.errors import InputError
 from distsim.storage.delimited import SURPLUS, DelimitedFile
 from distsim.storage.header import unnamed
-from distsim.storage.sources import is_url
+from distsim.storage.sources import as_polars, is_url
 from distsim.storage.text import first_bytes
 from distsim.storage.workbook import Sheet, is_workbook
 
@@ -49,7 +50,7 @@ class Part:
         return self.content if isinstance(self.content, DelimitedFile) else None
 
     def scan(self, own_names: Mapping[str, str], types: Types) -> pl.LazyFrame:
-        """The table's columns, which this part may spell in its own way, and `SURPLUS` for untyped sources."""
+        """The table's columns, which this part may spell in its own way, and for text `SURPLUS`."""
         wanted = [pl.selectors.by_name(own).alias(name) for name, own in own_names.items()]
         if isinstance(self.content, DelimitedFile):
             frame = self.content.scan({own_names[name]: kind for name, kind in types.items()})
@@ -100,3 +101,16 @@ def _scan_typed(file: str, hive: bool) -> pl.LazyFrame | None:
     if start[:1] == b"\x80" or start == b"\x93NUMPY":
         raise InputError(f"{file} is a pickle or a NumPy file, which are never opened. Save it as Parquet.")
     return None
+
+
+def open_frame(source: Any) -> Part:
+    try:
+        frame = pl.LazyFrame(source, strict=False) if isinstance(source, dict) else as_polars(source)
+        if frame is None:
+            raise InputError(
+                f"A {type(source).__name__} is not a table. Give a path, or a Polars, pandas or Arrow table."
+            )
+        index = set(source.index.names) - set(source.columns) if hasattr(source, "iloc") else set()
+        return Part("the table", frame.collect_schema().names(), frame, index=index)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The table cannot be used: {str(error).splitlines()[0]}") from None

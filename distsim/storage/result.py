@@ -11,6 +11,9 @@ from distsim.storage.folder import ResultFolder
 class Result:
     """Subclasses hold Polars frames as public attributes, and give the command's summary as `str()`."""
 
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+
     @classmethod
     def load(cls, folder: ResultFolder) -> Self:
         raise NotImplementedError

@@ -13,9 +13,9 @@ from distsim.storage import cells
 from distsim.storage.cells import BadCell, Reading
 from distsim.storage.dates import as_time
 from distsim.storage.delimited import SURPLUS
-from distsim.storage.header import key
-from distsim.storage.parts import Part, Types, open_file, readable
-from distsim.storage.sources import as_polars, find_files, is_location
+from distsim.storage.header import match
+from distsim.storage.parts import Part, Types, open_file, open_frame, readable
+from distsim.storage.sources import find_files, is_location
 
 Kind = Literal["auto", "id", "number", "text", "time"]
 
@@ -39,7 +39,7 @@ class Table:
             room = IN_MEMORY_BYTES // len(self.files)
             self._parts = [open_file(file, usual_names, room, hive) for file in self.files]
         else:
-            self._parts = [source if isinstance(source, Part) else _in_memory(source)]
+            self._parts = [source if isinstance(source, Part) else open_frame(source)]
             self.name = self._parts[0].name
         self.first = self._parts[0]
         self._is_typed = all(part.first_line is None for part in self._parts)
@@ -48,7 +48,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The column with the first of these names, whatever its letter case, spaces, _ and -."""
-        return next(filter(None, (_match(name, self.first.columns, self.name) for name in names)), None)
+        return next(filter(None, (match(name, self.first.columns, self.name) for name in names)), None)
 
     def require(self, *names: str, fix: str = "") -> str:
         if found := self.find(*names):
@@ -58,12 +58,12 @@ class Table:
         )
 
     def scan(self, kinds: Mapping[str, Kind] | None = None, *, day_first: bool | None = None) -> pl.LazyFrame:
-        """The given columns as the given kinds. Every fault in their cells is raised here, and none later."""
+        """The given columns as the given kinds. Every fault in their cells is raised here, not later."""
         keep = not self._is_typed and self._text_bytes <= IN_MEMORY_BYTES
         return pl.concat(self._settle(kinds, day_first, keep))
 
     def read(self, kinds: Mapping[str, Kind], raw_ids: bool = False) -> pl.DataFrame:
-        """Like `scan`, in one pass and into memory. `raw_ids` leaves `cells.clean` of text ids to the caller."""
+        """Like `scan`, in one pass and into memory. With `raw_ids` the caller must `clean` text ids."""
         with readable(self.name):
             typed = (part.content for part in self._parts if isinstance(part.content, pl.LazyFrame))
             rows = sum(frame.select(pl.len()).collect().item() for frame in typed) if self.files else 0
@@ -80,7 +80,7 @@ class Table:
         return self._settle(kinds, day_first, keep=False)
 
     def rewrite(self) -> bool:
-        """Pass text files through the patient parser, which also drops comments. False if none was left to."""
+        """Pass text files through the patient parser, which also drops comments. False if all had been."""
         return bool([part for part in self._parts if part.text and part.text.rewrite()])
 
     def _locate(self, name: str, test: pl.Expr) -> str:
@@ -123,7 +123,7 @@ class Table:
             if not unfit:
                 break
             for name in unfit:
-                found = pl.concat(self._frames([name], {})).filter(readings[name].misfit)
+                found = pl.concat(self._frames([name], {})).filter(readings[name].unfit)
                 found = (
                     found.select(cells.column(samples[name])).head(_SAMPLE_ROWS).unique(maintain_order=True)
                 )
@@ -226,7 +226,7 @@ class Table:
     def _raw(self, part: Part, names: Collection[str], types: Types) -> pl.LazyFrame:
         own_names = {}
         for name in names:
-            if (own := _match(name, part.columns, part.name)) is None:
+            if (own := match(name, part.columns, part.name)) is None:
                 raise InputError(
                     f"{part.name} has no column {name!r}. Every file of a table needs the same columns."
                 )
@@ -260,27 +260,3 @@ def shared_id_type(one: pl.DataType, other: pl.DataType) -> pl.DataType:
     return (
         pl.Int64() if fit_int64 else pl.Int128() if one.is_integer() and other.is_integer() else pl.String()
     )
-
-
-def _in_memory(source: Any) -> Part:
-    try:
-        frame = pl.LazyFrame(source, strict=False) if isinstance(source, dict) else as_polars(source)
-        if frame is None:
-            raise InputError(
-                f"A {type(source).__name__} is not a table. Give a file's path, or a Polars, pandas or Arrow table."
-            )
-        index = set(source.index.names) - set(source.columns) if hasattr(source, "iloc") else set()
-        return Part("the table", frame.collect_schema().names(), frame, index=index)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"The table cannot be used: {str(error).splitlines()[0]}") from None
-
-
-def _match(name: str, columns: list[str], table: str) -> str | None:
-    if name in columns:
-        return name
-    matches = [column for column in columns if key(column) == key(name)]
-    if len(matches) > 1:
-        raise InputError(
-            f"{name!r} could mean {matches[0]!r} or {matches[1]!r} in {table}. Rename one of them."
-        )
-    return matches[0] if matches else None

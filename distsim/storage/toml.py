@@ -2,7 +2,6 @@
 
 import os
 import tomllib
-from pathlib import Path
 from typing import Any
 
 from distsim.errors import InputError

@@ -1,5 +1,6 @@
 """The table in an Excel workbook."""
 
+import logging
 import re
 import zipfile
 import zlib
@@ -29,6 +30,7 @@ class Sheet:
     def __init__(self, file: str, usual_names: Collection[str] | None) -> None:
         import fastexcel
 
+        logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
         try:
             _check_size(file)
             book = fastexcel.read_excel(Path(file).read_bytes())

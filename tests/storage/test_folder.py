@@ -56,7 +56,8 @@ from distsim.storage.folder import ResultFolder
 folder = ResultFolder(sys.argv[1])
 folder.write_bytes("a", b"old")
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-for write, data in (folder.write_bytes, bytes(9999)), (folder.write_table, pl.select(pl.int_range(9999).hash())):
+table = pl.select(pl.int_range(9999).hash())
+for write, data in (folder.write_bytes, bytes(9999)), (folder.write_table, table):
     try:
         write("a", data)
     except RunError as error:

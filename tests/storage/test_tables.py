@@ -45,7 +45,7 @@ FORMS = {
     "empty rows": CLEAN.replace("\n", "\n\n  \n").encode(),
     "totals": f"{CLEAN}Total,0.75,2501215,\n".encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
-    "spaces": 'user , score, shares, name\n1 , 0.25, 1200, "Zoë, Jr"\n 2,-1.5 ,15, Bo Li \n30,2,2500000,Cy'.encode(),
+    "spaces": CLEAN.replace(",", " , ").replace(" ,  Jr", ", Jr").encode(),
     "tabs": EXPECTED.write_csv(separator="\t").encode(),
     "all quoted": EXPECTED.write_csv(quote_style="always").encode(),
     "pandas index": EXPECTED.to_pandas().to_csv().encode(),

@@ -31,7 +31,7 @@ def read_graph(
 ) -> Graph:
     """The graph in a file, an edge table, a NetworkX graph or a matrix. An arc u→v means that u listens to v.
 
-    Agents are numbered in the order of their ids, so the result does not depend on the format or on row order.
+    Agents are numbered in the order of their ids, so neither the format nor the order of rows matters.
     """
     if isinstance(source, Graph):
         return source

@@ -155,7 +155,8 @@ def build_rows(
             raise InputError(
                 f"{arcs.name} does not say whether it is directed, and its links are not symmetric. Set "
                 "graph.directed = true if a link u,v means that u listens to (follows) v, with "
-                "graph.reverse = true if v listens to u; or graph.directed = false if every link goes both ways."
+                "graph.reverse = true if v listens to u; or graph.directed = false if every link "
+                "goes both ways."
             )
     if len(set().union(*(yield from share(_extreme_weights(graph), place)))) <= 1:
         graph.weights = graph.loop_weights = None

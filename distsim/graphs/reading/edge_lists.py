@@ -63,8 +63,9 @@ class EdgeColumns:
         return cls(listener, speaker, weight, table.find("type"))
 
     def kinds(self) -> dict[str, Kind]:
-        named: dict[str | None, Kind] = {self.listener: "id", self.speaker: "id", self.weight: "number"}
-        return {name: kind for name, kind in (named | {self.type: "text"}).items() if name}
+        names = (self.listener, self.speaker, self.weight, self.type)
+        kinds: list[Kind] = ["id", "id", "number", "text"]
+        return {name: kind for name, kind in zip(names, kinds, strict=True) if name}
 
 
 def mutual_links(types: pl.Series) -> np.ndarray | None:
@@ -143,9 +144,9 @@ def _numbered(
     links = table.read(columns.kinds(), raw_ids=True)
     if not any(links[end].has_nulls() for end in ends):
         ids, numbers = number_ids([links[end] for end in ends], threads)
-        if not ids.has_nulls() and not _has_comments(ids):
+        if not ids.has_nulls() and not _has_strays(ids, ends):
             return links, ids, numbers[0], numbers[1]
-    if _has_comments(links[columns.listener]) or _has_comments(links[columns.speaker]):
+    if any(_has_strays(links[end], ends) for end in ends):
         table.rewrite()
     links = table.read(columns.kinds())  # the slower way, which drops lines of spaces
     for end, other in (ends[::-1], ends):
@@ -153,16 +154,21 @@ def _numbered(
             row = links[end].is_null().arg_true()[0]
             beside = "" if links[other][row] is None else f", beside {links[other][row]!r}"
             raise InputError(
-                f"Link {row + 1:,} of {table.name} has no id in column {end!r}{beside}. Is the file truncated? "
-                "To add a node with no links, link it to itself."
+                f"Link {row + 1:,} of {table.name} has no id in column {end!r}{beside}. "
+                "Is the file truncated? To add a node with no links, link it to itself."
             )
     ids, numbers = number_ids([links[end] for end in ends], threads)
     return links, ids, numbers[0], numbers[1]
 
 
-def _has_comments(ids: pl.Series) -> bool:
-    marked = ids.dtype == pl.String and (ids.str.starts_with("#") | ids.str.starts_with("%")).any()
-    return marked and ids.str.contains(f"^(?:{COMMENT.pattern})").any()
+def _has_strays(ids: pl.Series, headings: list[str]) -> bool:
+    """Whether comments or a repeated header lie among the links."""
+    if ids.dtype != pl.String:
+        return False
+    marked = ids.filter(ids.str.starts_with("#") | ids.str.starts_with("%"))
+    return marked.str.contains(f"^(?:{COMMENT.pattern})").any() or any(
+        (ids == name).any() for name in headings
+    )
 
 
 def _check_first_row(table: Table, arcs: Arcs) -> None:
@@ -185,7 +191,7 @@ def _as_declared(arcs: Arcs, nodes: int, links: int) -> Arcs:
     check_node_count(nodes, arcs.name)
     if len(arcs.listeners) < links and (arcs.weights is None or arcs.weights.sum() != links):
         raise InputError(
-            f"{arcs.name} is truncated: its header counts {links:,} links, and it has {len(arcs.listeners):,}. "
+            f"{arcs.name} is truncated: it has {len(arcs.listeners):,} of its header's {links:,} links. "
             "Download it again or, if it was cut on purpose, delete the line with the counts."
         )
     if len(arcs.ids) >= nodes:

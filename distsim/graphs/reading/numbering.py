@@ -1,7 +1,5 @@
 """Number users' ids from 0, in sorted order."""
 
-from os.path import commonprefix
-
 import numpy as np
 import polars as pl
 
@@ -28,7 +26,7 @@ def number_ids(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[
     if kind.is_integer() and count:
         cell = pl.col("id")
         low, high = pl.concat(columns).to_frame().select(cell.min().alias("low"), cell.max()).row(0)
-        if -(2**63) <= low and high < 2**63 and high - low < min(8 * count, 2**32):
+        if low >= -(2**63) and high < 2**63 and high - low < min(8 * count, 2**32):
             return _number_dense(columns, low, high, threads)
     distinct, codes, positions = _distinct(columns, threads)
     ids, ranks = _sorted(distinct)
@@ -126,7 +124,7 @@ def _look_up(
     start: int,
     known: int,
 ) -> int:
-    """A slot is two words: a hash, then 32 more bits of hash above the code plus one. Empty slots are zero."""
+    """A slot is two words: a hash, then 32 more bits of hash above the code plus one. Zero is empty."""
     mask, one, two, low = np.uint64(len(slots) - 2), np.uint64(1), np.uint64(2), np.uint64(2**32 - 1)
     for row in range(len(hashes)):
         prefetch(slots, subkey(hashes[min(row + _AHEAD, len(hashes) - 1)], 0) & mask)
@@ -173,6 +171,7 @@ def _sorted(ids: pl.Series) -> tuple[pl.Series, np.ndarray]:
 
 def _leading_bytes(ids: pl.Series) -> pl.Expr:
     """The first eight bytes in which texts can differ, as a number, which sorts much faster than they do."""
-    shared = len(commonprefix([str(ids.min() or "").encode(), str(ids.max() or "").encode()]))
+    first, last = (str(end or "").encode() for end in (ids.min(), ids.max()))
+    shared = next((at for at in range(len(first)) if first[at] != last[at]), len(first))
     padded = (pl.col("id") + "\0" * 8).cast(pl.Binary)
     return padded.bin.slice(shared, 8).bin.reinterpret(dtype=pl.UInt64, endianness="big")

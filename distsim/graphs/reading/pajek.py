@@ -1,4 +1,4 @@
-"""Pajek's .net files. Nodes are known by their labels when each has its own, and otherwise by their numbers."""
+"""Pajek's .net files. Nodes are known by their labels when each has its own, or else by their numbers."""
 
 import re
 

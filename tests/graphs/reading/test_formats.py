@@ -128,6 +128,7 @@ def test_matrices(tmp_path):
         "1 2 1700000000\n2 3 1700000555\n",
         "1 2 {}\n2 3 {}\n",
         "1,2,\n2,3,\n",
+        "source,target\n1,2\nsource,target\n2,3\n",
         "% asym unweighted\n% 2 3 3\n1 2 1 17\n2 3 1 18\n",
         "*Vertices 3\n*Arcslist\n1 2\n2 3\n3\n",
         "*Vertices 3\n*Matrix\n0 1 0\n0 0 1\n0 0 0\n",
@@ -140,6 +141,9 @@ def test_ways_to_write_two_arcs(read, content):
 
 
 def test_text_ids(read):
+    assert ids_of(read("a b\ni j\n", directed=True)) == ["a", "b", "i", "j"]
+    assert len(links_of(read("u v\nv w\nw from\nfrom to\n", directed=True))) == 4
+    assert ids_of(read("Ann Lee,b\nb,Ann\xa0Lee\n")) == ["Ann Lee", "b"]
     assert links_of(read("#a,#b\n#b , #c\n  \n", directed=True)) == {("#a", "#b"): 1, ("#b", "#c"): 1}
     assert ids_of(read("Ann Lee,Bo Li\nBo Li,Cy\n", directed=True)) == ["Ann Lee", "Bo Li", "Cy"]
     assert ids_of(read("7,007\n1234567890123456789,7\n", directed=True)) == [
@@ -197,6 +201,7 @@ LAUGHS = '<?xml version="1.0"?><!DOCTYPE g [<!ENTITY a "aa"><!ENTITY b "&a;&a;">
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "truncated"),
         ("source,target,weight\na,b,1\nb,c,-2\n", "'b' → 'c' .* negative"),
         ("source,target,weight\n1,2,1\n2,3,\n", "2 → 3 .* missing"),
+        ("1 2\n2 3 0.5\n3 4 0.5\n", "1 → 2 .* missing"),
         ("1 2 1\n2 3 inf\n", "Rescale"),
         ("person,contact\nann,bo\nbo,cy\n", "could be a header"),
         ("% bip unweighted\n1 1\n", "bipartite"),
