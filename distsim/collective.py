@@ -2,10 +2,12 @@
 
 A collective is a generator. `inbox = yield outbox` sends `outbox[p]` to partition p and receives
 `inbox[p]` from it. Every partition must yield equally often. Ray actors carry the messages in a cluster;
-`run_together` carries them within one process. Received arrays may be read-only.
+`run_together` carries them within one process. Received arrays may be read-only, and a sent
+array may be overwritten as soon as the sender has its own inbox.
 """
 
 from collections.abc import Generator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -52,6 +54,8 @@ def run_together(collectives: Sequence[Collective[Outcome]]) -> list[Outcome]:
             assert not outboxes, "partitions fell out of step"
             return outcomes
         inboxes = [list(inbox) for inbox in zip(*outboxes, strict=True)]
+        if len(collectives) > 1:
+            inboxes = deepcopy(inboxes)
 
 
 def run_alone(collective: Collective[Outcome]) -> Outcome:

@@ -1,9 +1,10 @@
 """Validated, immutable settings whose errors name the dotted key."""
 
 from collections.abc import Mapping
-from typing import Any, Self, get_args
+from typing import Any, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 
 from distsim.errors import InputError, suggest
 
@@ -14,6 +15,15 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_switch_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool):
+            kind = cls.model_fields[str(info.field_name)].annotation
+            if not {bool, Any} & {kind, *get_args(kind)}:
+                raise PydanticCustomError("switch", "it is not a true-or-false setting")
+        return value
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
@@ -29,7 +39,8 @@ class Settings(BaseModel):
             keys.append(name)
             for kind in (field.annotation, *get_args(field.annotation)):
                 if isinstance(kind, type) and issubclass(kind, Settings):
-                    keys += [f"{name}.{key}" for key in kind.dotted_keys()]
+                    table = f"{name}.NAME" if get_origin(field.annotation) is dict else name
+                    keys += [f"{table}.{key}" for key in kind.dotted_keys()]
         return keys
 
     @classmethod
@@ -37,7 +48,9 @@ class Settings(BaseModel):
         key = ".".join(str(part) for part in problem["loc"] if str(part).isidentifier() or part == 0)
         if problem["type"] == "extra_forbidden":
             key = ".".join(map(str, problem["loc"]))
-            return f"Unknown key {key!r}. {suggest(key, cls.dotted_keys())}"
+            named = f".{problem['loc'][1]}." if len(problem["loc"]) > 2 else ".NAME."
+            known = [choice.replace(".NAME.", named) for choice in cls.dotted_keys()]
+            return f"Unknown key {key!r}. {suggest(key, known)}"
         if problem["type"] == "value_error":
             return str(problem["ctx"]["error"])
         if problem["type"] == "missing":

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from distsim.beliefs import checkpoints
+from distsim.beliefs.inputs import Inputs
 from distsim.beliefs.interruption import TickLine
-from distsim.beliefs.loading import Overrides, ScenarioSource, describe, read_settings, with_values
+from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.beliefs.partition import Order, Outcome, run_partition
 from distsim.beliefs.preflight import bytes_per_partition, check_before_running
 from distsim.beliefs.result import Simulation, summarise
-from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.tables import metrics_table
 from distsim.collective import Place, run_alone
 from distsim.errors import InputError
@@ -20,7 +20,6 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.spreading import needs_driver
 from distsim.machine import cores, require_memory
 from distsim.progress import notice
-from distsim.storage.fingerprint import fingerprint
 from distsim.storage.job import open_job, plain
 
 _BYTES_PER_ACTOR = 300e6  # its libraries and compiled code
@@ -58,24 +57,16 @@ def simulate(
             raise InputError(f"--{name} must be at least {least}, not {count}.")
     if checkpoint_every and out is None:
         raise InputError("Checkpoints need a folder to go in: give out=.")
-    settings = read_settings(scenario, overrides)
-    if signals is not None:
-        settings = with_values(settings, {"signals.model": signals})
+    inputs = Inputs(scenario, overrides, graph, signals, threads)
     is_on_ray = partitions is not None or address is not None
-    parsed, source = _parse(settings, graph)
-    settings, inputs = describe(parsed)
-
-    whole = None
-    if source is not None:
-        whole = _read(parsed, source, threads)
-        settings["graph"]["path"], inputs["graph"] = f"<{type(source).__name__}>", fingerprint(whole)
+    parsed, settings = inputs.scenario, inputs.settings
     with ExitStack() as stack:
-        job = None if out is None else stack.enter_context(open_job(out, "simulate", settings, inputs))
+        job = None if out is None else stack.enter_context(open_job(out, "simulate", settings, inputs.hashes))
         if job and job.finished:
             return Simulation.load(job.folder)
         began = time.perf_counter()
-        if whole is None and parsed.graph.path and (not is_on_ray or needs_driver(parsed.graph)):
-            whole = _read(parsed, parsed.graph.path, threads)
+        is_read_by_actors = is_on_ray and parsed.graph.path and not needs_driver(parsed.graph)
+        whole = None if is_read_by_actors else inputs.whole_graph()
         check_before_running(parsed, whole)
         order = Order(parsed, job and job.folder, checkpoint_every)
         line = TickLine(parsed.ticks, can_save=job is not None and checkpoint_every != 0)
@@ -100,25 +91,6 @@ def simulate(
         if line.interrupted:
             line.stop()
         return Simulation(plain(settings), plain(summary), job.folder if job else tables)
-
-
-def _parse(settings: dict[str, Any], graph: Any) -> tuple[Scenario, Any]:
-    """The scenario, and the graph if it is an object. A given graph replaces the scenario's own."""
-    if graph is None:
-        return Scenario.parse(settings), None
-    kept = Scenario.parse(settings).graph.model_dump(
-        include={"directed", "reverse", "self_weight", "partitioner"}
-    )
-    if isinstance(graph, str | os.PathLike):
-        return Scenario.parse(read_settings(settings | {"graph": kept | {"path": graph}})), None
-    return Scenario.parse(settings | {"graph": kept}), graph
-
-
-def _read(scenario: Scenario, source: Any, threads: int | None) -> Graph:
-    from distsim.graphs.reading import read_graph
-
-    graph = scenario.graph
-    return read_graph(source, directed=graph.directed, reverse=graph.reverse, threads=threads or cores())
 
 
 def _run_here(

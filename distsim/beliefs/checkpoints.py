@@ -1,4 +1,4 @@
-"""Checkpoints: every agent's private log-beliefs at a paused tick, any rewired links, and the measures so far.
+"""Checkpoints: the private log-beliefs at a paused tick, any rewired links, and the measures so far.
 
 `checkpoints/TICK/` holds NumPy .npz files, each for a span of agents, and a manifest with their hashes. The
 manifest is written last, and commits the checkpoint. Nothing in it depends on the partitioning.

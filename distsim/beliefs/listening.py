@@ -1,4 +1,4 @@
-"""Choose the pooling that a scenario asks for, and keep its links moving when it rewires."""
+"""Choose how a shard hears its speakers: the pooling rule, the way through memory, and any rewiring."""
 
 from dataclasses import replace
 from functools import cache
@@ -8,16 +8,28 @@ import numba
 import numpy as np
 
 from distsim.beliefs.parts import pooling
-from distsim.beliefs.parts.block import PartKind, part, row_width
+from distsim.beliefs.parts.block import BLOCK_ROWS, Part, PartKind, part, row_width
+from distsim.beliefs.parts.pooling import Route
 from distsim.beliefs.parts.program import Program, When
-from distsim.beliefs.relay import Relay
+from distsim.beliefs.relay import Relay, plan_relay
 from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.tiles import BAND_ROWS, Tiles, plan_tiles
 from distsim.graphs import rewiring
 from distsim.graphs.adjacency import Graph
+from distsim.graphs.halo import Halo
 from distsim.graphs.rewiring import rewire
 from distsim.machine import require_memory
 
 _NO_WEIGHTS, _NO_RELAY = np.zeros(0, np.float32), np.zeros(0, np.int64)
+
+# Sizes of all the beliefs that a shard hears, from which each route is the fastest.
+_PREFETCHED_BYTES = 2**18
+_TILED_BYTES = 6 * 2**20
+_RELAYED_BYTES = 24 * 2**20
+_MOST_TILED_BYTES_PER_LINK = 56  # every band reads all the beliefs
+_WIDEST_RELAYED_ROW = 8  # wider rows fill their cache lines anyway
+_NEARBY_BYTES = 2**21
+_FEWEST_TICKS_TO_PLAN = 10
 
 
 def ready_graph(graph: Graph, scenario: Scenario) -> Graph:
@@ -30,54 +42,125 @@ def ready_graph(graph: Graph, scenario: Scenario) -> Graph:
         )
         others = np.arange(graph.nodes - 1, dtype=np.uint32)
         speakers = np.add(others, others >= graph.agents[:, None], dtype=np.uint32).ravel()
-        return replace(
-            graph, starts=np.arange(len(graph.agents) + 1) * len(others), speakers=speakers, complete=False
-        )
+        starts = np.arange(len(graph.agents) + 1) * len(others)
+        return replace(graph, starts=starts, speakers=speakers, complete=False)
     if scenario.rewiring.fraction:
         return replace(graph, speakers=np.require(graph.speakers, requirements="W"))
     return graph
 
 
-def add_pooling(
-    program: Program,
-    scenario: Scenario,
-    graph: Graph,
-    slots: np.ndarray,
-    beliefs: np.ndarray,
-    relay: Relay | None,
-    last_private: np.ndarray,
-) -> None:
-    rule, scale = scenario.pooling.rule, scenario.pooling.confirmation_scale
-    width, share = row_width(scenario.signals.hypotheses), scenario.graph.self_weight
-    form = width, graph.weights is not None, relay is not None
-    given = {
+def choose_route(scenario: Scenario, starts: np.ndarray, halo: Halo) -> Route:
+    width, links = row_width(scenario.signals.hypotheses), len(halo.slots)
+    size = halo.bounds[-1] * width * 4
+    if size < _PREFETCHED_BYTES:
+        return Route.CACHED
+    if (
+        size < _TILED_BYTES
+        or not links
+        or scenario.rewiring.fraction
+        or scenario.ticks < _FEWEST_TICKS_TO_PLAN
+    ):
+        return Route.PREFETCHED
+    sample = np.linspace(0, links - 1, 1000).astype(np.int64)
+    rows = starts.searchsorted(sample, "right") - 1
+    if np.median(np.abs(halo.slots[sample] - rows)) * width * 4 < _NEARBY_BYTES:
+        return Route.PREFETCHED
+    short_links = links * np.mean(starts[rows + 1] - starts[rows] <= pooling.SHORT_ROW)
+    bands = (len(starts) - 1) / BAND_ROWS
+    if _is_base_model(scenario) and bands >= 4 and size * bands < _MOST_TILED_BYTES_PER_LINK * short_links:
+        return Route.TILED
+    return Route.RELAYED if size >= _RELAYED_BYTES and width <= _WIDEST_RELAYED_ROW else Route.PREFETCHED
+
+
+class Listening:
+    def __init__(
+        self, scenario: Scenario, graph: Graph, groups: np.ndarray, halo: Halo, threads: int
+    ) -> None:
+        """This may overwrite the halo's slots, unless they are read-only."""
+        self._scenario, self._width = scenario, row_width(scenario.signals.hypotheses)
+        self._blocks = range(-(-len(groups) // BLOCK_ROWS))
+        self.route, self.slots = choose_route(scenario, graph.starts, halo), halo.slots
+        self._relay: Relay | None = None
+        self._tiles: Tiles | None = None
+        self._pool: Part | None = None
+        self._rewire: Part | None = None
+        if self.route == Route.TILED:
+            never_listens = [group.start == 1 and group.stop is None for group in scenario.groups.values()]
+            is_deaf = np.array([False, *never_listens, False])[groups]
+            weights = _NO_WEIGHTS if graph.weights is None else graph.weights
+            self._tiles = plan_tiles(graph.starts, halo, weights, is_deaf, self._width, threads)
+            self.route = Route.TILED if self._tiles else Route.PREFETCHED
+        elif self.route == Route.RELAYED:
+            self._relay = plan_relay(graph.starts, halo, self._width, threads)
+            self.slots = self._relay.slots
+
+    def add_pooling(
+        self, program: Program, graph: Graph, beliefs: np.ndarray, last_private: np.ndarray
+    ) -> None:
+        rule, scale = self._scenario.pooling.rule, self._scenario.pooling.confirmation_scale
+        share, form = (
+            self._scenario.graph.self_weight,
+            (self._width, graph.weights is not None, int(self.route)),
+        )
+        if callable(rule):
+            from distsim.beliefs.parts.user_rules import user_pooling
+
+            kind = user_pooling(rule)
+        elif _is_base_model(self._scenario):
+            kind = pooling.geometric(*form, share is not None)
+        else:
+            kind = pooling.selective(*form, rule == "linear", scale is not None)
+        self._pool = kind(
+            **_links(graph, self.slots),
+            heard=self._relay.buffer if self._relay else beliefs,
+            self_odds=-1 if share is None else share / (1 - share),
+            relay_ahead=self._relay.ahead if self._relay else _NO_RELAY,
+            row_weights=self._tiles.row_weights if self._tiles else _NO_WEIGHTS,
+            last_private=last_private,
+            sharpness=0 if scale is None else scale**-2,
+            width=self._width,
+        )
+        program.add(When.LISTEN, self._pool)
+
+    def add_phases(self, program: Program, graph: Graph, seed: int) -> None:
+        """Send every block through the parts added so far, with what must come before and after."""
+        each_block = range(len(program))
+        if self._tiles:
+            program.add_phase(program.add(When.LISTEN, self._tiles.add_up), self._tiles.bands)
+        for post, chunks, blocks in self._relay.rounds if self._relay else ():
+            program.add_phase(program.add(When.LISTEN, post), chunks)
+            program.add_phase(each_block, blocks)
+        if not self._relay:
+            program.add_phase(each_block, self._blocks)
+        if (
+            self._scenario.rewiring.fraction and len(graph.agents) == graph.nodes
+        ):  # partitions rewire together
+            self._rewire = _rewiring_part()(**self._rewiring(graph, seed))
+            program.add_phase(program.add(When.LISTEN, self._rewire), range(1))
+
+    def swap_graph(self, graph: Graph, seed: int) -> None:
+        """Listen along another whole graph like the first. Not for a route that needs planning."""
+        if self._pool:
+            self._pool.given.update(_links(graph, graph.speakers))
+        if self._rewire:
+            self._rewire.given.update(self._rewiring(graph, seed))
+
+    def _rewiring(self, graph: Graph, seed: int) -> dict[str, Any]:
+        work = rewiring.prepare(graph, self._scenario.rewiring.fraction, seed)
+        return {"starts": graph.starts, "speakers": graph.speakers, **work._asdict()}
+
+
+def _is_base_model(scenario: Scenario) -> bool:
+    return scenario.pooling.is_plain and not any(group.is_ever_removed for group in scenario.groups.values())
+
+
+def _links(graph: Graph, slots: np.ndarray) -> dict[str, np.ndarray]:
+    return {
         "starts": graph.starts,
         "slots": slots,
-        "heard": relay.buffer if relay else beliefs,
         "weights": _NO_WEIGHTS if graph.weights is None else graph.weights,
         "loop_weights": _NO_WEIGHTS if graph.loop_weights is None else graph.loop_weights,
-        "self_odds": -1 if share is None else share / (1 - share),
-        "relay_ahead": relay.ahead if relay else _NO_RELAY,
-        "last_private": last_private,
-        "sharpness": 0 if scale is None else scale**-2,
-        "width": width,
     }
-    if callable(rule):
-        from distsim.beliefs.parts.user_rules import user_pooling
-
-        kind = user_pooling(rule)
-    elif scenario.pooling.is_plain and not any(group.is_ever_removed for group in scenario.groups.values()):
-        kind = pooling.geometric(*form, share is not None)
-    else:
-        kind = pooling.selective(*form, rule == "linear", scale is not None)
-    program.add(When.LISTEN, kind(**given))
-
-
-def add_rewiring(program: Program, graph: Graph, scenario: Scenario, seed: int) -> range:
-    """For a graph held whole. Partitions rewire together, between ticks."""
-    work = rewiring.prepare(graph, scenario.rewiring.fraction, seed)
-    given = {"starts": graph.starts, "speakers": graph.speakers, **work._asdict()}
-    return program.add(When.LISTEN, _rewiring_part()(**given))
 
 
 @cache
@@ -87,9 +170,8 @@ def _rewiring_part() -> PartKind:
 
     @part(starts=numba.int64[::1], speakers=numba.uint32[::1], **fields)
     def rewire_after_tick(given: Any, block: Any) -> bool:
-        block.sums[block.tick % len(block.sums), -1] += rewire(
-            given.starts, given.speakers, given, block.tick
-        )
+        refused = rewire(given.starts, given.speakers, given, block.tick)
+        block.sums[block.tick % len(block.sums), -1] += refused
         return True
 
     return rewire_after_tick

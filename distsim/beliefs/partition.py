@@ -105,7 +105,7 @@ class _Run:
 
     def run(self) -> Collective[Outcome]:
         shard, tick, every = self.shard, self.first_tick, self.order.checkpoint_every
-        stride = max(1, _WORK_BETWEEN_REPORTS // (len(shard.slots) + shard.rows + 1))
+        stride = max(1, _WORK_BETWEEN_REPORTS // (len(shard.listening.slots) + shard.rows + 1))
         stride = 1 if self.is_split else min(stride, shard.most_ticks_at_once)
         shard.begin(tick)
         began = time.perf_counter()
@@ -139,7 +139,7 @@ class _Run:
         )
         if self.rewires_together:
             halo = yield from plan_halo(self.graph, self.layout, self.place, keep_speakers=True)
-            self.shard.slots[:] = halo.slots
+            self.shard.listening.slots[:] = halo.slots
             yield from self.exchange.follow(halo)
         if self.is_split:
             return _Wishes(*(yield from self.exchange.swap(tick, (is_due, stop))))

@@ -18,6 +18,11 @@ from distsim.graphs.generators import generate
 from distsim.graphs.halo import Halo
 from distsim.graphs.layout import Layout
 
+# Building a shard costs more than a small run does. A spare keeps its scenario alive, and so its id unique.
+_spare_shards: dict[tuple[int, ...], Shard] = {}
+_MOST_SPARES = 64
+_LARGEST_SPARE = 200_000
+
 
 @dataclass
 class QuickRun:
@@ -57,11 +62,19 @@ def quick_run(
         codes = groups.copy()
         codes[unmeasured[groups[unmeasured] == REGULAR]] = len(scenario.groups) + 1
     graph = ready_graph(graph, scenario)
-    shard = Shard(scenario, seed, graph, codes, Halo.empty(graph), threads, first_measured_tick)
+    form = id(scenario), graph.nodes, graph.complete, graph.weights is None, threads, first_measured_tick
+    if shard := _spare_shards.pop(form, None):
+        shard.reuse(seed, graph, codes)
+    else:
+        shard = Shard(scenario, seed, graph, codes, Halo.empty(graph), threads, first_measured_tick)
     shard.begin(0)
     ticks, step = scenario.ticks, shard.most_ticks_at_once
     for done in range(0, ticks, step):
         shard.advance(done + 1, min(done + step, ticks), pause=done + step >= ticks)
     measures = shard.sums[first_measured_tick:, :3] / (UNIT * (len(codes) - np.count_nonzero(codes)))
     private = belief_columns(shard.private(ticks), shard.hypotheses)[0] if keep_beliefs else None
+    if len(graph.speakers) + shard.beliefs.size + shard.sums.size < _LARGEST_SPARE:
+        if len(_spare_shards) >= _MOST_SPARES:
+            _spare_shards.clear()
+        _spare_shards[form] = shard
     return QuickRun(measures, groups, private)

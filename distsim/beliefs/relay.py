@@ -23,12 +23,6 @@ from distsim.graphs.arrays import frozen, spans
 from distsim.graphs.halo import Halo
 from distsim.machine import in_threads
 
-CACHED_BYTES = 24 * 2**20
-"""Beliefs smaller than this are gathered directly."""
-
-_NEARBY_BYTES = 2**21
-_WIDEST_ROW = 8  # wider rows fill their cache lines anyway
-_FEWEST_TICKS = 8  # planning costs a few ticks
 _MEAN_RUN = 48
 _SMALLEST_BAND = 12_000
 _ROOMY_BUFFER = 2**24
@@ -50,20 +44,6 @@ class Relay:
     rounds: list[Round]
 
 
-def relay_pays(starts: np.ndarray, halo: Halo, width: int, ticks: int) -> bool:
-    links = len(halo.slots)
-    if (
-        halo.bounds[-1] * width * 4 < CACHED_BYTES
-        or width > _WIDEST_ROW
-        or ticks < _FEWEST_TICKS
-        or not links
-    ):
-        return False
-    sample = np.linspace(0, links - 1, 1000).astype(np.int64)
-    distances = np.abs(halo.slots[sample] - starts.searchsorted(sample))
-    return bool(np.median(distances) * width * 4 > _NEARBY_BYTES)
-
-
 def plan_relay(starts: np.ndarray, halo: Halo, width: int, threads: int) -> Relay:
     """The relay takes over the memory of the halo's slots."""
     slots, rows, heard = np.require(halo.slots, requirements="W"), len(starts) - 1, halo.bounds[-1]
@@ -75,31 +55,42 @@ def plan_relay(starts: np.ndarray, halo: Halo, width: int, threads: int) -> Rela
     round_bands = _cut(band_starts, max(rows, min(heard + heard // 4, _ROOMY_BUFFER)))
     line = max(4, 16 // width)  # whole cache lines can be written without being read first
 
-    plans, band_slots = [], []
-    for first, stop in pairwise(round_bands):
-        bounds = frozen(band_starts[first : stop + 1])
-        pieces = spans(stop - first, threads)
-        lengths = np.zeros((stop - first, chunks), np.int64)
-        in_threads(lambda span: _count(slots, bounds, *span, chunk_bits, lengths), pieces, threads)  # noqa: B023
-        lengths = -(-lengths // line) * line
-        targets = _offsets(lengths)
-        sources = np.ascontiguousarray(_offsets(lengths.T).T)
-        picks = np.zeros(lengths.sum(), np.uint16)
-        runs = np.ascontiguousarray(np.stack([targets.T, lengths.T], axis=2), np.uint32)
-        plans.append({"runs": runs, "picks": picks, "first_picks": np.append(sources[0], len(picks))})
-        band_slots.append(targets[:, 0] + lengths.sum(axis=1))
-        in_threads(
-            lambda span: _route(slots, bounds, *span, chunk_bits, targets, sources, picks), pieces, threads
-        )  # noqa: B023
-
+    plans = [
+        _plan_round(slots, frozen(band_starts[first : stop + 1]), chunks, chunk_bits, line, threads)
+        for first, stop in pairwise(round_bands)
+    ]
     buffer = aligned_zeros(1, max(len(plan["picks"]) for plan in plans) * width)
-    ahead = np.repeat(np.concatenate(band_slots) - band_starts[:-1], np.diff(band_blocks))
+    ahead = np.repeat(
+        np.concatenate([plan["band_ends"] for plan in plans]) - band_starts[:-1], np.diff(band_blocks)
+    )
     shared = {"buffer": buffer[0], "chunk_rows": 1 << chunk_bits, "first_remote": halo.bounds[0]}
     rounds = [
         Round(_post(width)(**plan, **shared), range(chunks), range(band_blocks[first], band_blocks[stop]))
         for plan, (first, stop) in zip(plans, pairwise(round_bands), strict=True)
     ]
     return Relay(slots, buffer, ahead, rounds)
+
+
+def _plan_round(
+    slots: np.ndarray, bounds: np.ndarray, chunks: int, chunk_bits: int, line: int, threads: int
+) -> dict[str, np.ndarray]:
+    """Route the links of the bands between these bounds, pointing their slots into the buffer."""
+    pieces = spans(len(bounds) - 1, threads)
+    counts = np.zeros((len(bounds) - 1, chunks), np.int64)
+    in_threads(lambda span: _count(slots, bounds, *span, chunk_bits, counts), pieces, threads)
+    lengths = -(-counts // line) * line
+    targets, sources = _offsets(lengths), np.ascontiguousarray(_offsets(lengths.T).T)
+    picks = np.zeros(lengths.sum(), np.uint16)
+    plan = {
+        "runs": np.ascontiguousarray(np.stack([targets.T, lengths.T], axis=2), np.uint32),
+        "picks": picks,
+        "first_picks": np.append(sources[0], len(picks)),
+        "band_ends": targets[:, 0] + lengths.sum(axis=1),
+    }
+    in_threads(
+        lambda span: _route(slots, bounds, *span, chunk_bits, targets, sources, picks), pieces, threads
+    )
+    return plan
 
 
 def _cut(starts: np.ndarray, size: int) -> np.ndarray:

@@ -83,28 +83,28 @@ class Simulation(Result):
     def __str__(self) -> str:
         facts, ticks = self.summary, self.settings["ticks"]
         roles = ", ".join(
-            f"{count:,} {role}{'s' * (role != 'regular' and count != 1)}"
-            for role, count in facts["roles"].items()
+            _count(n, role.replace("regular", "regular agent")) for role, n in facts["roles"].items()
         )
-        threads = f"{facts['threads']} thread{'s' * (facts['threads'] != 1)}"
+        threads = _count(facts["threads"], "thread")
         lines = [
-            f"{facts['agents']:,} agents ({roles}), {facts['links']:,} links, {ticks:,} ticks",
-            f"Long run (ticks {facts['long_run_start']:,} to {ticks:,}): truthfulness {facts['truthfulness']:.4f}, "
+            f"{_count(facts['agents'], 'agent')} ({roles}), {_count(facts['links'], 'link')}",
+            f"Long run (ticks {facts['long_run_start']:,} to {ticks:,}): "
+            f"truthfulness {facts['truthfulness']:.4f}, "
             f"public truthfulness {facts['public_truthfulness']:.4f}, dissonance {facts['dissonance']:.4f}",
         ]
         if "refused_swaps" in facts:
-            lines.append(f"Rewiring: {facts['refused_swaps']:,} swaps refused")
+            lines.append(f"Rewiring: {_count(facts['refused_swaps'], 'swap')} refused")
         if facts.get("on_ray"):
-            lines.append(
-                f"{facts['partitions']} Ray actor{'s' * (facts['partitions'] != 1)} ({facts['partitioner']}): "
-                f"balance {facts['balance']:.2f}, {facts['cut_links'] / max(facts['links'], 1):.1%} of links cut, "
-                f"{facts['bytes_per_tick']:,} bytes exchanged a tick"
-            )
             threads += " an actor"
-        if facts["resumed_from"] or facts.get("restarts"):
             lines.append(
-                f"Went on from tick {facts['resumed_from']:,}, after {facts.get('restarts', 0)} restarts"
+                f"{_count(facts['partitions'], 'Ray actor')} ({facts['partitioner']}): "
+                f"balance {facts['balance']:.2f}, {facts['cut_links'] / max(facts['links'], 1):.1%} of "
+                f"links cut, {facts['bytes_per_tick']:,} bytes exchanged a tick"
             )
+        if facts.get("restarts"):
+            lines.append(f"Restarted {_count(facts['restarts'], 'time')} after losing a partition")
+        if facts["resumed_from"]:
+            lines.append(f"Went on from the checkpoint of tick {facts['resumed_from']:,}")
         lines.append(
             f"Took {facts['seconds']:.1f} s, {facts['tick_seconds'] * 1e3:,.3f} ms a tick, on {threads}"
         )
@@ -113,6 +113,10 @@ class Simulation(Result):
         return "\n".join(lines)
 
     __repr__ = __str__
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def summarise(scenario: "Scenario", outcomes: list["Outcome"], metrics: pl.DataFrame) -> dict[str, Any]:

@@ -166,7 +166,7 @@ class Scenario(Settings):
         if sum(counts.values()) >= agents:
             listed = ", ".join(f"{count:,} {key}" for key, count in counts.items())
             raise InputError(
-                f"No regular agent is left to measure: {listed} among {agents:,} agents. Lower their fractions."
+                f"No regular agent is left to measure: {listed} among {agents:,} agents. Use fewer."
             )
 
     @model_validator(mode="after")

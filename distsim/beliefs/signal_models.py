@@ -8,7 +8,7 @@ import numpy as np
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.signal_settings import SignalSettings
 from distsim.compiled.jit import kernel
-from distsim.compiled.random import subkey, uniform
+from distsim.compiled.random import Stream, stream_key, subkey, uniform
 from distsim.errors import InputError
 from distsim.graphs.arrays import frozen
 from distsim.machine import in_threads
@@ -17,7 +17,7 @@ _AGENTS_PER_CALL = 16_384
 
 
 class Draws:
-    """Random numbers, one per agent, that depend only on the seed, the tick, the agent and the call's turn."""
+    """Random numbers, one per agent, set by the seed, the tick, the agent and the call's turn."""
 
     def __init__(self, key: np.uint64, tick: int, agents: np.ndarray) -> None:
         self.tick = tick
@@ -47,23 +47,24 @@ class ModelEvidence:
 
     model: SignalModel
     scenario: Scenario
-    key: np.uint64
     agents: np.ndarray
     rows: np.ndarray
     threads: int
 
-    def __call__(self, tick: int) -> None:
+    def __call__(self, seed: int, tick: int) -> None:
+        key = stream_key(seed, Stream.SIGNAL)
         truth = self.scenario.truth_at(tick)
         hypotheses = self.scenario.signals.hypotheses
 
         def fill(first: int) -> None:
             agents = self.agents[first : first + _AGENTS_PER_CALL]
-            given = self.model.log_likelihoods(agents.astype(np.int64), truth, Draws(self.key, tick, agents))
+            given = self.model.log_likelihoods(agents.astype(np.int64), truth, Draws(key, tick, agents))
             values = np.asarray(given, np.float64)
             if values.shape != (len(agents), hypotheses) or not np.isfinite(values).all():
                 raise InputError(
-                    f"log_likelihoods must return finite numbers in the shape {len(agents), hypotheses}: a row "
-                    f"for each agent and signals.hypotheses columns. At tick {tick} it returned {values!r:.200}."
+                    f"log_likelihoods must return finite numbers in the shape {len(agents), hypotheses}: "
+                    f"a row for each agent and signals.hypotheses columns. At tick {tick} it returned "
+                    f"{values!r:.200}."
                 )
             # Large constants would swamp float32.
             self.rows[first : first + len(agents), :hypotheses] = values - values[:, truth, None]

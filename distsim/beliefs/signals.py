@@ -10,14 +10,13 @@ from distsim.beliefs.parts.block import EVIDENCE, aligned_zeros, padded, row_wid
 from distsim.beliefs.parts.columns import read_columns
 from distsim.beliefs.parts.program import Program, When
 from distsim.beliefs.scenario import Scenario
-from distsim.compiled.random import Stream, stream_key
 
 
 def add_evidence(
-    program: Program, scenario: Scenario, seed: int, agents: np.ndarray, threads: int
-) -> Callable[[int], None] | None:
-    """Add the parts that fill the evidence plane. A returned function must be called before each tick."""
-    signals, key = scenario.signals, stream_key(seed, Stream.SIGNAL)
+    program: Program, scenario: Scenario, agents: np.ndarray, threads: int
+) -> Callable[[int, int], None] | None:
+    """Add the parts that fill the evidence plane. Call any returned function with the seed and each tick."""
+    signals = scenario.signals
     if signals.model is not None or signals.means is not None:
         from distsim.beliefs.signal_models import GaussianModel, ModelEvidence
 
@@ -25,7 +24,7 @@ def add_evidence(
         rows = aligned_zeros(1, (padded(len(agents)) + 1) * width)
         program.add(When.SPEAK, read_columns(halves=rows, lag=0, width=width, plane=EVIDENCE))
         model = GaussianModel(signals) if signals.model is None else signals.model
-        return ModelEvidence(model, scenario, key, agents, rows.reshape(-1, width), threads)
+        return ModelEvidence(model, scenario, agents, rows.reshape(-1, width), threads)
 
     given: Callable[[int], Any]
     if signals.tables is None:
@@ -33,16 +32,10 @@ def add_evidence(
             "halves": np.empty((-(-signals.hypotheses // 8), padded(len(agents))), np.uint8),
             "distances": np.empty(padded(len(agents)), np.float32),
         }
-        draw_senses = evidence.draw_gaussian_senses(
-            **senses,
-            split_key=stream_key(seed, Stream.SIGNAL_SPLIT),
-            distance_key=stream_key(seed, Stream.SIGNAL_DISTANCE),
-            strength=signals.strength,
-        )
-        program.add(When.PREPARE, draw_senses)
+        program.add(When.PREPARE, evidence.draw_gaussian_senses(**senses, strength=signals.strength))
 
         def given(truth: int) -> Any:
-            return evidence.gaussian_evidence(**senses, key=key, truth=truth)
+            return evidence.gaussian_evidence(**senses, truth=truth)
     else:
         symbols = signals.chances.shape[2]
         spare = [(0, 0), (0, 0), (0, (1 << (symbols - 1).bit_length()) - symbols)]
@@ -51,7 +44,7 @@ def add_evidence(
         def given(truth: int) -> Any:
             thresholds = np.pad(signals.chances[:, truth].cumsum(axis=1), spare[1:]).astype(np.float32)
             thresholds[:, symbols - 1 :] = np.inf
-            return evidence.categorical_evidence(thresholds=thresholds, log_chances=log_chances, key=key)
+            return evidence.categorical_evidence(thresholds=thresholds, log_chances=log_chances)
 
     for first, last, truth in scenario.epochs:
         program.add(When.SPEAK, given(truth), first - 1, last - 1)

@@ -5,10 +5,9 @@ import numpy as np
 from distsim.beliefs.parts.groups import dirichlet, fixed_belief, flat_dirichlet, keep_own_belief
 from distsim.beliefs.parts.program import FOREVER, Program, When
 from distsim.beliefs.scenario import Believers, Bots, Group, Scenario
-from distsim.compiled.random import Stream, stream_key
 
 
-def add_group_beliefs(program: Program, scenario: Scenario, seed: int) -> None:
+def add_group_beliefs(program: Program, scenario: Scenario) -> None:
     """A part that runs at tick t speaks for tick t + 1."""
     hypotheses = scenario.signals.hypotheses
     for code, (key, group) in enumerate(scenario.groups.items(), 1):
@@ -16,10 +15,9 @@ def add_group_beliefs(program: Program, scenario: Scenario, seed: int) -> None:
             continue
         start, stop = group.start, _stop(group)
         if isinstance(group, Bots):
-            given = {"group": code, "key": stream_key(seed, Stream.BOTS)}
             concentrations = np.full(hypotheses, group.concentration, np.float64)
             kind = flat_dirichlet if (concentrations == 1).all() else dirichlet
-            program.add(When.SPEAK, kind(**given, concentrations=concentrations), start - 1, stop - 1)
+            program.add(When.SPEAK, kind(group=code, concentrations=concentrations), start - 1, stop - 1)
         elif isinstance(group, Believers):
             for first, last, favoured in scenario.epochs if key == "debunkers" else [(start, stop, 0)]:
                 said = fixed_belief(

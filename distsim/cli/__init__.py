@@ -1,5 +1,6 @@
 """The command line: arguments in, one API call, summary out."""
 
+import signal
 import sys
 
 import typer
@@ -37,6 +38,7 @@ def _commands() -> None:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that locks are released
     try:
         app(prog_name="distsim")
     except (InputError, RunError) as error:

@@ -52,9 +52,15 @@ def uniform(key: Any, index: Any) -> Any:
     return (np.int64(subkey(key, index) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
+@inlined
+def run_key(seed: Any, stream: Any) -> Any:
+    """`stream_key` for compiled code, which passes `Stream.NAME.value`."""
+    return subkey(subkey(0, seed), stream)
+
+
 @kernel
 def _stream_key(seed: int, stream: int) -> int:
-    return subkey(subkey(0, seed), stream)
+    return run_key(seed, stream)
 
 
 def stream_key(seed: int, stream: Stream) -> np.uint64:

@@ -1,6 +1,8 @@
 """Named scalars and arrays behind one pointer, which compiled code reads as attributes."""
 
 import ctypes
+from functools import cache
+from struct import Struct
 from typing import Any
 
 from numba import types
@@ -11,19 +13,18 @@ from numba.extending import infer_getattr, lower_getattr_generic, models, regist
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 
-_SLOT = {types.int64: ctypes.c_int64, types.uint64: ctypes.c_uint64, types.float64: ctypes.c_double}
+_CODES = {types.int64: "q", types.uint64: "Q", types.float64: "d"}
 
 
 class RecordType(types.Type):
-    """Fields are 64-bit scalars or C-contiguous arrays. An array takes a slot, and one more per axis."""
+    """Fields are 64-bit scalars or C-contiguous arrays. An array is its address, then its shape."""
 
     def __init__(self, **fields: Any) -> None:
         self.fields = fields
-        self.slots: dict[str, int] = {}
-        count = 0
+        self.offsets, self.size = {}, 0
         for name, kind in fields.items():
-            self.slots[name] = count
-            count += 1 + getattr(kind, "ndim", 0)
+            self.offsets[name] = self.size
+            self.size += 8 * (1 + getattr(kind, "ndim", 0))
         super().__init__(f"Record({', '.join(fields)})")
 
     @property
@@ -31,35 +32,34 @@ class RecordType(types.Type):
         return tuple(self.fields.items())
 
 
-class Packer:
-    """Lays values out as a `RecordType` says."""
+class Record:
+    """Values laid out as a `RecordType` says, at `address`. It keeps its arrays alive."""
 
-    def __init__(self, kind: RecordType) -> None:
-        self._arrays = [
-            (name, (as_dtype(field.dtype), field.ndim) if isinstance(field, types.Array) else None)
-            for name, field in kind.fields.items()
-        ]
-        slots = [
-            _SLOT.get(field, ctypes.c_int64)
-            for field in kind.fields.values()
-            for _ in range(1 + getattr(field, "ndim", 0))
-        ]
-        fields = [(f"slot{index}", slot) for index, slot in enumerate(slots)]
-        self._layout = type("Layout", (ctypes.Structure,), {"_fields_": fields})
+    def __init__(self, kind: RecordType, values: dict[str, Any]) -> None:
+        self._layouts, self._memory = _layouts(kind), ctypes.create_string_buffer(kind.size)
+        self.address = ctypes.addressof(self._memory)
+        self._values: dict[str, Any] = {}
+        self.update({name: values[name] for name in kind.fields})
 
-    def pack(self, values: dict[str, Any]) -> ctypes.Structure:
-        """The record keeps its arrays alive."""
-        slots = []
-        for name, form in self._arrays:
-            value = values[name]
+    def update(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            layout, offset, form = self._layouts[name]
             if form is None:
-                slots.append(value)
+                layout.pack_into(self._memory, offset, value)
             else:
                 assert (value.dtype, value.ndim) == form and value.flags.c_contiguous, name
-                slots += [value.ctypes.data, *value.shape]
-        record = self._layout(*slots)
-        record.values = values
-        return record
+                layout.pack_into(self._memory, offset, value.ctypes.data, *value.shape)
+        self._values |= values
+
+
+@cache
+def _layouts(record: RecordType) -> dict[str, tuple[Struct, int, Any]]:
+    return {
+        name: (Struct("q" * (1 + kind.ndim)), record.offsets[name], (as_dtype(kind.dtype), kind.ndim))
+        if isinstance(kind, types.Array)
+        else (Struct(_CODES[kind]), record.offsets[name], None)
+        for name, kind in record.fields.items()
+    }
 
 
 register_model(RecordType)(models.OpaqueModel)
@@ -73,19 +73,19 @@ class _FieldTypes(AttributeTemplate):
         return record.fields.get(name)
 
 
-def _slot(context: Any, builder: Any, pointer: Any, index: int, kind: Any) -> Any:
+def _slot(context: Any, builder: Any, pointer: Any, offset: int, kind: Any) -> Any:
     return builder.bitcast(
-        builder.gep(pointer, [cgutils.intp_t(8 * index)]), context.get_value_type(kind).as_pointer()
+        builder.gep(pointer, [cgutils.intp_t(offset)]), context.get_value_type(kind).as_pointer()
     )
 
 
 @lower_getattr_generic(RecordType)
 def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
-    kind, first = record.fields[name], record.slots[name]
+    kind, first = record.fields[name], record.offsets[name]
     if not isinstance(kind, types.Array):
         return builder.load(_slot(context, builder, pointer, first, kind))
     shape = [
-        builder.load(_slot(context, builder, pointer, first + 1 + axis, types.intp))
+        builder.load(_slot(context, builder, pointer, first + 8 * (1 + axis), types.intp))
         for axis in range(kind.ndim)
     ]
     strides = [cgutils.intp_t(as_dtype(kind.dtype).itemsize)]
@@ -102,4 +102,4 @@ def _set_scalar(context: Any, builder: Any, signature: Any, values: Any, name: s
     record, given = signature.args
     kind = record.fields[name]
     value = context.cast(builder, values[1], given, kind)
-    builder.store(value, _slot(context, builder, values[0], record.slots[name], kind))
+    builder.store(value, _slot(context, builder, values[0], record.offsets[name], kind))

@@ -9,13 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
 """Agents per vector: two AVX2 registers, whose independent chains of arithmetic overlap."""
 
+intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which mypy cannot know
 _INT32 = ir.IntType(32)
 
 
@@ -139,7 +140,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def stream(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Store past the caches, to an address aligned to the vector's size or to 64 bytes. Call `fence` after."""
+    """Store past the caches, aligned to the vector's size or to 64 bytes. Call `fence` afterwards."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer = _address(context, builder, array, values[0], values[1], index)

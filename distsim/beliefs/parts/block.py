@@ -15,8 +15,8 @@ from numba import float32, int64, types, uint8, uint32, uint64
 from numba.core.ccallback import CFunc
 
 from distsim.compiled.jit import inlined, keep_on_disk
-from distsim.compiled.random import bits
-from distsim.compiled.records import Packer, RecordType
+from distsim.compiled.random import bits, run_key, subkey
+from distsim.compiled.records import Record, RecordType
 from distsim.compiled.vectors import LANES, convert, load
 
 BLOCK_ROWS = 512
@@ -24,6 +24,7 @@ PRIVATE, PUBLIC, EVIDENCE = range(3)
 REGULAR, PADDING = 0, 255
 
 BLOCK = RecordType(
+    seed=int64,
     tick=int64,  # listening parts finish this tick, speaking parts begin the next
     index=int64,
     first=int64,  # the block's first row
@@ -60,6 +61,12 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 
 @inlined
+def tick_key(block: Any, stream: Any) -> Any:
+    """The key of a stream's draws for the tick that is being begun."""
+    return subkey(run_key(block.seed, stream), block.tick + 1)
+
+
+@inlined
 def agent_bits(key: Any, block: Any, at: int) -> Any:
     """64 random bits for each agent of a vector."""
     return bits(key, convert(load(block.agents, block.first + at, LANES), uint64))
@@ -69,7 +76,7 @@ class Part(NamedTuple):
     """Compiled code, and the record that it is given."""
 
     entry: int
-    given: ctypes.Structure
+    given: Record
 
 
 class PartKind:
@@ -77,10 +84,9 @@ class PartKind:
 
     def __init__(self, function: Callable[..., bool], given: RecordType, runs_user_code: bool) -> None:
         self._function, self._given, self._runs_user_code = function, given, runs_user_code
-        self._packer = Packer(given)
 
     def __call__(self, **values: Any) -> Part:
-        return Part(self._compiled.address, self._packer.pack(values))
+        return Part(self._compiled.address, Record(self._given, values))
 
     @cached_property
     def _compiled(self) -> CFunc:

@@ -2,26 +2,27 @@
 
 from typing import Any
 
-from numba import float32, float64, int64, uint8, uint32, uint64
+from numba import float32, float64, int64, uint8, uint32
 
-from distsim.beliefs.parts.block import agent_bits, part
+from distsim.beliefs.parts.block import agent_bits, part, tick_key
 from distsim.compiled.functions import log, normal, normal_angle, normal_radius, sine, unit_interval
 from distsim.compiled.jit import inlined
-from distsim.compiled.random import subkey
+from distsim.compiled.random import Stream, run_key, subkey
 from distsim.compiled.vectors import LANES, convert, filled, load, look_up, multiply_add, sqrt, store, where
 
 # Bit k % 8 of `halves[k // 8, row]` tells in which half the agent puts hypothesis k.
 _GAUSSIAN = {"halves": uint8[:, ::1], "distances": float32[::1]}
 
 
-@part(**_GAUSSIAN, split_key=uint64, distance_key=uint64, strength=float64)
+@part(**_GAUSSIAN, strength=float64)
 def draw_gaussian_senses(given: Any, block: Any) -> bool:
     """Once per agent: which half of the hypotheses it tells from the other, and how well."""
-    hypotheses, key = block.hypotheses, given.distance_key
+    hypotheses, key = block.hypotheses, run_key(block.seed, Stream.SIGNAL_DISTANCE.value)
+    split_key = run_key(block.seed, Stream.SIGNAL_SPLIT.value)
     for at in range(0, block.size, LANES):
         unfilled, flags = filled(hypotheses // 2, float32, LANES), filled(0, uint32, LANES)
         for k in range(hypotheses):
-            draw = unit_interval(agent_bits(subkey(given.split_key, k), block, at))
+            draw = unit_interval(agent_bits(subkey(split_key, k), block, at))
             is_passed_over = draw * (hypotheses - k) > unfilled
             unfilled -= where(is_passed_over, filled(0, float32, LANES), 1)
             flags |= where(is_passed_over, filled(0, uint32, LANES), 1 << k % 8)
@@ -42,9 +43,9 @@ def _half(halves: Any, k: int, row: int) -> Any:
     return convert(load(halves, (k >> 3, row), LANES), uint32) & (1 << (k & 7)) == 0
 
 
-@part(**_GAUSSIAN, key=uint64, truth=int64)
+@part(**_GAUSSIAN, truth=int64)
 def gaussian_evidence(given: Any, block: Any) -> bool:
-    key, truth = subkey(given.key, block.tick + 1), given.truth
+    key, truth = tick_key(block, Stream.SIGNAL.value), given.truth
     halves, evidence, first, hypotheses = given.halves, block.evidence, block.first, block.hypotheses
     # Short loops, so that the processor overlaps the long chain of each vector with the next one's.
     ratios = evidence[truth]
@@ -68,10 +69,10 @@ def gaussian_evidence(given: Any, block: Any) -> bool:
     return True
 
 
-@part(thresholds=float32[:, ::1], log_chances=float32[:, :, ::1], key=uint64)
+@part(thresholds=float32[:, ::1], log_chances=float32[:, :, ::1])
 def categorical_evidence(given: Any, block: Any) -> bool:
     """`log_chances[k, table, symbol]`, and the truth's cumulative chances; both padded to a power of two."""
-    key, thresholds = subkey(given.key, block.tick + 1), given.thresholds
+    key, thresholds = tick_key(block, Stream.SIGNAL.value), given.thresholds
     tables, symbols = thresholds.shape
     for at in range(0, block.size, LANES):
         draw = unit_interval(agent_bits(key, block, at))

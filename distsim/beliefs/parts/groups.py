@@ -5,10 +5,10 @@ from typing import Any
 
 from numba import float32, float64, int64, uint32, uint64
 
-from distsim.beliefs.parts.block import agent_bits, part
+from distsim.beliefs.parts.block import agent_bits, part, tick_key
 from distsim.compiled.functions import log, normal, unit_interval
 from distsim.compiled.jit import inlined
-from distsim.compiled.random import subkey
+from distsim.compiled.random import Stream, subkey
 from distsim.compiled.vectors import LANES, any_lane, convert, filled, load, multiply_add, store, where
 
 
@@ -34,22 +34,22 @@ def fixed_belief(given: Any, block: Any) -> bool:
     return True
 
 
-@part(group=int64, key=uint64)
+@part(group=int64)
 def flat_dirichlet(given: Any, block: Any) -> bool:
     """Exponential variates, which normalise to a Dirichlet(1, …, 1) belief."""
     for k in range(block.hypotheses):
-        key = subkey(subkey(given.key, block.tick + 1), k)
+        key = subkey(tick_key(block, Stream.BOTS.value), k)
         for at in range(0, block.size, LANES):
             exponential = 2.0**-25 - log(unit_interval(agent_bits(key, block, at)))  # never 0
             _say(block.public, k, at, _members(block, at, given.group), log(exponential))
     return True
 
 
-@part(group=int64, key=uint64, concentrations=float64[::1])
+@part(group=int64, concentrations=float64[::1])
 def dirichlet(given: Any, block: Any) -> bool:
     """Gamma variates by Marsaglia and Tsang's method, drawn with shape + 1 and scaled down by a uniform."""
     for k in range(block.hypotheses):
-        key, shape = subkey(subkey(given.key, block.tick + 1), k), given.concentrations[k]
+        key, shape = subkey(tick_key(block, Stream.BOTS.value), k), given.concentrations[k]
         scale = shape + 2 / 3
         for at in range(0, block.size, LANES):
             said, waiting = load(block.public, (k, at), LANES), _members(block, at, given.group)

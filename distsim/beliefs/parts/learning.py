@@ -2,20 +2,21 @@
 
 from typing import Any
 
-from numba import float32, float64, uint64
+from numba import float32, float64
 
 from distsim.beliefs.parts.block import agent_bits, part
 from distsim.compiled.functions import log, unit_interval
-from distsim.compiled.random import subkey
+from distsim.compiled.random import Stream, run_key, subkey
 from distsim.compiled.vectors import LANES, load, multiply_add, store
 
 
-@part(key=uint64)
-def random_first_belief(given: Any, block: Any) -> bool:
+@part(spread=float64)
+def first_belief(given: Any, block: Any) -> bool:
+    """Random when `spread` is 1, and uniform when it is 0."""
     for k in range(block.hypotheses):
-        key = subkey(given.key, k)
+        key = subkey(run_key(block.seed, Stream.FIRST_BELIEF.value), k)
         for at in range(0, block.size, LANES):
-            store(block.private, (k, at), log(unit_interval(agent_bits(key, block, at))))
+            store(block.private, (k, at), log(unit_interval(agent_bits(key, block, at))) * given.spread)
     return True
 
 

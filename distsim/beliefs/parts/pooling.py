@@ -3,6 +3,7 @@
 Links are added in their stored order, so the sum is the same however the graph is partitioned.
 """
 
+from enum import IntEnum
 from functools import cache
 from typing import Any
 
@@ -26,6 +27,15 @@ from distsim.compiled.vectors import (
     where,
 )
 
+
+class Route(IntEnum):
+    """How speakers' beliefs reach the processor."""
+
+    CACHED, PREFETCHED, TILED, RELAYED = range(4)
+
+
+_CACHED, _TILED, _RELAYED = Route.CACHED.value, Route.TILED.value, Route.RELAYED.value
+
 LINKS = {
     "starts": int64[::1],
     "slots": uint32[::1],  # where in `heard` each link's speaker is
@@ -36,7 +46,8 @@ LINKS = {
     "relay_ahead": int64[::1],
 }
 
-_RUN = 64  # links added in float32 before moving to float64, which keeps hubs exact
+SHORT_ROW = 64
+"""Links that are added in float32. Longer rows go on in float64, which keeps hubs exact."""
 _LOOK_AHEAD = 160  # links; enough to keep every memory request slot busy
 _STREAM_AHEAD = 512
 _FAINT = 2.0 ** (LOWEST_EXPONENT * 1.44 + 24)  # a sum this small has felt the floor of `exp`
@@ -52,48 +63,38 @@ def own_weight(self_odds: float, loop_weight: float, links: int, links_weight: f
 
 
 @cache
-def geometric(width: int, weighted: bool, relayed: bool, fixed_share: bool) -> PartKind:
+def geometric(width: int, weighted: bool, route: int, fixed_share: bool) -> PartKind:
     """The base model's weighted mean of log-beliefs."""
 
-    @part(**LINKS)
+    @part(**LINKS, row_weights=float32[::1])
     def pool(given: Any, block: Any) -> bool:
         starts, slots, weights, self_odds = given.starts, given.slots, given.weights, given.self_odds
         heard = given.heard[block.tick % len(given.heard)]
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
-        ahead, link = _look_ahead(given, block, relayed), starts[block.first]
+        ahead, link = _look_ahead(given, block, route), starts[block.first]
         for row in range(block.first, block.first + block.size):
             stop = starts[uint64(row + 1)]
             links = stop - link
-            prefetch_once(slots, link + _STREAM_AHEAD)
-            prefetch_once(starts, row + 64)
-            prefetch_once(private, row * width + 256)
-            if weighted:
-                prefetch_once(weights, link + _STREAM_AHEAD)
-            if links <= _RUN:
-                said, links_weight = _add_up(
-                    heard, slots, weights, link, stop, ahead, width, weighted, relayed
-                )
+            if route == _TILED and links <= SHORT_ROW:
+                said = load(private, row * width, width)
+                weight = given.row_weights[uint64(row)] if weighted else float32(links)
+            elif links <= SHORT_ROW:
+                if route != _CACHED:
+                    prefetch_once(slots, link + _STREAM_AHEAD)
+                said, weight = _add_up(heard, slots, weights, link, stop, ahead, width, weighted, route)
             else:
                 long_sum, long_weight = filled(0, float64, width), 0.0
-                for first in range(link, stop, _RUN):
-                    last = min(stop, first + _RUN)
-                    said, links_weight = _add_up(
-                        heard, slots, weights, first, last, ahead, width, weighted, relayed
-                    )
-                    long_sum, long_weight = long_sum + convert(said, float64), long_weight + links_weight
-                said, links_weight = convert(long_sum, float32), float32(long_weight)
+                for first in range(link, stop, SHORT_ROW):
+                    last = min(stop, first + SHORT_ROW)
+                    said, weight = _add_up(heard, slots, weights, first, last, ahead, width, weighted, route)
+                    long_sum, long_weight = long_sum + convert(said, float64), long_weight + weight
+                said, weight = convert(long_sum, float32), float32(long_weight)
             own = float32(1)
             if weighted or fixed_share:
-                own = float32(
-                    own_weight(
-                        self_odds, given.loop_weights[uint64(row)] if weighted else 1.0, links, links_weight
-                    )
-                )
-            store(
-                private,
-                row * width,
-                multiply_add(load(spoken, row * width, width), own, said) / (own + links_weight),
-            )
+                loop_weight = given.loop_weights[uint64(row)] if weighted else 1.0
+                own = float32(own_weight(self_odds, loop_weight, links, weight))
+            said = multiply_add(load(spoken, row * width, width), own, said)
+            store(private, row * width, said / (own + weight))
             link = stop
         return True
 
@@ -101,15 +102,16 @@ def geometric(width: int, weighted: bool, relayed: bool, fixed_share: bool) -> P
 
 
 @inlined
-def _look_ahead(given: Any, block: Any, relayed: bool) -> int:
-    if relayed:
+def _look_ahead(given: Any, block: Any, route: int) -> int:
+    if route == _RELAYED:
         return given.relay_ahead[block.index]
     return min(_LOOK_AHEAD, len(given.slots) - given.starts[block.first + block.size])
 
 
 @inlined
-def _hear(heard: Any, slots: Any, link: int, ahead: int, width: int, relayed: bool) -> Any:
-    prefetch(heard, (link + ahead if relayed else int64(slots[uint64(link + ahead)])) * width)
+def _hear(heard: Any, slots: Any, link: int, ahead: int, width: int, route: int) -> Any:
+    if route != _CACHED:
+        prefetch(heard, (link + ahead if route == _RELAYED else int64(slots[uint64(link + ahead)])) * width)
     return load(heard, int64(slots[uint64(link)]) * width, width)
 
 
@@ -123,11 +125,11 @@ def _add_up(
     ahead: int,
     width: int,
     weighted: bool,
-    relayed: bool,
+    route: int,
 ) -> Any:
     said_sum, weight_sum = filled(0, float32, width), float32(0 if weighted else stop - link)
     while link < stop:
-        said = _hear(heard, slots, link, ahead, width, relayed)
+        said = _hear(heard, slots, link, ahead, width, route)
         if weighted:
             said_sum = multiply_add(said, weights[uint64(link)], said_sum)
             weight_sum += weights[uint64(link)]
@@ -138,7 +140,7 @@ def _add_up(
 
 
 @cache
-def selective(width: int, weighted: bool, relayed: bool, linear: bool, biased: bool) -> PartKind:
+def selective(width: int, weighted: bool, route: int, linear: bool, biased: bool) -> PartKind:
     """Pooling in which each link's weight is scaled: to 0 for a removed account, or by confirmation bias.
 
     Terms are summed as exp(exponent − shift). The shift is 0 at first; when that underflows, the row is
@@ -151,7 +153,7 @@ def selective(width: int, weighted: bool, relayed: bool, linear: bool, biased: b
         heard, sharpness = given.heard[block.tick % len(given.heard)], float32(-given.sharpness)
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
         rows = range(block.first, block.first + block.size)
-        ahead = _look_ahead(given, block, relayed)
+        ahead = _look_ahead(given, block, route)
         zero = filled(0, float32, width)
         for row in rows:
             start, stop = starts[uint64(row)], starts[uint64(row + 1)]
@@ -163,9 +165,9 @@ def selective(width: int, weighted: bool, relayed: bool, linear: bool, biased: b
                 said_sum = weight_sum = filled(0, float64, width)
                 top, links_weight, link = zero - 3e38, 0.0, start
                 while link < stop:
-                    run_stop, run_said, run_weight = min(stop, link + _RUN), zero, zero
+                    run_stop, run_said, run_weight = min(stop, link + SHORT_ROW), zero, zero
                     while link < run_stop:
-                        said = _hear(heard, slots, link, ahead, width, relayed)
+                        said = _hear(heard, slots, link, ahead, width, route)
                         weight = weights[uint64(link)] if weighted else float32(1)
                         said, scaled, top = _weigh(said, weight, view, sharpness, shift, top, linear, biased)
                         run_said, run_weight = multiply_add(said, scaled, run_said), run_weight + scaled

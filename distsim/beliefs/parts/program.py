@@ -1,17 +1,16 @@
 """Run a list of parts over every block of a shard, tick after tick, on one thread or several."""
 
-import ctypes
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from distsim.beliefs.parts.block import BLOCK, BLOCK_ROWS, Part
 from distsim.compiled.jit import kernel
-from distsim.compiled.vectors import add_atomically
+from distsim.compiled.records import Record
+from distsim.compiled.vectors import add_atomically, intrinsic
 from distsim.errors import InputError
 from distsim.machine import in_threads
 
@@ -33,7 +32,7 @@ class When:
 class Program:
     """Phases run one after another. Within a phase, each block passes through the parts in order."""
 
-    def __init__(self, desks: list[Any]) -> None:
+    def __init__(self, desks: list[Record]) -> None:
         self._desks = desks
         self._kept: list[Part] = []
         self._parts: list[tuple[int, ...]] = []
@@ -42,7 +41,7 @@ class Program:
     def add(self, when: int, part: Part, first_tick: int = 0, last_tick: int = FOREVER) -> range:
         """Returns the part's position, for a phase of its own."""
         self._kept.append(part)
-        self._parts.append((when, first_tick, last_tick, part.entry, ctypes.addressof(part.given)))
+        self._parts.append((when, first_tick, last_tick, part.entry, part.given.address))
         return range(len(self._parts) - 1, len(self._parts))
 
     def __len__(self) -> int:
@@ -60,7 +59,7 @@ class Program:
 
     def run(self, when: int, first_tick: int, last_tick: int) -> None:
         if len(self._desks) == 1:
-            desk = ctypes.addressof(self._desks[0])
+            desk = self._desks[0].address
             _check(_run(self._part_table, self._phase_table, desk, when, first_tick, last_tick, _ALONE, 0))
             return
         for tick in range(first_tick, last_tick + 1):
@@ -73,8 +72,8 @@ class Program:
         claim = max(1, blocks // (_CLAIMS_PER_THREAD * len(self._desks)))
         claimed = np.zeros(1, np.int64)
 
-        def work(desk: ctypes.Structure) -> bool:
-            return _run(self._part_table, phase, ctypes.addressof(desk), when, tick, tick, claimed, claim)
+        def work(desk: Record) -> bool:
+            return _run(self._part_table, phase, desk.address, when, tick, tick, claimed, claim)
 
         _check(all(in_threads(work, self._desks[:blocks], len(self._desks))))
 

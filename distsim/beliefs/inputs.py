@@ -1,0 +1,43 @@
+"""A scenario with its graph, from any of the forms that the API takes."""
+
+import os
+from typing import Any
+
+from distsim.beliefs.loading import Overrides, ScenarioSource, describe, read_settings, with_values
+from distsim.beliefs.scenario import Scenario
+from distsim.graphs.adjacency import Graph
+from distsim.machine import cores
+from distsim.storage.fingerprint import fingerprint
+
+_KEYS_FOR_ANY_GRAPH = {"directed", "reverse", "self_weight", "partitioner"}
+
+
+class Inputs:
+    """`settings` and `hashes` are what `run.json` records. A given graph replaces the scenario's own."""
+
+    def __init__(
+        self, scenario: ScenarioSource, overrides: Overrides, graph: Any, signals: Any, threads: int | None
+    ) -> None:
+        settings, is_file = read_settings(scenario, overrides), isinstance(graph, str | os.PathLike)
+        if signals is not None:
+            settings = with_values(settings, {"signals.model": signals})
+        if graph is not None:
+            kept = Scenario.parse(settings).graph.model_dump(include=_KEYS_FOR_ANY_GRAPH)
+            settings = read_settings(settings | {"graph": kept | {"path": graph if is_file else None}})
+        self.scenario, self._threads = Scenario.parse(settings), threads or cores()
+        self.settings, self.hashes = describe(self.scenario)
+        self.given_graph = None if graph is None or is_file else self._read(graph)
+        if self.given_graph:
+            self.settings["graph"]["path"] = f"<{type(graph).__name__}>"
+            self.hashes["graph"] = fingerprint(self.given_graph)
+
+    def whole_graph(self) -> Graph | None:
+        """Reads the file, if there is one. None for a synthetic graph."""
+        path = self.scenario.graph.path
+        return self._read(path) if path else self.given_graph
+
+    def _read(self, source: Any) -> Graph:
+        from distsim.graphs.reading import read_graph
+
+        graph = self.scenario.graph
+        return read_graph(source, directed=graph.directed, reverse=graph.reverse, threads=self._threads)
