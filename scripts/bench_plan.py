@@ -2,10 +2,12 @@
 
 import sys
 
+import numpy as np
 from timing import seconds, show
 
 from distsim.beliefs.quick import quick_run
 from distsim.beliefs.scenario import Scenario
+from distsim.graphs.building import from_arcs
 from distsim.machine import cores
 from distsim.planning.choosing import choose
 from distsim.planning.situation import Situation
@@ -13,16 +15,26 @@ from distsim.planning.situation import Situation
 CASES = {
     "small": [("barabasi-albert", 100_000, 100, False)],
     "usual": [
-        ("erdos-renyi", 1_000_000, 1000, False),
         ("barabasi-albert", 1_000_000, 1000, False),
         ("barabasi-albert", 1_000_000, 1000, True),
+        ("followers", 1_000_000, 1000, False),
     ],
     "tenfold": [("barabasi-albert", 10_000_000, 10_000, False)],
 }
 
 
+def followers(nodes):
+    """Directed, with a few famous accounts, and a fifth who follow no one."""
+    random = np.random.default_rng(1)
+    listeners = random.choice(np.flatnonzero(random.random(nodes) < 0.8), 10 * nodes)
+    return from_arcs(nodes, listeners, random.random(10 * nodes) ** 2 * nodes, both_ways=False)
+
+
 def situation(kind, nodes, removing):
-    scenario = Scenario.parse({"graph": {"kind": kind, "nodes": nodes}, "conspirators": {"fraction": 0.15}})
+    roles = {"conspirators": {"fraction": 0.15}}
+    if kind == "followers":
+        return Situation(Scenario.parse(roles), followers(nodes), removing, cores())
+    scenario = Scenario.parse({"graph": {"kind": kind, "nodes": nodes}, **roles})
     return Situation(scenario, None, removing, cores())
 
 
@@ -30,7 +42,7 @@ def times(kind, nodes, count, removing):
     given = situation(kind, nodes, removing)
     return (
         seconds(lambda: choose(given, count), 1, warm=False),
-        seconds(lambda: quick_run(given.scenario, 1, given.graph, cores()), 1, warm=False),
+        seconds(lambda: quick_run(given.scenario, 1, given.graph, cores()), 1, warm=nodes <= 1_000_000),
     )
 
 

@@ -60,23 +60,27 @@ class Network:
     def settle(self, rows: Rows, gate: np.ndarray, source: np.ndarray, ticks: int) -> np.ndarray:
         """From x = source, repeat z = (loops + links) x, x = gate z + source. Returns the last z.
 
-        Stops early once x has settled. The result is the same on any number of threads.
+        Stops early once x is still, or moves in a straight line, as it does where no fixed belief is heard.
+        The result is the same on any number of threads.
         """
         source = np.ascontiguousarray(source, np.float32)
-        now, then = source.copy(), np.empty_like(source)
+        now, then = source.copy(), np.zeros_like(source)
         tolerance = 1e-3 if self.is_large else 2e-5
         spans = list(pairwise([*range(0, self.nodes, _ROWS_PER_TASK), self.nodes]))
 
         def advance(gate: np.ndarray, source: np.ndarray) -> Iterator[float]:
-            def step(span: tuple[int, int]) -> tuple[float, float]:
+            def step(span: tuple[int, int]) -> tuple[float, float, float]:
                 return _step(*rows, self.loops, gate, source, now, then, *span)
 
             return map(sum, zip(*in_threads(step, spans, self._threads), strict=True))
 
-        for _ in range(ticks - 1):
-            change, size = advance(gate, source)
+        for left in reversed(range(ticks - 1)):
+            change, bend, size = advance(gate, source)
             now, then = then, now
             if change <= tolerance * size:
+                break
+            if bend * left <= tolerance * size:
+                now += left * (now - then)
                 break
         advance(np.ones_like(gate), np.zeros_like(source))
         return then
@@ -106,8 +110,9 @@ def _step(
     then: np.ndarray,
     first: int,
     stop: int,
-) -> tuple[float, float]:
-    change = size = filled(0, np.float32, RIVALS)
+) -> tuple[float, float, float]:
+    """`then` holds the step before `now`, and receives the step after it."""
+    change = bend = size = filled(0, np.float32, RIVALS)
     ahead = np.uint64(min(_LOOK_AHEAD, len(ends) - starts[stop]))
     for row in range(first, stop):
         old = load(now, row * RIVALS, RIVALS)
@@ -117,7 +122,8 @@ def _step(
             said = load(now, np.int64(ends[link]) * RIVALS, RIVALS)
             heard = multiply_add(said, weights[link], heard) if len(weights) else heard + said
         new = multiply_add(heard, gate[row], load(source, row * RIVALS, RIVALS))
+        bend += absolute((new - old) - (old - load(then, row * RIVALS, RIVALS)))
         store(then, row * RIVALS, new)
         change += absolute(maximum(new, _CONVINCED) - maximum(old, _CONVINCED))
         size += absolute(maximum(new, _CONVINCED))
-    return total(change), total(size)
+    return total(change), total(bend), total(size)

@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from distsim.beliefs.quick import quick_run
 from distsim.beliefs.scenario import Scenario
@@ -96,3 +97,16 @@ def test_harm_adds_up_to_the_gain_of_removing_every_conspirator():
     baseline = given.forecast
     _, harm = exposure_and_harm(baseline, given.conspirators)
     assert harm.sum() == pytest.approx(exact_gain(baseline, given.conspirators) / 32, rel=1e-3)
+
+
+@pytest.mark.parametrize("ticks", [1, 2, 40, 3000])
+def test_stopping_early_gives_what_every_pass_would(ticks):
+    given = situation(weighted=False, nodes=600, ticks=ticks)
+    graph, forecast = given.graph, given.forecast
+    assert (np.diff(graph.starts)[forecast.measured] == 0).any()  # these drift for ever
+    heard = sparse.csr_array((np.ones(len(graph.speakers)), graph.speakers, graph.starts), (600, 600))
+    heard += sparse.eye_array(600)
+    matrix, pooled = heard / heard.sum(axis=1)[:, None], np.zeros((600, 4))
+    for _ in range(forecast.expected.tick):
+        pooled = matrix @ (forecast.gate[:, None] * pooled + forecast.expected.source)
+    np.testing.assert_allclose(forecast.truthfulness, 1 / (1 + np.exp(pooled[:, :3]).sum(axis=1)), atol=0.005)
