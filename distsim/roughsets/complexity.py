@@ -34,31 +34,33 @@ class _Region(NamedTuple):
 def measure(approximation: Approximation) -> Measured:
     table, is_fuzzy = approximation.table, approximation.model.is_fuzzy
     classes = range(len(table.classes))
-    found = map_work(_fuzzy_class if is_fuzzy else _crisp_class, classes, approximation, None, "Measuring")
+    of_class = _fuzzy_class if is_fuzzy else _crisp_class
+    if len(table.points) < _BLOCK:  # threads would mostly wait for the interpreter
+        found = [of_class(index, approximation) for index in classes]
+    else:
+        found = map_work(of_class, classes, approximation, None, "Measuring")
     (lower, ic), (boundary, ec) = np.array([regions for regions, _ in found]).transpose(1, 2, 0)
-    complexity = pl.DataFrame(
-        {
-            "class": table.classes,
-            "size": np.bincount(table.cell_classes, table.cell_sizes).astype(np.int64),
-            "lower_size": lower,
-            "boundary_size": boundary,
-            "upper_size": lower + boundary,
-            "def": pl.Series(boundary / np.where(lower + boundary, lower + boundary, np.nan)).fill_nan(None),
-            "ic": ic,
-            "ec": ec,
-        }
-    )
+    upper = lower + boundary
+    complexity = {
+        "class": table.classes,
+        "size": np.bincount(table.cell_classes, table.cell_sizes).astype(np.int64),
+        "lower_size": lower,
+        "boundary_size": boundary,
+        "upper_size": upper,
+        "def": pl.Series(boundary / np.where(upper, upper, np.nan), nan_to_null=True),
+        "ic": ic,
+        "ec": ec,
+    }
     pieces = [piece for _, class_pieces in found for piece in class_pieces]
-    details = pl.DataFrame({name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]})
-    details = details.with_columns(
-        table.classes.gather(details["class"]).alias("class"), pl.col("size").cast(pl.Int64)
-    )
+    details: dict[str, Any] = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    details |= {name: details[name].astype(np.int64) for name in ("size", "members") if name in details}
+    details["class"] = table.classes[details["class"]]
     if is_fuzzy:
-        return Measured(complexity, None, details)
-    region = pl.when("region").then(pl.lit("core")).otherwise(pl.lit("boundary")).alias("region")
-    places = table.points[details["point"]].select(pl.all().name.prefix("at_"))
-    parts = details.drop("point").with_columns(region, pl.col("members").cast(pl.Int64))
-    return Measured(complexity, parts.with_columns(c for c in places if c.name not in parts.columns), None)
+        return Measured(pl.DataFrame(complexity), None, pl.DataFrame(details))
+    details["region"] = pl.Series(["boundary", "core"])[details["region"].astype(np.uint32)]
+    for column in table.points[details.pop("point")]:
+        details.setdefault(f"at_{column.name}", column)
+    return Measured(pl.DataFrame(complexity), pl.DataFrame(details), None)
 
 
 def _crisp_class(index: int, approximation: Approximation) -> tuple[list[_Region], list[dict[str, Any]]]:

@@ -62,7 +62,7 @@ def distances_to_classes(space: Space, is_member: list[np.ndarray], address: str
 
 
 def _search(share: tuple[int, slice], shared: tuple[Any, ...]) -> np.ndarray:
-    from distsim.roughsets.tree import find_nearest
+    from distsim.roughsets.tree_search import find_nearest
 
     (index, leaves), (trees, queries, slots, is_member, metric, reach) = share, shared
     best = ~is_member[index][slots[leaves].ravel()] * reach
@@ -82,7 +82,7 @@ def components(space: Space) -> np.ndarray:
                 frontier, waiting = waiting[is_near], waiting[~is_near]
                 labels[frontier] = seed
     else:
-        from distsim.roughsets.tree import find_components
+        from distsim.roughsets.tree_search import find_components
 
         labels = find_components(points, metric, reach)
     firsts = np.full(len(points), len(points))

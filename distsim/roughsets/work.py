@@ -56,7 +56,7 @@ class Rows:
 
     @classmethod
     def read(cls, table: Any, kinds: dict[str, Any], address: str | None, **options: Any) -> "Rows":
-        if address is None or not table.files:
+        if address is None or len(table.files) < 2:  # one file is read sooner on all of this machine's cores
             return cls([table.scan(kinds, **options)])
         from distsim.distributed.visibility import require_shared_files
 

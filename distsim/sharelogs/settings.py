@@ -1,11 +1,14 @@
 """The settings of `disorder`."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
+import polars as pl
 from pydantic import Field, field_validator, model_validator
 
 from distsim.errors import suggest
+from distsim.roughsets.spellings import folded_text
 from distsim.settings import Settings
 
 PAPER_MODELS = ("rs:levels=4", "rs:levels=6", "prs", "frs", "fvprs:alpha=0.03", "fvprs:alpha=0.05")
@@ -47,7 +50,7 @@ class DisorderSettings(Settings):
     @field_validator("labels", mode="before")
     @classmethod
     def _fold_labels(cls, labels: dict[Any, Any]) -> dict[str, str]:
-        return {fold_label(value): fold_label(meaning) for value, meaning in labels.items()}
+        return dict(zip(fold_labels(labels), fold_labels(labels.values()), strict=True))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -63,6 +66,7 @@ class DisorderSettings(Settings):
         return self
 
 
-def fold_label(value: Any) -> str:
-    """A label as it is compared: 1, 1.0 and "1" are the same, as are "Fake " and "fake"."""
-    return str(value).strip().casefold().removesuffix(".0")
+def fold_labels(labels: Iterable[Any]) -> pl.Series:
+    """Labels as they are compared: 1, 1.0 and "1" are the same, as are "Fake " and "fake"."""
+    typed = pl.DataFrame({"label": list(map(str, labels))}, {"label": pl.String})
+    return typed.select(folded_text("label").str.strip_suffix(".0")).to_series()

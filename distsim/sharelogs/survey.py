@@ -10,8 +10,9 @@ from functools import partial
 import polars as pl
 
 from distsim.errors import InputError
+from distsim.roughsets.spellings import folded_text
 from distsim.sharelogs.log import STORY_FACTS, Log
-from distsim.sharelogs.settings import DisorderSettings, fold_label
+from distsim.sharelogs.settings import DisorderSettings, fold_labels
 
 LeftOut = Counter[tuple[str, str]]
 """How many were left out, by what they are (rows, shares, stories, users) and why."""
@@ -90,7 +91,7 @@ def take_survey(log: Log, settings: DisorderSettings, left_out: LeftOut) -> Surv
     stories = stories.join(usable, on="news_id", how="semi").sort("news_id").with_row_index("story")
     count, first, last = usable.select(pl.sum("dated"), pl.min("first"), pl.max("last")).row(0)
     left_out["rows", "of stories without one usable label"] += int(seen["dated"].sum()) - count
-    return Survey(rows, count, first, last, stories, _code_users(log, usable))
+    return Survey(rows, count, first, last, stories, _code_users(log, seen))
 
 
 def _survey_part(events: pl.LazyFrame, facts: list[str]) -> pl.DataFrame:
@@ -122,18 +123,17 @@ def _label_stories(
     blank = pl.DataFrame(schema={"label": pl.String, "topic": pl.String})
     claims = pl.concat([seen, *listed, blank], how="diagonal_relaxed")
     meanings = {"fake": "fake", "real": "real"} | settings.labels
-    spellings = {value: fold_label(value) for value in claims["label"].drop_nulls().unique().sort()}
+    typed = claims["label"].drop_nulls().unique().sort()
+    spellings = dict(zip(typed, fold_labels(typed), strict=True))
     if unknown := [value for value, folded in spellings.items() if folded not in meanings]:
         story = claims.filter(label=unknown[0])["news_id"].min()
         raise InputError(
             f"Column {log.names['label']!r} holds {', '.join(map(repr, unknown[:5]))} (story {story!r} is "
             f"{unknown[0]!r}), but labels are fake and real. Say what each means, as in "
-            f"--label '{unknown[0]}=fake', =real or =skip."
+            f"--label {unknown[0] + '=fake'!r}, =real or =skip."
         )
     meaning = {value: meanings[folded] for value, folded in spellings.items()}
-    claims = claims.with_columns(
-        pl.col("label").replace(meaning), pl.col("topic").cast(pl.String).str.strip_chars().str.to_lowercase()
-    )
+    claims = claims.with_columns(pl.col("label").replace(meaning), folded_text("topic"))
     facts = pl.col(STORY_FACTS)
     stories = claims.group_by("news_id").agg(facts.min(), facts.max().name.prefix("other_")).sort("news_id")
     for fact in STORY_FACTS:

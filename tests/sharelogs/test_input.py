@@ -138,6 +138,12 @@ def test_what_is_left_out_is_counted():
     assert "undated" in str(result)
 
 
+def test_an_undated_row_may_have_the_least_user_and_its_own_spelling_of_the_label():
+    log = LOG.with_columns(pl.col("user_id") + 5)
+    stray = log[:1].with_columns(pl.col("label").str.to_uppercase() + ".", user_id=0, timestamp=None)
+    assert_same_findings(run(pl.concat([log, stray], how="vertical_relaxed")), run())
+
+
 def test_instants_before_the_log_and_windows_without_stories_are_inconclusive():
     result = run(at=["2023-01-01", START, "2024-01-20T12:00", "2025-01-01", "2026-01-01"])
     assert result.instants["users"].to_list()[:2] == [0, 0]
