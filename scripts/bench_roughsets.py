@@ -83,7 +83,7 @@ def fuzzy_memberships(rows: int, columns: int, at_least: float | None) -> None:
         np.testing.assert_allclose(found["ours"], found["peer"], atol=1e-9)
         assert (found["ours"][:, 0] == 1).mean() < 0.05, "too many distances are at the cap"
         show(
-            f"FRS memberships, {rows:,} × {columns}, {t_norm} / fuzzy-rough-learn on all cores",
+            f"FRS memberships, {rows:,} × {columns}, {t_norm} / fuzzy-rough-learn",
             *times,
             at_least,
         )
@@ -123,6 +123,9 @@ def many_classes() -> None:
     for rows, columns in SHAPES:
         times = [in_memory(continuous(rows, columns, classes), model="frs") for classes in (50, 2)]
         show(f"frs, {rows:,} × {columns}, 50 classes / two", *times, at_most=10)
+    for radius in 0.001, 0.02:
+        times = [in_memory(continuous(10**6, 2, classes), model="nrs", radius=radius) for classes in (50, 2)]
+        show(f"nrs, radius {radius}, 1,000,000 × 2, 50 classes / two", *times, at_most=10)
 
 
 def run(size: str) -> None:

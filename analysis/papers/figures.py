@@ -1,5 +1,6 @@
 """Draw the nine figures of the first paper and the five of the second."""
 
+import numpy as np
 import polars as pl
 from drawing import curve, heat_map, histogram, panels
 from experiments import (
@@ -63,13 +64,19 @@ def dissonance(run):
 
 
 def one_agent(_):
-    figure, axes = panels(3, "One regular agent's belief in the truth", sharey=True)
+    figure, axes = panels(
+        3, "Belief in the truth of one regular agent, whose dissonance is the median", sharey=True
+    )
+    everyone = {"record.trajectories": range(100)}
     results = {
-        share: distsim.simulate(STUDIES / "one-agent.toml", overrides={CONSPIRATORS: share})
+        share: distsim.simulate(STUDIES / "one-agent.toml", overrides={CONSPIRATORS: share, **everyone})
         for share in (0.01, 0.12, 0.5)
     }
     # Those who are regular among the most conspirators are regular among fewer too.
-    node = results[0.5].agents.filter(pl.col("role") == "regular")["node"].min()
+    regular = results[0.5].agents.filter(role="regular").select("node")
+    gaps = results[0.12].trajectories.join(regular, "node").group_by("node")
+    ranked = gaps.agg(gap=(pl.col("public_4") - pl.col("private_4")).abs().mean()).sort("gap")
+    node = ranked["node"][ranked.height // 2]
     for panel, (share, result) in zip(axes, results.items(), strict=True):
         agent = where(result.trajectories, {"node": node})
         for belief, width in ("public", 0.8), ("private", 1.6):
@@ -95,10 +102,10 @@ def debunkers_over_time(run):
 
 
 def debunkers_dissonance(run):
-    figure, (left, right) = panels(2, "Dissonance under debunkers (dashed: as many as conspirators)")
+    figure, (left, right) = panels(2, "Dissonance under debunkers (dots and dashes: as many as conspirators)")
     by_conspirators(left, run["debunkers"].points, DEBUNKERS, "dissonance")
     for line, share in zip(list(left.lines), (0.1, 0.2, 0.4), strict=True):
-        left.axvline(share, color=line.get_color(), linestyle="--", linewidth=0.8)
+        left.plot(share, np.interp(share, *line.get_data()), "o", color=line.get_color())
     heat_map(right, run["debunkers-map"].points, DEBUNKERS, CONSPIRATORS, "dissonance")
     right.plot([0, 0.42], [0, 0.42], "w--", linewidth=0.8)
     return figure

@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from distsim.errors import InputError
 from distsim.progress import notice
@@ -50,10 +51,9 @@ def live_nodes() -> list[Machines]:
 
 def autoscaler_nodes() -> list[Machines]:
     """The nodes that the cluster could have, as far as that is known here. Nothing without an autoscaler."""
-    import ray
     import yaml
 
-    nodes = ray._private.worker.global_worker.gcs_client.get_all_node_info().values()
+    nodes = _head().get_all_node_info().values()
     if not any(node.is_head_node and node.instance_id for node in nodes):  # only autoscalers name instances
         return []
     launcher_file = Path.home() / "ray_bootstrap_config.yaml"
@@ -92,19 +92,23 @@ def require_room(workers: int, *, cpus: float, memory: float = 0, what: str, fix
 
 def _autoscaler_refuses(bundles: list[dict[str, float]]) -> bool:
     """Only the autoscaler knows all its limits, and it tells them only by its verdict on a real request."""
-    import ray
-    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
     from ray.util.placement_group import placement_group, remove_placement_group
 
-    client = ray._private.worker.global_worker.gcs_client
     group, deadline = placement_group(bundles), time.monotonic() + _VERDICT_SECONDS
     try:
         while time.monotonic() < deadline and not group.wait(0.5):
             state = GetClusterStatusReply.FromString(
-                client.get_cluster_status(timeout_s=10)
+                _head().get_cluster_status(timeout_s=10)
             ).autoscaling_state
             if any(group.id.hex() in refused.details for refused in state.infeasible_gang_resource_requests):
                 return True
         return False
     finally:
         remove_placement_group(group)
+
+
+def _head() -> Any:
+    from ray.experimental.internal_kv import internal_kv_get_gcs_client
+
+    return internal_kv_get_gcs_client()

@@ -18,9 +18,9 @@ with distsim.connect("local"):  # or a cluster's address
         run_config=tune.RunConfig(storage_path=str(Path("tune-results").absolute()), verbose=0),
     ).fit()
 
-enough = [trial for trial in trials if trial.metrics["truthfulness"] >= GOAL]
-best = min(enough, key=lambda trial: trial.config["debunkers.fraction"])
+enough = trials.get_dataframe().query("truthfulness >= @GOAL")
+best = enough.sort_values("config/debunkers.fraction").iloc[0]
 print(
-    f"{round(best.config['debunkers.fraction'] * AGENTS)} debunkers bring truthfulness to "
-    f"{best.metrics['truthfulness']:.3f} ± {best.metrics['truthfulness_se']:.3f}"
+    f"{round(best['config/debunkers.fraction'] * AGENTS)} debunkers bring truthfulness to "
+    f"{best['truthfulness']:.3f} ± {best['truthfulness_se']:.3f}"
 )

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from distsim.reports import regions
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, colours, date_axis, label, legend, panels, spaced
-from distsim.sharelogs.verdicts import describe_window, moment
+from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window, moment
 
 _LABELS = {"fake": RED, "real": BLUE}
 _MOST_GROUPS = 4
@@ -99,7 +99,7 @@ def content(result: Any) -> Content:
         f"{facts['real_stories']:,} real stories by {facts['users']:,} users were kept."
     )
     tables = {
-        "Verdicts": _verdicts(result.verdicts),
+        "Verdicts": _verdicts(result.verdicts.filter(pl.col("reason") != NEEDS_SENTIMENT)),
         "Milestones": result.milestones.drop(["topic"] * (not result.milestones["topic"].count())),
         "Complexity at the last instant": complexity.filter(instant=complexity["instant"].max()).drop(
             "instant"

@@ -129,7 +129,7 @@ def legend(figure: Figure, title: str | None = None) -> None:
 
 
 def date_axis(axes: Axes) -> None:
-    locator = AutoDateLocator(minticks=2, maxticks=6, tz="UTC")
+    locator = AutoDateLocator(minticks=2, maxticks=5, tz="UTC")
     axes.xaxis.set(
         major_locator=locator, major_formatter=ConciseDateFormatter(locator, tz="UTC", show_offset=True)
     )

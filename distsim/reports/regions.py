@@ -40,7 +40,7 @@ def crossed(table: pl.DataFrame, down: str, rows: Sequence, across: str, columns
 def draw_parts(grid: list[list[Panel]], names: Sequence[str], unit: str, figure: Figure) -> None:
     """Parts placed by two `at_` columns, or one. Those that then coincide are drawn as one."""
     places = [f"at_{name}" for name in names]
-    keys: list[Any] = ["region", *map(pl.selectors.by_name, places)]
+    keys = ["region", *places]
 
     def largest(parts: pl.DataFrame) -> pl.DataFrame:
         merged = parts.group_by(keys).agg(pl.col("size").sum())

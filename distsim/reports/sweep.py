@@ -115,7 +115,7 @@ def _groups(table: pl.DataFrame, keys: list[str]) -> list[tuple[str | None, pl.D
 def _along(axes: Axes, column: pl.Series) -> pl.Expr:
     """Set up the horizontal axis for a key, and give its values' places on it."""
     axes.set_xlabel(label(column.name))
-    values, key = column.unique().sort(), pl.selectors.by_name(column.name).as_expr()
+    values, key = column.unique().sort(), pl.col(column.name)
     if column.dtype.is_numeric() and not column.has_nulls():
         if (
             len(values) > 2

@@ -4,9 +4,11 @@ import sys
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from distsim.machine import cores, in_threads, require_memory
 from distsim.roughsets.metrics import CHEBYSHEV, MANHATTAN, Space
+from distsim.roughsets.table import distinct_rows
 from distsim.roughsets.work import map_work
 
 _SCAN_BLOCK = 1 << 15
@@ -81,6 +83,8 @@ def components(space: Space) -> np.ndarray:
                 is_near = _scan(points[waiting], points[frontier], metric) < reach
                 frontier, waiting = waiting[is_near], waiting[~is_near]
                 labels[frontier] = seed
+    elif (settled := _components_of_squares(space)) is not None:
+        labels = settled
     else:
         from distsim.roughsets.tree_search import find_components
 
@@ -88,6 +92,25 @@ def components(space: Space) -> np.ndarray:
     firsts = np.full(len(points), len(points))
     np.minimum.at(firsts, labels, np.arange(len(points)))
     return (np.cumsum(firsts[labels] == np.arange(len(points))) - 1)[firsts[labels]]
+
+
+def _components_of_squares(space: Space) -> np.ndarray | None:
+    """With a wide radius, one point from each small square of a grid often settles the components.
+
+    Linking those points at the radius can only miss links, and linking them two diagonals further can only
+    add some. If both give as many components, they are the true ones.
+    """
+    points, metric, reach = space
+    diagonal = np.sqrt(reach) / 2
+    side, axes = diagonal / np.sqrt(points.shape[1]), np.ascontiguousarray(points.T)
+    if np.log(np.ptp(axes, axis=1) / side + 2).sum() > np.log(len(points) / 4):
+        return None
+    steps = {str(index): ((axis - axis.min()) / side).astype(int) for index, axis in enumerate(axes)}
+    squares, positions = distinct_rows(pl.DataFrame(steps))
+    chosen = np.empty(len(squares), np.intp)
+    chosen[positions] = np.arange(len(points))
+    fewest, most = (components(Space(points[chosen], metric, at)) for at in ((4.01 * diagonal) ** 2, reach))
+    return most[positions] if fewest.max() == most.max() else None
 
 
 def _scan(queries: np.ndarray, targets: np.ndarray, metric: int) -> np.ndarray:

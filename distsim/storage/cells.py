@@ -52,7 +52,7 @@ def first_fit(sample: pl.Series, readings: Iterable[Reading]) -> Reading | None:
 
 
 def column(sample: pl.Series) -> pl.Expr:
-    return pl.selectors.by_name(sample.name).as_expr()
+    return pl.col(sample.name)
 
 
 def clean(cell: pl.Expr) -> pl.Expr:
@@ -106,7 +106,7 @@ def as_id(sample: pl.Series, trusted: bool) -> Reading:
         return first_fit(sample, [whole]) or as_text(sample, trusted)
     if sample.dtype != pl.String or trusted:
         return as_text(sample, trusted)
-    if reading := first_fit(sample, _exact_integers(cell)):
+    if reading := first_fit(sample, [_plain_integers(cell), _spelt_integers(cell)]):
         return reading
     if len(lost := sample.filter(sample.str.contains(r"^\d[.,]\d+[eE]\+\d\d$"))):
         raise _rounded_id(lost[0])
@@ -158,8 +158,11 @@ def as_found(sample: pl.Series, trusted: bool, mark: str | None, dotted: bool) -
         return first_fit(sample, [whole]) or Reading(cell)
     if sample.dtype != pl.String:
         return Reading(cell)
-    if not trusted and (reading := first_fit(sample, _exact_integers(cell)[:1])):
-        return reading
+    if not trusted and sample.cast(pl.Float64, strict=False).count() == sample.count():
+        if not dotted and sample.str.contains(".", literal=True).any():
+            return checked(cell, cell.cast(pl.Float64, strict=False), pl.Float64)
+        if reading := first_fit(sample, [_plain_integers(cell)]):
+            return reading
     cells = values(sample, tidied(cell)).drop_nulls()
     is_code = cells.str.contains(r"^(0\d+|\d{19,})$").any()
     if is_code or 2 * cells.str.contains(r"^[-+(]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?[)-]?$").sum() < len(cells):
@@ -168,7 +171,10 @@ def as_found(sample: pl.Series, trusted: bool, mark: str | None, dotted: bool) -
         return first_fit(sample, [] if trusted else [checked(tidied(cell), truth)]) or as_text(
             sample, trusted
         )
-    reading = as_number(sample, mark, dotted)
+    try:
+        reading = as_number(sample, mark, dotted)
+    except BadCell as bad:
+        raise BadCell(bad.cell, f"{bad.problem} If these are categories, declare them nominal.") from None
     return Reading(as_text(sample, trusted).value, reading.misfit) if trusted else reading
 
 
@@ -180,15 +186,19 @@ def decimal_mark(cells: pl.Series) -> str | None:
     return shown[0] if len(shown) == 1 else None
 
 
-def _exact_integers(cell: pl.Expr) -> list[Reading]:
-    """Integers that are written back as they were read, then those that pandas and R write as floats."""
+def _plain_integers(cell: pl.Expr) -> Reading:
+    """Integers from 0 up that would be written back just as they were read."""
     number = cell.cast(pl.Int64, strict=False)
     padded = (cell < "1") & (cell != "0")
-    plain = Reading(number, padded | (cell.is_not_null() & number.is_null()), pl.Int64)
+    return Reading(number, padded | (cell.is_not_null() & number.is_null()), pl.Int64)
+
+
+def _spelt_integers(cell: pl.Expr) -> Reading:
+    """Integers among spaces and gaps, or as pandas and R write them when they hold them as floats."""
     tidy = tidied(cell).replace(["nan", "NaN"], None)
     exact = tidy.str.extract(r"^(0|-?[1-9]\d*)([.,]0+)?$").cast(pl.Int64, strict=False)
     power = tidy.str.extract(r"^([1-9](\.\d+)?e\+0\d)$").cast(pl.Float64)
-    return [plain, checked(tidy, pl.coalesce(exact, pl.when(power % 1 == 0).then(power.cast(pl.Int64))))]
+    return checked(tidy, pl.coalesce(exact, pl.when(power % 1 == 0).then(power.cast(pl.Int64))))
 
 
 def _spelt_number(cell: pl.Expr, mark: str) -> pl.Expr:

@@ -22,7 +22,7 @@ from distsim.storage.sources import is_url
 SURPLUS = "\0surplus"
 """A column past the last, which fails to parse, or is filled, where a row has too many cells."""
 
-_HEAD_LINES = 200
+_HEAD_LINES, _HEAD_ROWS = 5000, 200  # the first allows for long comments
 _BLOCK, _STRETCH = 1 << 18, 1 << 23
 COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
 
@@ -44,12 +44,14 @@ class DelimitedFile:
         if head is None or re.search("\r[^\n]", head):
             self._source = text.read_utf8(file)
             head = self._head() or ""
+        # Polars reads far ahead for a few rows. Without quotes, whole lines are sure to be whole rows.
+        self._plain_head = head.encode() if self.size > 4 * text.BLOCK and '"' not in head else None
         self._find_layout(head)
 
-    def scan(self, types: Mapping[str, pl.DataType | type[pl.DataType]]) -> pl.LazyFrame:
+    def scan(self, types: Mapping[str, type[pl.DataType]], head_only: bool = False) -> pl.LazyFrame:
         """Every column and `SURPLUS`, as text unless `types` says otherwise."""
         return pl.scan_csv(
-            self._source,
+            (head_only and not self._is_rewritten and self._plain_head) or self._source,
             has_header=False,
             skip_lines=0 if self._is_rewritten else self.first_line - 1,
             separator="," if self._is_rewritten else self.separator,
@@ -175,9 +177,10 @@ class DelimitedFile:
             raise InputError(f"{self.file} is empty: it has no rows. Export it again.")
         if head.lstrip()[:2] in ('{"', "[{", "<?", "<!", "<h") or lines[start].strip() in ("{", "["):
             raise InputError(f"{self.file} looks like JSON, XML or HTML. Save the table as CSV or Parquet.")
+        del lines[start + _HEAD_ROWS :]
         if self._usual_names is not None:
             lines[start:] = ["" if COMMENT.match(line) else line for line in lines[start:]]
-        self.separator, width = find_separator(lines[start:], self.file)
+        self.separator, width = find_separator(lines[start:])
         reader = split_rows((f"{line}\n" for line in lines[start:]), self.separator)
         rows, ends = [], [start]
         for row in reader:

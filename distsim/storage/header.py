@@ -1,6 +1,7 @@
 """Find the row of column names among a table's first rows, and match the names however they are spelt."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from statistics import median_high
 
@@ -11,6 +12,7 @@ Row = Sequence[str]
 _NUMBER_OR_DATE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-TZeE]*")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _SEARCHED_ROWS = 50
+MAX_COLUMNS = 100_000
 
 
 def key(name: str) -> str:
@@ -68,10 +70,12 @@ def _named_row(rows: Sequence[Row], usual_names: Collection[str]) -> int | None:
 
 def column_names(header: Row, width: int, table: str) -> list[str]:
     """Unnamed columns are called column_1, column_2 and so on, by position."""
+    if width > MAX_COLUMNS:
+        raise InputError(f"{table} has over {MAX_COLUMNS:,} columns, which is the limit.")
     cells = [" ".join(cell.split()) for cell in header[:width]] + [""] * (width - len(header))
     names = [cell or unnamed(position) for position, cell in enumerate(cells)]
     if len(set(names)) < len(names):
-        repeated = next(name for position, name in enumerate(names) if name in names[:position])
+        ((repeated, _),) = Counter(names).most_common(1)
         raise InputError(f"{table} has two columns named {repeated!r}. Rename or delete one.")
     return names
 

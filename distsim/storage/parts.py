@@ -49,11 +49,11 @@ class Part:
     def text(self) -> DelimitedFile | None:
         return self.content if isinstance(self.content, DelimitedFile) else None
 
-    def scan(self, own_names: Mapping[str, str], types: Types) -> pl.LazyFrame:
+    def scan(self, own_names: Mapping[str, str], types: Types, head_only: bool = False) -> pl.LazyFrame:
         """The table's columns, which this part may spell in its own way, and for text `SURPLUS`."""
-        wanted = [pl.selectors.by_name(own).alias(name) for name, own in own_names.items()]
+        wanted = [pl.col(own).alias(name) for name, own in own_names.items()]
         if isinstance(self.content, DelimitedFile):
-            frame = self.content.scan({own_names[name]: kind for name, kind in types.items()})
+            frame = self.content.scan({own_names[name]: kind for name, kind in types.items()}, head_only)
             return frame.select(*wanted, SURPLUS)
         return self.content.select(wanted)
 
@@ -108,9 +108,10 @@ def open_frame(source: Any) -> Part:
         frame = pl.LazyFrame(source, strict=False) if isinstance(source, dict) else as_polars(source)
         if frame is None:
             raise InputError(
-                f"A {type(source).__name__} is not a table. Give a path, or a Polars, pandas or Arrow table."
+                f"{source!r:.40} is not a table. Give a path, or a Polars, pandas or Arrow table."
             )
         index = set(source.index.names) - set(source.columns) if hasattr(source, "iloc") else set()
-        return Part("the table", frame.collect_schema().names(), frame, index=index)
+        columns = frame.collect_schema().names()
+        return Part("the table", columns, frame, has_header=columns[:2] != ["0", "1"], index=index)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"The table cannot be used: {str(error).splitlines()[0]}") from None

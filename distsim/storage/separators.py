@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from distsim.errors import InputError
-
 MAX_LINE_BYTES = 16 << 20
-MAX_COLUMNS = 100_000
 _SEPARATORS = "\t;|, "
 
 
@@ -33,12 +30,10 @@ def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> An
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def find_separator(lines: list[str], file: str) -> tuple[str, int]:
+def find_separator(lines: list[str]) -> tuple[str, int]:
     """The separator that gives the most rows one width, and that width. Spaces are the last resort."""
     best = (0.0, ",", 1)
     for separator in _SEPARATORS:
-        if separator != " " and max(line.count(separator) for line in lines) >= MAX_COLUMNS:
-            raise InputError(f"{file} has over {MAX_COLUMNS:,} columns, which is the limit.")
         widths = [
             len(row) for row in split_rows((f"{line}\n" for line in lines), separator) if "".join(row).strip()
         ]

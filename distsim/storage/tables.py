@@ -95,12 +95,16 @@ class Table:
         self, kinds: Mapping[str, Kind] | None, day_first: bool | None, keep: bool, raw_ids: bool = False
     ) -> list[pl.LazyFrame]:
         kinds = kinds or dict.fromkeys(self.columns, "auto")
+        for name in kinds:
+            if re.fullmatch(r"\*|\^.*\$", name):  # Polars would take it for a pattern
+                raise InputError(f"{name!r} cannot be the name of a column of {self.name}. Rename it.")
         natively = True
         misfits: dict[str, pl.Series] = {}
         while True:
             try:
-                head = pl.concat(self._frames(kinds, {})).head(_SAMPLE_ROWS).collect()
-                samples = {name: pl.concat([head[name], misfits.get(name, head[name][:0])]) for name in kinds}
+                head = pl.concat(self._frames(kinds, {}, head_only=True)).head(_SAMPLE_ROWS).collect()
+                samples = head.to_dict()
+                samples |= {name: pl.concat([head[name], more]) for name, more in misfits.items()}
                 readings = {name: self._choose(samples[name], kinds[name], day_first) for name in kinds}
                 for name, reading in readings.items():
                     if (
@@ -141,10 +145,7 @@ class Table:
         self, readings: dict[str, Reading], types: Types, keep: bool
     ) -> tuple[list[pl.LazyFrame], list[str]]:
         """The frames as read, and the columns in which some cell does not fit its reading."""
-        values = [
-            pl.selectors.by_name(name) if name in types else one.value.alias(name)
-            for name, one in readings.items()
-        ]
+        values = [pl.col(name) if name in types else one.value.alias(name) for name, one in readings.items()]
         checks = {
             name: one.misfit for name, one in readings.items() if one.misfit is not None and name not in types
         }
@@ -192,7 +193,7 @@ class Table:
             raise self._refusal(sample.name, bad) from None
 
     def _refusal(self, name: str, bad: BadCell) -> InputError:
-        place = self._locate(name, pl.selectors.by_name(name).as_expr() == pl.lit(bad.cell))
+        place = self._locate(name, pl.col(name) == pl.lit(bad.cell))
         return InputError(f"In column {name!r}, at {place}: {bad.cell!r:.80} {bad.problem}")
 
     def _native_types(self, readings: dict[str, Reading], kinds: Mapping[str, Kind]) -> Types:
@@ -208,9 +209,9 @@ class Table:
             )
         }
 
-    def _frames(self, names: Collection[str], types: Types) -> list[pl.LazyFrame]:
+    def _frames(self, names: Collection[str], types: Types, head_only: bool = False) -> list[pl.LazyFrame]:
         """Each part's raw cells, with one schema for all."""
-        frames = [self._raw(part, names, types) for part in self._parts]
+        frames = [self._raw(part, names, types, head_only) for part in self._parts]
         if len(frames) == 1:
             return frames
         shared = pl.concat(
@@ -223,7 +224,7 @@ class Table:
             for frame in frames
         ]
 
-    def _raw(self, part: Part, names: Collection[str], types: Types) -> pl.LazyFrame:
+    def _raw(self, part: Part, names: Collection[str], types: Types, head_only: bool = False) -> pl.LazyFrame:
         own_names = {}
         for name in names:
             if (own := match(name, part.columns, part.name)) is None:
@@ -231,14 +232,14 @@ class Table:
                     f"{part.name} has no column {name!r}. Every file of a table needs the same columns."
                 )
             own_names[name] = own
-        return part.scan(own_names, types)
+        return part.scan(own_names, types, head_only)
 
     @cached_property
     def _decimal_mark(self) -> str | None:
         marked = [
             cell for row in self.first.rows for cell in row if len(cell) < 40 and ("," in cell or "." in cell)
         ]
-        return cells.decimal_mark(pl.Series("cell", marked, pl.String)) if marked else None
+        return cells.decimal_mark(pl.Series("cell", marked[:5000], pl.String)) if marked else None
 
 
 def scan_table(source: Any, kinds: Mapping[str, Kind] | None = None) -> pl.LazyFrame:

@@ -48,5 +48,9 @@ class GraphStore:
             )
         return self.loaded[key].nodes, len(self.loaded[key].speakers)
 
-    def inputs(self) -> dict[str, str]:
-        return {} if self._given is None else {"graph": fingerprint(next(iter(self.loaded.values())))}
+    def record(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The setting and the hash that stand for a graph that was passed in."""
+        if self._given is None:
+            return {}, {}
+        digest = fingerprint(self.loaded[min(self.loaded, key=str)])
+        return {"graph.path": f"<{type(self._given).__name__}>"}, {"graph": digest}

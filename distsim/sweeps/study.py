@@ -89,8 +89,9 @@ class Study:
         sweep["vary"] = {key: self._name(key, values) for key, values in self.sweep.vary.items()}
         sweep["points"] = self._name("", self.sweep.points)
         inputs = {key: digest for key, digest in inputs.items() if key not in self.keys}
-        inputs |= self.inputs | self.graphs.inputs()
-        return plain({**with_values({}, settings), "sweep": sweep}), inputs
+        graph_name, graph_hash = self.graphs.record()
+        nested = with_values({}, settings | graph_name)
+        return plain({**nested, "sweep": sweep}), inputs | self.inputs | graph_hash
 
     def _check(self, values: Values) -> tuple[Scenario, Point]:
         try:

@@ -47,6 +47,14 @@ def test_deep_trees_match_the_equations(kinds, model, monkeypatch):
     check_against_reference(random_table(700, kinds, 3, seed=1), model)
 
 
+@pytest.mark.parametrize("gap", [0.97, 1.03, 3])
+def test_crowds_are_one_part_only_if_they_come_within_the_radius(gap, monkeypatch):
+    monkeypatch.setattr(neighbours, "_scan_suffices", lambda _: False)
+    crowd = np.linspace(0, 1, 300)
+    table = pl.DataFrame({"x": np.append(crowd, crowd + 1 + gap), "d": 0})
+    assert len(check_against_reference(table, {"model": "nrs", "radius": 1}).parts) == 1 + (gap > 1)
+
+
 @settings(max_examples=40)
 @given(tables, models)
 def test_order_of_rows_and_columns_changes_no_bit(table, model):

@@ -39,6 +39,7 @@ FORMS = {
     "xz": lzma.compress(CLEAN.encode()),
     "title": f"Users of May\n\n{CLEAN}".encode(),
     "padded title": f"Users of May,,,\nExported,2024-05-01,,\n,,,\n{CLEAN},,,\n".encode(),
+    "long comment": ("# Licence\n" * 400 + CLEAN).encode(),
     "separator line": f"sep=,\n{CLEAN}".encode(),
     "commented header": f"# {CLEAN}".encode(),
     "group names above": f"who,measures,,about\n{CLEAN}".encode(),
@@ -127,7 +128,7 @@ def test_a_fault_far_down_is_named(saved, usual, last, kind, message):
 
 
 def test_an_accent_far_down_a_windows_file(saved):
-    path = saved(("n,x\n" + "1,a\n" * 300_000 + "1,café\n").encode("cp1252"))
+    path = saved(("n,x\n" + "1,abcdefghijklmnop\n" * 300_000 + "1,café\n").encode("cp1252"))
     assert scan_table(path).collect()["x"][-1] == "café"
 
 
@@ -138,6 +139,7 @@ def test_an_accent_far_down_a_windows_file(saved):
         (b"a,b\n", "no rows"),
         (b"a,a\n1,2\n", "two columns named 'a'"),
         (gzip.compress(CLEAN.encode())[:-12], "truncated"),
+        pytest.param(b"1 " * 200_000, "columns, which is the limit", id="wide"),
         (b"PAR1" + bytes(50), "truncated"),
         (pickle.dumps([1]), "pickle"),
         (b'{"a": 1}\n', "JSON"),

@@ -75,7 +75,7 @@ def test_the_tune_example_finds_the_fewest_debunkers(embedded_ray, tmp_path, mon
     count = int(capsys.readouterr().out.splitlines()[-1].split()[0])
     table = {"replicates": 100, "vary": {"debunkers.fraction": [(count - 1) / 100, count / 100]}}
     too_few, enough = distsim.sweep(example["SCENARIO"] | {"sweep": table}).points["truthfulness"]
-    assert too_few < example["GOAL"] <= enough == example["best"].metrics["truthfulness"]
+    assert too_few < example["GOAL"] <= enough == pytest.approx(example["best"]["truthfulness"])
 
 
 def test_on_a_cluster_that_gains_a_node_and_loses_another(ray_cluster, expected, tmp_path, monkeypatch):

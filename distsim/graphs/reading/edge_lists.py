@@ -174,7 +174,8 @@ def _has_strays(ids: pl.Series, headings: list[str]) -> bool:
 def _check_first_row(table: Table, arcs: Arcs) -> None:
     """Above text ids, a header with unusual names looks like a link between two nodes that have no other."""
     text = table.first.text
-    if table.first.has_header or arcs.ids.dtype != pl.String or (text and text.separator == " "):
+    is_in_doubt = table.files and not table.first.has_header and not (text and text.separator == " ")
+    if not is_in_doubt or arcs.ids.dtype != pl.String:
         return
     first = [arcs.listeners[0], arcs.speakers[0]]
     uses = sum(np.count_nonzero(ends == node) for node in first for ends in (arcs.listeners, arcs.speakers))

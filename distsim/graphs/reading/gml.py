@@ -18,9 +18,9 @@ def read_gml(file: str, threads: int) -> Arcs:
     labels: dict[str, str | None] = {}
     ends: list[str] = []
     weights: list[str | None] = []
-    said = None
+    said, text = None, read_utf8(file).decode()
     try:
-        for kind, record in _records(read_utf8(file).decode()):
+        for kind, record in _records(text):
             if kind == "edge":
                 ends += record["source"], record["target"]
                 weights.append(record.get("weight"))

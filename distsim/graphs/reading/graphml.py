@@ -11,9 +11,9 @@ from distsim.storage.text import read_utf8
 
 
 def read_graphml(file: str, threads: int) -> Arcs:
-    reader = _Reader()
+    reader, content = _Reader(), read_utf8(file).lstrip()
     try:
-        reader.parser.Parse(read_utf8(file).lstrip(), True)
+        reader.parser.Parse(content, True)
     except expat.ExpatError as error:
         raise InputError(f"{file} is truncated or is not valid XML: {error}. Export it again.") from None
     except (KeyError, ValueError) as error:

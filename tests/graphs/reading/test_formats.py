@@ -2,6 +2,7 @@ import gzip
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import scipy.io
@@ -98,6 +99,11 @@ def test_isolated_nodes_are_kept_and_truncation_is_noticed(tmp_path, read, form)
     assert links_of(read(whole.decode().encode("utf-16"))) == links_of(read_graph(original))
     with pytest.raises(InputError, match="truncated"):
         read(whole[: len(whole) // 2])
+
+
+def test_a_pandas_table_without_names_has_its_weights_third():
+    table = pd.DataFrame([["a", "b", 3.0], ["c", "d", 1.0]])
+    assert links_of(read_graph(table, directed=True)) == {("a", "b"): 3, ("c", "d"): 1}
 
 
 def test_matrices(tmp_path):
