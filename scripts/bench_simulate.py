@@ -21,7 +21,8 @@ from distsim.beliefs.roles import assign_groups
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.shard import Shard
 from distsim.collective import Place, run_alone
-from distsim.compiled.vectors import filled, load, prefetch, store
+from distsim.compiled.memory import load, prefetch, store
+from distsim.compiled.vectors import filled
 from distsim.distributed.session import connect
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, spans
@@ -124,9 +125,7 @@ def command(nodes: int, ticks: int = 150) -> Any:
 def whole_command(nodes: int, baseline: float) -> None:
     command(min(nodes, 3_000_000), 10)  # compiles
     if nodes == NODES["small"]:
-        print(
-            f"| Command, 100 agents | {sorted(command(100).seconds for _ in range(5))[2]:.2f} s | | | ≤ 1.5 s |"
-        )
+        print(f"| Command, 100 agents | {seconds(lambda: command(100), 5):.2f} s | | | ≤ 1.5 s |")
     usage = command(nodes)
     show(
         f"Command, {nodes:,} agents, against SciPy's 150 ticks alone",

@@ -37,7 +37,7 @@ replicates = 1500
 """
 JOBS = {
     "simulate": (
-        "simulate --set graph.nodes=1000000 --set conspirators.fraction=0.12 --set ticks=200 --checkpoint-every 40",
+        "simulate --set graph.nodes=1000000 --set conspirators.fraction=0.12 --checkpoint-every 30",
         ["metrics.parquet", "agents/*.parquet"],
     ),
     "sweep": ("sweep study.toml", ["summary.parquet", "runs/*.parquet"]),
@@ -129,9 +129,8 @@ def run(name: str, out: str, *options: str, cut_off: bool = False) -> None:
                 pl.read_parquet(f"{folder}/{table}").sort(pl.all()) for folder in (out, f"{name}-local")
             )
             assert_frame_equal(ours, local, check_exact=True)
-        print(
-            f"{out}: identical to local. {time.monotonic() - began:.0f} s; host 3 sent {traffic(3) - sent:,} bytes."
-        )
+        spent, sent = time.monotonic() - began, traffic(3) - sent
+        print(f"{out}: identical to local. {spent:.0f} s; host 3 sent {sent:,} bytes.")
         print(summary if name == "simulate" else "", flush=True)
 
 

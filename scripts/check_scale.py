@@ -42,9 +42,7 @@ def watch(agents: int, ticks: int, *options: str) -> dict[str, Any]:
 
 
 def main(agents: int = 100_000_000, ticks: int = 12) -> None:
-    print(
-        "| Run | Agents | Tick | Against a tenth the agents | Peak memory | Driver | Exchanged a tick | In all |"
-    )
+    print("| Run | Agents | Tick | Against a tenth | Peak memory | Driver | Exchanged a tick | In all |")
     measures = set()
     for name, options in ("In-process", ()), ("Two actors", ("--partitions=2",)):
         tenth = watch(agents // 10, ticks, *options)
@@ -52,7 +50,8 @@ def main(agents: int = 100_000_000, ticks: int = 12) -> None:
             print(
                 f"| {name} | {run['agents']:,} | {run['tick_seconds']:.3f} s "
                 f"| {run['tick_seconds'] / tenth['tick_seconds']:.1f}× | {run['peak'] / 1e9:.1f} GB "
-                f"| {run['driver'] / 1e6:,.0f} MB | {run['bytes_per_tick'] / 1e6:,.0f} MB | {run['seconds']:.0f} s |",
+                f"| {run['driver'] / 1e6:,.0f} MB | {run['bytes_per_tick'] / 1e6:,.0f} MB "
+                f"| {run['seconds']:.0f} s |",
                 flush=True,
             )
         measures.add((run["truthfulness"], run["dissonance"]))

@@ -3,7 +3,8 @@
 import os
 import time
 from contextlib import ExitStack
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 from distsim.beliefs import checkpoints
@@ -68,7 +69,7 @@ def simulate(
         is_read_by_actors = is_on_ray and parsed.graph.path and not needs_driver(parsed.graph)
         whole = None if is_read_by_actors else inputs.whole_graph()
         check_before_running(parsed, whole)
-        order = Order(parsed, job and job.folder, checkpoint_every)
+        order = Order(parsed, job.folder if job else None, checkpoint_every)
         line = TickLine(parsed.ticks, can_save=job is not None and checkpoint_every != 0)
         if is_on_ray:
             outcomes, how = _run_on_ray(order, whole, line, threads, partitions, address)
@@ -79,7 +80,8 @@ def simulate(
             line.stop()
 
         regular_agents = sum(int(outcome.group_sizes[0]) for outcome in outcomes)
-        metrics = metrics_table(parsed, sum(outcome.sums for outcome in outcomes), regular_agents)
+        sums = reduce(add, (outcome.sums for outcome in outcomes))
+        metrics = metrics_table(parsed, sums, regular_agents)
         summary = summarise(parsed, outcomes, metrics) | how | {"seconds": time.perf_counter() - began}
         tables = {name: table for outcome in outcomes for name, table in outcome.tables.items()}
         tables["metrics.parquet"] = metrics

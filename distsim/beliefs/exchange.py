@@ -9,7 +9,7 @@ import numpy as np
 from distsim.beliefs.shard import Shard
 from distsim.collective import Collective, Place, share
 from distsim.compiled.jit import kernel
-from distsim.compiled.vectors import load, store
+from distsim.compiled.memory import load, store
 from distsim.graphs.arrays import spans
 from distsim.graphs.halo import Halo
 from distsim.machine import in_threads

@@ -79,11 +79,12 @@ def describe(scenario: Scenario) -> tuple[dict[str, Any], dict[str, str]]:
 def _describe_code(code: Any) -> tuple[str, str]:
     """A name for a user's function or object, and a hash of its source and its state."""
     code = getattr(code, "py_func", code)
-    if inspect.isfunction(code):
-        definition, used = code, inspect.getclosurevars(code)
+    definition = code if inspect.isfunction(code) else type(code)
+    if definition is code:
+        used = inspect.getclosurevars(code)
         state = {**used.globals, **used.nonlocals, "defaults": code.__defaults__}
     else:
-        definition, state = type(code), getattr(code, "__dict__", {})
+        state = getattr(code, "__dict__", {})
     source = ""
     with suppress(OSError, TypeError):  # code typed at a prompt has none
         source = inspect.getsource(definition)

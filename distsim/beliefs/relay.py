@@ -18,7 +18,7 @@ from numba import float32, int64, uint16, uint32, uint64
 
 from distsim.beliefs.parts.block import BLOCK_ROWS, Part, PartKind, aligned_zeros, part
 from distsim.compiled.jit import kernel
-from distsim.compiled.vectors import fence, load, prefetch, stream
+from distsim.compiled.memory import fence, load, prefetch, stream
 from distsim.graphs.arrays import frozen, spans
 from distsim.graphs.halo import Halo
 from distsim.machine import in_threads

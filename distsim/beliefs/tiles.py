@@ -14,7 +14,8 @@ from numba import float32, int64, uint32, uint64
 from distsim.beliefs.parts.block import Part, PartKind, part
 from distsim.beliefs.parts.pooling import SHORT_ROW
 from distsim.compiled.jit import kernel
-from distsim.compiled.vectors import filled, load, multiply_add, opaque, prefetch, store
+from distsim.compiled.memory import load, prefetch, store
+from distsim.compiled.vectors import filled, multiply_add, opaque
 from distsim.graphs.arrays import frozen, spans
 from distsim.graphs.halo import SEGMENT_ALIGNMENT, Halo
 from distsim.machine import in_threads

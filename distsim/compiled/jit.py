@@ -20,6 +20,7 @@ _IMPORT = re.compile(r"^from distsim\.([\w.]+) import", re.MULTILINE)
 
 # No fastmath: results must not depend on how the compiler orders arithmetic.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -31,7 +32,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper that only compiled code calls, merged into its callers. It cannot allocate arrays."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **OPTIONS)(function)
+    return numba.njit(**_INLINED, **OPTIONS)(function)
 
 
 def keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
@@ -47,7 +48,7 @@ class _ImportAwareCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        files = self._cache_file
+        files: Any = self._cache_file
         files._source_stamp = _fingerprint(Path(inspect.getfile(function)))
         # numba numbers a function's variants, so two processes compiling at once could swap their code.
         files._data_name = lambda _: f"{self._impl.filename_base}.{uuid.uuid4().hex[:12]}.nbc"

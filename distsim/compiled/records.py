@@ -69,7 +69,7 @@ register_model(RecordType)(models.OpaqueModel)
 class _FieldTypes(AttributeTemplate):
     key = RecordType
 
-    def generic_resolve(self, record: RecordType, name: str) -> Any:
+    def generic_resolve(self, record: RecordType, name: str) -> Any:  # type: ignore[override]
         return record.fields.get(name)
 
 

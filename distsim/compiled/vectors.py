@@ -17,7 +17,7 @@ LANES = 16
 """Agents per vector: two AVX2 registers, whose independent chains of arithmetic overlap."""
 
 intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which mypy cannot know
-_INT32 = ir.IntType(32)
+INT32 = ir.IntType(32)
 
 
 class Vector(types.Type):
@@ -35,21 +35,7 @@ class _VectorModel(models.PrimitiveModel):
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
     picks = list(picks)
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(picks)), picks))
-
-
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, index_type: Any) -> Any:
-    """The address of an item of a C-contiguous array. An integer index counts through all of its axes."""
-    view = context.make_array(array_type)(context, builder, array)
-    if isinstance(index_type, types.BaseTuple):
-        row, column = (
-            context.cast(builder, part, kind, types.intp)
-            for part, kind in zip(cgutils.unpack_tuple(builder, index), index_type, strict=True)
-        )
-        return builder.gep(
-            view.data, [builder.add(builder.mul(row, builder.extract_value(view.shape, 1)), column)]
-        )
-    return builder.gep(view.data, [context.cast(builder, index, index_type, types.intp)])
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, len(picks)), picks))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
@@ -57,7 +43,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -
         assert kind == vector, f"{kind} mixed with {vector}"
         return value
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    first = builder.insert_element(empty, context.cast(builder, value, kind, vector.dtype), _INT32(0))
+    first = builder.insert_element(empty, context.cast(builder, value, kind, vector.dtype), INT32(0))
     return _shuffle(builder, first, empty, [0] * vector.lanes)
 
 
@@ -113,114 +99,6 @@ _define_operator([operator.rshift], _instruction("", "lshr"))
 _define_operator([operator.lt], _comparison("<"), compares=True)
 _define_operator([operator.gt], _comparison(">"), compares=True)
 _define_operator([operator.eq], _comparison("=="), compares=True)
-
-
-@intrinsic(prefer_literal=True)
-def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """`lanes` consecutive items. There is no bounds check."""
-    vector = Vector(array.dtype, lanes.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _address(context, builder, array, values[0], values[1], index)
-        return builder.load(builder.bitcast(pointer, context.get_value_type(vector).as_pointer()), align=1)
-
-    return vector(array, index, lanes), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    assert array.dtype == vector.dtype
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = _address(context, builder, array, values[0], values[1], index)
-        builder.store(values[2], builder.bitcast(pointer, values[2].type.as_pointer()), align=1)
-
-    return types.void(array, index, vector), emit
-
-
-@intrinsic
-def stream(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Store past the caches, aligned to the vector's size or to 64 bytes. Call `fence` afterwards."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = _address(context, builder, array, values[0], values[1], index)
-        aligned = min(64, vector.lanes * vector.dtype.bitwidth // 8)
-        written = builder.store(
-            values[2], builder.bitcast(pointer, values[2].type.as_pointer()), align=aligned
-        )
-        written.set_metadata("nontemporal", builder.module.add_metadata([_INT32(1)]))
-
-    return types.void(array, index, vector), emit
-
-
-@intrinsic
-def fence(_: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.fence("seq_cst")
-
-    return types.void(), emit
-
-
-@intrinsic
-def add_atomically(_: Any, array: Any, index: Any, amount: Any) -> Any:
-    """Add to an integer that other threads share, and return what it held before."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _address(context, builder, array, values[0], values[1], index)
-        return builder.atomic_rmw(
-            "add", pointer, context.cast(builder, values[2], amount, array.dtype), "monotonic"
-        )
-
-    return array.dtype(array, index, amount), emit
-
-
-@intrinsic
-def look_up(_: Any, array: Any, indices: Any) -> Any:
-    """One item per lane, from a C-contiguous array."""
-    vector = Vector(array.dtype, indices.lanes)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        found = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        for lane in map(_INT32, range(vector.lanes)):
-            index = builder.extract_element(values[1], lane)
-            item = builder.load(_address(context, builder, array, values[0], index, indices.dtype))
-            found = builder.insert_element(found, item, lane)
-        return found
-
-    return vector(array, indices), emit
-
-
-@intrinsic
-def opaque(_: Any, counter: Any) -> Any:
-    """The same integer, hidden from LLVM so that it leaves a loop rolled.
-
-    Unrolling a short loop of unpredictable length doubles its mispredicted branches.
-    """
-    return counter(counter), lambda context, builder, _, values: builder.asm(
-        ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, side_effect=False
-    )
-
-
-def _prefetcher(locality: int) -> Any:
-    @intrinsic
-    def fetch(_: Any, array: Any, index: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            pointer = _address(context, builder, array, values[0], values[1], index)
-            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            builder.call(
-                function, [builder.bitcast(pointer, cgutils.voidptr_t), *map(_INT32, (0, locality, 1))]
-            )
-
-        return types.void(array, index), emit
-
-    return fetch
-
-
-prefetch = _prefetcher(3)
-"""Start to fetch `array[index]` into the cache. The index may lie outside the array."""
-prefetch_once = _prefetcher(0)
-"""The same for data that is used once, and should not push other data out of the shared cache."""
 
 
 @intrinsic(prefer_literal=True)
@@ -319,7 +197,7 @@ def total(_: Any, vector: Any) -> Any:
             zeros, half = ir.Constant(value.type, None), (lanes + 1) // 2
             halves = (_shuffle(builder, value, zeros, range(first, first + half)) for first in (0, half))
             value = getattr(builder, add)(*halves)
-        return builder.extract_element(value, _INT32(0))
+        return builder.extract_element(value, INT32(0))
 
     return vector.dtype(vector), emit
 
@@ -335,7 +213,7 @@ def some_lanes(_: Any, vector: Any, first: Any, lanes: Any) -> Any:
 @intrinsic
 def joined(_: Any, low: Any, high: Any) -> Any:
     return Vector(low.dtype, 2 * low.lanes)(low, high), lambda context, builder, _, values: _shuffle(
-        builder, *values, range(2 * low.lanes)
+        builder, values[0], values[1], range(2 * low.lanes)
     )
 
 
@@ -347,16 +225,27 @@ def transposed(_: Any, vectors: Any) -> Any:
         a, b, c, d = cgutils.unpack_tuple(builder, values[0])
         interleaved = [
             [
-                _shuffle(builder, *pair, [lane + half for lane in (0, 8, 1, 9, 4, 12, 5, 13)])
-                for pair in ((a, b), (c, d))
+                _shuffle(builder, low, high, [lane + half for lane in (0, 8, 1, 9, 4, 12, 5, 13)])
+                for low, high in ((a, b), (c, d))
             ]
             for half in (0, 2)
         ]
         columns = [
-            _shuffle(builder, *pair, [lane + half for lane in (0, 1, 8, 9, 4, 5, 12, 13)])
-            for pair in interleaved
+            _shuffle(builder, low, high, [lane + half for lane in (0, 1, 8, 9, 4, 5, 12, 13)])
+            for low, high in interleaved
             for half in (0, 2)
         ]
         return context.make_tuple(builder, vectors, columns)
 
     return vectors(vectors), emit
+
+
+@intrinsic
+def opaque(_: Any, counter: Any) -> Any:
+    """The same integer, hidden from LLVM so that it leaves a loop rolled.
+
+    Unrolling a short loop of unpredictable length doubles its mispredicted branches.
+    """
+    return counter(counter), lambda context, builder, _, values: builder.asm(
+        ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, side_effect=False
+    )

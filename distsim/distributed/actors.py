@@ -47,7 +47,7 @@ def run_on_actors(
         placement = place_actors(partitions, threads, memory, is_recovering=restarts > 0)
         partitions = placement.partitions  # a lost actor may still write, and must write the same files
         actor_class = ray.remote(num_cpus=placement.cpus, scheduling_strategy="SPREAD")(PartitionActor)
-        actors = [
+        actors: list[Any] = [
             actor_class.remote(Place(index, partitions, placement.threads)) for index in range(partitions)
         ]
         try:
@@ -57,7 +57,8 @@ def run_on_actors(
             ]
             _wait_until_placed(begun, placement)
             return Finished(_carry_messages(actors, line), placement, restarts)
-        except (ray.exceptions.RayError, _Unplaceable) as error:
+        except (ray.exceptions.RayError, _Unplaceable) as raised:
+            error: BaseException = raised
             while isinstance(error, ray.exceptions.RayTaskError):  # a neighbour's fate arrives wrapped
                 if not isinstance(error.cause, ray.exceptions.RayError | InputError | RunError):
                     raise
@@ -103,7 +104,7 @@ class PartitionActor:
         outbox, report = [None] * self._place.count, _Report(None, "")
         if collective := self._collective:
             self._collective = None  # stays so if it ends or fails
-            received = None if self._is_new else [*inbox[:index], self._own_message, *inbox[index:]]
+            received: Any = None if self._is_new else [*inbox[:index], self._own_message, *inbox[index:]]
             self._is_new = False
             with redirect_stderr(io.StringIO()) as notices:
                 try:

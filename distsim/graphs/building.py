@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distsim.compiled.jit import inlined, kernel
-from distsim.compiled.vectors import prefetch
+from distsim.compiled.memory import prefetch
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.tidying import tidy

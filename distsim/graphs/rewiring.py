@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distsim.compiled.jit import inlined, kernel
+from distsim.compiled.memory import load, store
 from distsim.compiled.random import Stream, stream_key, subkey
-from distsim.compiled.vectors import load, store
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.permutation import SHUFFLED_AT_ONCE, shuffle, shuffler

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from distsim.compiled.jit import kernel
-from distsim.compiled.vectors import LANES, any_lane, filled, load, store, where
+from distsim.compiled.memory import load, store
+from distsim.compiled.vectors import LANES, any_lane, filled, where
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds
 from distsim.machine import in_threads

@@ -8,7 +8,8 @@ import numpy as np
 
 from distsim.beliefs.parts.pooling import own_weight
 from distsim.compiled.jit import kernel
-from distsim.compiled.vectors import absolute, filled, load, maximum, multiply_add, prefetch, store, total
+from distsim.compiled.memory import load, prefetch, store
+from distsim.compiled.vectors import absolute, filled, maximum, multiply_add, total
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.building import NO_WEIGHTS, from_arcs

@@ -10,7 +10,8 @@ import numpy as np
 
 from distsim.compiled.functions import exp
 from distsim.compiled.jit import inlined, kernel
-from distsim.compiled.vectors import absolute, any_lane, filled, load, store, total, where
+from distsim.compiled.memory import load, store
+from distsim.compiled.vectors import absolute, any_lane, filled, total, where
 from distsim.planning.expectations import RIVALS
 from distsim.planning.forecast import HIGHEST_LOG_ODDS, Forecast
 from distsim.planning.network import Network, Rows

@@ -7,7 +7,8 @@ from llvmlite import ir
 from numba import float64
 
 from distsim.compiled.jit import inlined, kernel
-from distsim.compiled.vectors import absolute, any_lane, filled, intrinsic, load, maximum, store
+from distsim.compiled.memory import load, store
+from distsim.compiled.vectors import absolute, any_lane, filled, intrinsic, maximum
 from distsim.roughsets.metrics import CHEBYSHEV, MANHATTAN
 from distsim.roughsets.tree import LEAF, Tree, plant
 

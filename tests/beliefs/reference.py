@@ -108,7 +108,7 @@ def firm(hypotheses, favoured, belief):
 def run(weights, members, settings, log_likelihoods=None):
     """The last private and public log-beliefs, and each tick's three measures.
 
-    `members` maps a group's key to its agents' numbers. `weights` is W, or a function of the tick that gives it.
+    `members` maps a group's key to its agents' numbers. `weights` is W, or a function from tick to W.
     """
     seed, signals = settings.get("seed", 1), settings.get("signals", {})
     learning, pooling = settings.get("learning", {}), settings.get("pooling", {})

@@ -75,7 +75,7 @@ def test_a_request_that_the_cluster_can_never_meet(embedded_ray):
 
 def test_a_pickled_array_is_never_loaded(tmp_path):
     np.save(tmp_path / "tables.npy", np.array([{}], object), allow_pickle=True)
-    with pytest.raises(InputError, match="signals.tables"):
+    with pytest.raises(InputError, match=r"signals\.tables"):
         distsim.simulate({"signals.tables": tmp_path / "tables.npy"})
 
 

@@ -195,6 +195,6 @@ def test_a_quick_run_has_the_same_bits_and_leaves_its_graph_alone():
     quick = quick_run(Scenario.parse(scenario), 5, graph, first_measured_tick=1000, keep_beliefs=True)
     result = distsim.simulate(scenario)
     assert (quick.measures == result.metrics[MEASURES].to_numpy()[999:]).all()
-    assert (quick.private.T == beliefs(result.agents, "private")).all()
+    assert (beliefs(result.agents, "private") == quick.private.T).all()
     assert (np.flatnonzero(quick.groups == 1) == members_of(result.agents)["conspirators"]).all()
     assert (graph.speakers == before).all()

@@ -4,8 +4,9 @@ from numba import njit
 from scipy import stats
 
 from distsim.compiled.functions import exp, log, normal, unit_interval
+from distsim.compiled.memory import load, store
 from distsim.compiled.random import Stream, bits, stream_key, subkey
-from distsim.compiled.vectors import LANES, load, store
+from distsim.compiled.vectors import LANES
 
 AGENTS = 2**17
 LIMIT = 4.5  # standard errors

@@ -15,9 +15,10 @@ from numba import float32, int64, types, uint8, uint32, uint64
 from numba.core.ccallback import CFunc
 
 from distsim.compiled.jit import inlined, keep_on_disk
+from distsim.compiled.memory import load
 from distsim.compiled.random import bits, run_key, subkey
 from distsim.compiled.records import Record, RecordType
-from distsim.compiled.vectors import LANES, convert, load
+from distsim.compiled.vectors import LANES, convert
 
 BLOCK_ROWS = 512
 PRIVATE, PUBLIC, EVIDENCE = range(3)
@@ -89,7 +90,7 @@ class PartKind:
         return Part(self._compiled.address, Record(self._given, values))
 
     @cached_property
-    def _compiled(self) -> CFunc:
+    def _compiled(self) -> Any:
         options = {"error_model": "numpy", "_nrt": self._runs_user_code}
         compiled = CFunc(self._function, ((self._given, BLOCK), types.uint8), {}, options)
         if not self._runs_user_code:

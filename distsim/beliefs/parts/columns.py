@@ -8,10 +8,11 @@ from numba import float32, int64
 from distsim.beliefs.parts.block import PartKind, part
 from distsim.compiled.functions import exp, log
 from distsim.compiled.jit import inlined
-from distsim.compiled.vectors import LANES, joined, load, maximum, some_lanes, store, transposed
+from distsim.compiled.memory import load, store
+from distsim.compiled.vectors import LANES, joined, maximum, some_lanes, transposed
 
 # The rows are `halves[(tick + lag) % len(halves)]`.
-_ROWS = {"halves": float32[:, ::1], "lag": int64, "width": int64, "plane": int64}
+_ROWS: dict[str, Any] = {"halves": float32[:, ::1], "lag": int64, "width": int64, "plane": int64}
 
 
 @part(**_ROWS)

@@ -6,18 +6,8 @@ import numpy as np
 from numba import float32, float64, int32, int64, uint32, uint64
 
 from distsim.beliefs.parts.block import PADDING, part
-from distsim.compiled.vectors import (
-    LANES,
-    add_atomically,
-    convert,
-    filled,
-    load,
-    maximum,
-    multiply_add,
-    store,
-    total,
-    where,
-)
+from distsim.compiled.memory import add_atomically, load, store
+from distsim.compiled.vectors import LANES, convert, filled, maximum, multiply_add, total, where
 
 _WHOLE, _FRACTION, _SPEAKERS = range(3)
 _FRACTION_UNIT = 2**26

@@ -7,11 +7,12 @@ from numba import float32, float64, int64, uint8, uint32
 from distsim.beliefs.parts.block import agent_bits, part, tick_key
 from distsim.compiled.functions import log, normal, normal_angle, normal_radius, sine, unit_interval
 from distsim.compiled.jit import inlined
+from distsim.compiled.memory import load, look_up, store
 from distsim.compiled.random import Stream, run_key, subkey
-from distsim.compiled.vectors import LANES, convert, filled, load, look_up, multiply_add, sqrt, store, where
+from distsim.compiled.vectors import LANES, convert, filled, multiply_add, sqrt, where
 
 # Bit k % 8 of `halves[k // 8, row]` tells in which half the agent puts hypothesis k.
-_GAUSSIAN = {"halves": uint8[:, ::1], "distances": float32[::1]}
+_GAUSSIAN: dict[str, Any] = {"halves": uint8[:, ::1], "distances": float32[::1]}
 
 
 @part(**_GAUSSIAN, strength=float64)

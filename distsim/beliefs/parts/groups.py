@@ -8,8 +8,9 @@ from numba import float32, float64, int64, uint32, uint64
 from distsim.beliefs.parts.block import agent_bits, part, tick_key
 from distsim.compiled.functions import log, normal, unit_interval
 from distsim.compiled.jit import inlined
+from distsim.compiled.memory import load, store
 from distsim.compiled.random import Stream, subkey
-from distsim.compiled.vectors import LANES, any_lane, convert, filled, load, multiply_add, store, where
+from distsim.compiled.vectors import LANES, any_lane, convert, filled, multiply_add, where
 
 
 @inlined

@@ -6,8 +6,9 @@ from numba import float32, float64
 
 from distsim.beliefs.parts.block import agent_bits, part
 from distsim.compiled.functions import log, unit_interval
+from distsim.compiled.memory import load, store
 from distsim.compiled.random import Stream, run_key, subkey
-from distsim.compiled.vectors import LANES, load, multiply_add, store
+from distsim.compiled.vectors import LANES, multiply_add
 
 
 @part(spread=float64)

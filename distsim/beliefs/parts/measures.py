@@ -7,18 +7,8 @@ from numba import float32, int64, uint32, uint64
 from distsim.beliefs.parts.block import BLOCK_ROWS, REGULAR, part
 from distsim.compiled.functions import LOWEST_EXPONENT, exp
 from distsim.compiled.jit import inlined
-from distsim.compiled.vectors import (
-    LANES,
-    absolute,
-    convert,
-    filled,
-    load,
-    minimum,
-    multiply_add,
-    store,
-    total,
-    where,
-)
+from distsim.compiled.memory import load, store
+from distsim.compiled.vectors import LANES, absolute, convert, filled, minimum, multiply_add, total, where
 
 UNIT = 2**31 // (BLOCK_ROWS // LANES)
 """What a probability of 1 adds to a sum: as much as lets a block's sum fit its 32-bit lanes."""

@@ -12,20 +12,8 @@ from numba import float32, float64, int64, uint32, uint64
 from distsim.beliefs.parts.block import PartKind, part
 from distsim.compiled.functions import LOWEST_EXPONENT, exp, log
 from distsim.compiled.jit import inlined
-from distsim.compiled.vectors import (
-    any_lane,
-    convert,
-    filled,
-    load,
-    maximum,
-    multiply_add,
-    opaque,
-    prefetch,
-    prefetch_once,
-    store,
-    total,
-    where,
-)
+from distsim.compiled.memory import load, prefetch, prefetch_once, store
+from distsim.compiled.vectors import any_lane, convert, filled, maximum, multiply_add, opaque, total, where
 
 
 class Route(IntEnum):
@@ -36,7 +24,7 @@ class Route(IntEnum):
 
 _CACHED, _TILED, _RELAYED = Route.CACHED.value, Route.TILED.value, Route.RELAYED.value
 
-LINKS = {
+LINKS: dict[str, Any] = {
     "starts": int64[::1],
     "slots": uint32[::1],  # where in `heard` each link's speaker is
     "heard": float32[:, ::1],  # the shard's beliefs, or the relay's copy of them
@@ -163,7 +151,7 @@ def selective(width: int, weighted: bool, route: int, linear: bool, biased: bool
             shift, is_shifted = zero, False
             while True:
                 said_sum = weight_sum = filled(0, float64, width)
-                top, links_weight, link = zero - 3e38, 0.0, start
+                top, links_weight, link = zero - 3e38, float64(0), start
                 while link < stop:
                     run_stop, run_said, run_weight = min(stop, link + SHORT_ROW), zero, zero
                     while link < run_stop:

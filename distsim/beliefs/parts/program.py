@@ -9,8 +9,9 @@ from numba.core import cgutils
 
 from distsim.beliefs.parts.block import BLOCK, BLOCK_ROWS, Part
 from distsim.compiled.jit import kernel
+from distsim.compiled.memory import add_atomically
 from distsim.compiled.records import Record
-from distsim.compiled.vectors import add_atomically, intrinsic
+from distsim.compiled.vectors import intrinsic
 from distsim.errors import InputError
 from distsim.machine import in_threads
 

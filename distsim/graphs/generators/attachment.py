@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from distsim.compiled.jit import inlined, kernel
+from distsim.compiled.memory import prefetch
 from distsim.compiled.random import subkey, uniform
-from distsim.compiled.vectors import prefetch
 from distsim.graphs.building import Links
 from distsim.graphs.generators.source import Source, as_links
 from distsim.graphs.settings import GraphSettings

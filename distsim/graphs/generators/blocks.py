@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from distsim.compiled.jit import inlined, kernel
+from distsim.compiled.memory import load, store
 from distsim.compiled.random import subkey, uniform
-from distsim.compiled.vectors import convert, load, store
+from distsim.compiled.vectors import convert
 from distsim.graphs.building import Links
 from distsim.graphs.generators.source import Source, as_links
 from distsim.graphs.permutation import SHUFFLED_AT_ONCE, shuffle, shuffler

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from distsim.compiled.jit import kernel
+from distsim.compiled.memory import prefetch
 from distsim.compiled.random import subkey
-from distsim.compiled.vectors import prefetch
 from distsim.graphs.arrays import frozen
 from distsim.machine import in_threads
 from distsim.storage.cells import clean
