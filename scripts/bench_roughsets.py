@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from timing import DISTSIM, run_command, seconds, show
+from timing import DISTSIM, command_seconds, run_command, seconds, show
 
 import distsim
 
@@ -44,7 +44,7 @@ def whole_command(rows: int, kind: str = "parquet", models=MODELS, at_most: floa
             for seed in range(rows // step)
         )
         getattr(pl.concat(chunks, parallel=False), f"sink_{kind}")(path)
-        floor = seconds(lambda: run_command([sys.executable, "-c", GROUP_BY.format(kind), path]))
+        floor = command_seconds(lambda _: [sys.executable, "-c", GROUP_BY.format(kind), path])
         for model in models:
             command = [*DISTSIM, "approximate", path, "--decision", "group", "--model", *model, "--out"]
             usages = [run_command([*command, f"{folder}/{next(runs)}"]) for _ in range(3)]

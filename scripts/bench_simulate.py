@@ -12,7 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 from scipy_baseline import Baseline
-from timing import DISTSIM, run_command, seconds, show
+from timing import DISTSIM, command_seconds, run_command, seconds, show
 
 import distsim
 from distsim.beliefs.loading import with_values
@@ -125,7 +125,8 @@ def command(nodes: int, ticks: int = 150) -> Any:
 def whole_command(nodes: int, baseline: float) -> None:
     command(min(nodes, 3_000_000), 10)  # compiles
     if nodes == NODES["small"]:
-        print(f"| Command, 100 agents | {seconds(lambda: command(100), 5):.2f} s | | | ≤ 1.5 s |")
+        spent = command_seconds(lambda out: [*DISTSIM, "simulate", "--set=graph.nodes=100", "--out", out], 5)
+        show("Command, 100 agents, against 1.5 s", spent, 1.5, at_most=1)
     usage = command(nodes)
     show(
         f"Command, {nodes:,} agents, against SciPy's 150 ticks alone",

@@ -7,8 +7,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
+from tempfile import TemporaryDirectory
 
 DISTSIM = [sys.executable, "-m", "distsim"]
+os.environ["DISTSIM_QUIET"] = "1"
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, warm: bool = True) -> float:
@@ -29,16 +31,26 @@ class Usage:
     peak_bytes: int
 
 
+# A child's peak memory starts at its parent's, so a small process in between does the measuring.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def run_command(command: Sequence[object]) -> Usage:
     """Wall time and peak resident memory of one process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, env={**os.environ, "DISTSIM_QUIET": "1"}
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
-    return Usage(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    span, peak = subprocess.check_output([sys.executable, "-Sc", _LAUNCHER, *map(str, command)]).split()
+    return Usage(float(span), int(peak) * (1 if sys.platform == "darwin" else 1024))
+
+
+def command_seconds(command: Callable[[str], Sequence[object]], repeats: int = 3) -> float:
+    """The median time of a command that is given a new output folder each time, after one untimed run."""
+    with TemporaryDirectory() as folder:
+        times = [run_command(command(f"{folder}/{run}")).seconds for run in range(repeats + 1)]
+    return median(times[1:])
 
 
 def show(
