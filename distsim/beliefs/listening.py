@@ -1,32 +1,39 @@
 """Choose how a shard hears its speakers: the pooling rule, the way through memory, and any rewiring."""
 
 from dataclasses import replace
+from enum import Enum
 from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 
+from distsim.beliefs.bands import Plan
 from distsim.beliefs.parts import pooling
 from distsim.beliefs.parts.block import BLOCK_ROWS, Part, PartKind, part, row_width
-from distsim.beliefs.parts.pooling import Route
 from distsim.beliefs.parts.program import Program, When
-from distsim.beliefs.relay import Relay, plan_relay
+from distsim.beliefs.relay import plan_relay
 from distsim.beliefs.scenario import Scenario
-from distsim.beliefs.tiles import BAND_ROWS, Tiles, plan_tiles
+from distsim.beliefs.tiles import BAND_SUMS, plan_tiles
 from distsim.graphs import rewiring
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.halo import Halo
 from distsim.graphs.rewiring import rewire
 from distsim.machine import require_memory
 
-_NO_WEIGHTS, _NO_RELAY = np.zeros(0, np.float32), np.zeros(0, np.int64)
+
+class Route(Enum):
+    """How speakers' beliefs reach the processor."""
+
+    CACHED, PREFETCHED, TILED, RELAYED = range(4)
+
+
+_NO_WEIGHTS = np.zeros(0, np.float32)
 
 # Sizes of all the beliefs that a shard hears, from which each route is the fastest.
 _PREFETCHED_BYTES = 2**18
 _TILED_BYTES = 6 * 2**20
 _RELAYED_BYTES = 24 * 2**20
-_MOST_TILED_BYTES_PER_LINK = 56  # every band reads all the beliefs
 _WIDEST_RELAYED_ROW = 8  # wider rows fill their cache lines anyway
 _NEARBY_BYTES = 2**21
 _FEWEST_TICKS_TO_PLAN = 10
@@ -54,20 +61,16 @@ def choose_route(scenario: Scenario, starts: np.ndarray, halo: Halo) -> Route:
     size = halo.bounds[-1] * width * 4
     if size < _PREFETCHED_BYTES:
         return Route.CACHED
-    if (
-        size < _TILED_BYTES
-        or not links
-        or scenario.rewiring.fraction
-        or scenario.ticks < _FEWEST_TICKS_TO_PLAN
-    ):
+    is_plannable = _is_base_model(scenario) and links and not scenario.rewiring.fraction
+    if size < _TILED_BYTES or not is_plannable or scenario.ticks < _FEWEST_TICKS_TO_PLAN:
         return Route.PREFETCHED
     sample = np.linspace(0, links - 1, 1000).astype(np.int64)
     rows = starts.searchsorted(sample, "right") - 1
     if np.median(np.abs(halo.slots[sample] - rows)) * width * 4 < _NEARBY_BYTES:
         return Route.PREFETCHED
-    short_links = links * np.mean(starts[rows + 1] - starts[rows] <= pooling.SHORT_ROW)
-    bands = (len(starts) - 1) / BAND_ROWS
-    if _is_base_model(scenario) and bands >= 4 and size * bands < _MOST_TILED_BYTES_PER_LINK * short_links:
+    bands = (len(starts) - 1) / BAND_SUMS
+    relay_bytes_per_link = 20 + 6 * width  # measured; with tiles, every band reads all the beliefs instead
+    if bands >= 4 and size * bands < relay_bytes_per_link * links:
         return Route.TILED
     return Route.RELAYED if size >= _RELAYED_BYTES and width <= _WIDEST_RELAYED_ROW else Route.PREFETCHED
 
@@ -76,46 +79,41 @@ class Listening:
     def __init__(
         self, scenario: Scenario, graph: Graph, groups: np.ndarray, halo: Halo, threads: int
     ) -> None:
-        """This may overwrite the halo's slots, unless they are read-only."""
+        """A route that sorts the links takes them out of the graph and the halo, to free their memory."""
         self._scenario, self._width = scenario, row_width(scenario.signals.hypotheses)
-        self._blocks = range(-(-len(groups) // BLOCK_ROWS))
-        self.route, self.slots = choose_route(scenario, graph.starts, halo), halo.slots
-        self._relay: Relay | None = None
-        self._tiles: Tiles | None = None
+        self._blocks = -(-len(groups) // BLOCK_ROWS)
+        self.route = choose_route(scenario, graph.starts, halo)
+        self._plan: Plan | None = None
         self._pool: Part | None = None
         self._rewire: Part | None = None
-        if self.route == Route.TILED:
+        if planner := {Route.TILED: plan_tiles, Route.RELAYED: plan_relay}.get(self.route):
             never_listens = [group.start == 1 and group.stop is None for group in scenario.groups.values()]
             is_deaf = np.array([False, *never_listens, False])[groups]
-            weights = _NO_WEIGHTS if graph.weights is None else graph.weights
-            self._tiles = plan_tiles(graph.starts, halo, weights, is_deaf, self._width, threads)
-            self.route = Route.TILED if self._tiles else Route.PREFETCHED
-        elif self.route == Route.RELAYED:
-            self._relay = plan_relay(graph.starts, halo, self._width, threads)
-            self.slots = self._relay.slots
+            self._plan = planner(graph, halo, is_deaf, self._width, threads)
+        if self._plan:
+            graph.speakers = halo.slots = np.zeros(0, np.uint32)
+            graph.weights = None if graph.weights is None else _NO_WEIGHTS
+        self.slots = halo.slots
 
-    def add_pooling(
-        self, program: Program, graph: Graph, beliefs: np.ndarray, last_private: np.ndarray
-    ) -> None:
+    def add_pooling(self, program: Program, graph: Graph, last_private: np.ndarray) -> None:
         rule, scale = self._scenario.pooling.rule, self._scenario.pooling.confirmation_scale
-        share, form = (
-            self._scenario.graph.self_weight,
-            (self._width, graph.weights is not None, int(self.route)),
-        )
+        share, form = self._scenario.graph.self_weight, (self._width, graph.weights is not None)
+        prefetches = self.route != Route.CACHED
         if callable(rule):
             from distsim.beliefs.parts.user_rules import user_pooling
 
             kind = user_pooling(rule)
+        elif self._plan:
+            program.add(When.LISTEN, self._plan.add_up)
+            kind = pooling.geometric_of_band(*form, share is not None)
         elif _is_base_model(self._scenario):
-            kind = pooling.geometric(*form, share is not None)
+            kind = pooling.geometric(*form, prefetches, share is not None)
         else:
-            kind = pooling.selective(*form, rule == "linear", scale is not None)
+            kind = pooling.selective(*form, prefetches, rule == "linear", scale is not None)
         self._pool = kind(
             **_links(graph, self.slots),
-            heard=self._relay.buffer if self._relay else beliefs,
+            **(self._plan.pooling if self._plan else {}),
             self_odds=-1 if share is None else share / (1 - share),
-            relay_ahead=self._relay.ahead if self._relay else _NO_RELAY,
-            row_weights=self._tiles.row_weights if self._tiles else _NO_WEIGHTS,
             last_private=last_private,
             sharpness=0 if scale is None else scale**-2,
             width=self._width,
@@ -125,18 +123,16 @@ class Listening:
     def add_phases(self, program: Program, graph: Graph, seed: int) -> None:
         """Send every block through the parts added so far, with what must come before and after."""
         each_block = range(len(program))
-        if self._tiles:
-            program.add_phase(program.add(When.LISTEN, self._tiles.add_up), self._tiles.bands)
-        for post, chunks, blocks in self._relay.rounds if self._relay else ():
-            program.add_phase(program.add(When.LISTEN, post), chunks)
-            program.add_phase(each_block, blocks)
-        if not self._relay:
+        for bands, post, chunks in self._plan.rounds if self._plan else ():
+            if post:
+                program.add_phase(program.add(When.LISTEN, post), chunks)
+            program.add_phase(each_block, bands)
+        if not self._plan:
             program.add_phase(each_block, self._blocks)
-        if (
-            self._scenario.rewiring.fraction and len(graph.agents) == graph.nodes
-        ):  # partitions rewire together
+        is_whole = len(graph.agents) == graph.nodes  # partitions rewire together instead
+        if self._scenario.rewiring.fraction and is_whole:
             self._rewire = _rewiring_part()(**self._rewiring(graph, seed))
-            program.add_phase(program.add(When.LISTEN, self._rewire), range(1))
+            program.add_phase(program.add(When.LISTEN, self._rewire), 1)
 
     def swap_graph(self, graph: Graph, seed: int) -> None:
         """Listen along another whole graph like the first. Not for a route that needs planning."""

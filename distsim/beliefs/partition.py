@@ -105,7 +105,7 @@ class _Run:
 
     def run(self) -> Collective[Outcome]:
         shard, tick, every = self.shard, self.first_tick, self.order.checkpoint_every
-        stride = max(1, _WORK_BETWEEN_REPORTS // (len(shard.listening.slots) + shard.rows + 1))
+        stride = max(1, _WORK_BETWEEN_REPORTS // (int(self.graph.starts[-1]) + shard.rows + 1))
         stride = 1 if self.is_split else min(stride, shard.most_ticks_at_once)
         shard.begin(tick)
         began = time.perf_counter()
@@ -154,7 +154,7 @@ class _Run:
             group_sizes=np.array(
                 [np.count_nonzero(shard.groups == code) for code in range(len(self.scenario.groups) + 1)]
             ),
-            links=shard.rows * (graph.nodes - 1) if graph.complete else len(graph.speakers),
+            links=shard.rows * (graph.nodes - 1) if graph.complete else int(graph.starts[-1]),
             cut_links=shard.rows * (graph.nodes - shard.rows) if graph.complete else self.cut_links,
             bytes_per_tick=self.exchange.bytes_per_tick if self.is_split else 0,
             partitioner=self.layout.partitioner,

@@ -4,6 +4,7 @@ import math
 
 from distsim.beliefs.partition import Order
 from distsim.beliefs.parts.block import row_width
+from distsim.beliefs.relay import buffer_rows
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.shard import sum_columns
 from distsim.errors import InputError
@@ -36,13 +37,10 @@ def bytes_per_partition(order: Order, whole: Graph | None, partitions: int) -> f
     )
     rows, links, row = nodes / partitions, links / partitions, 4 * row_width(scenario.signals.hypotheses)
     halo = (nodes - rows) * -math.expm1(-links / nodes)
-    per_link = 6 + (4 if whole and whole.weights is not None else 0)
-    needed = (
-        links * per_link
-        + rows * (18 + 3 * row)
-        + halo * (4 + row)
-        + scenario.ticks * sum_columns(scenario) * 24
-    )
+    stored = links * (8 if whole and whole.weights is not None else 4) + rows * 18 + halo * 4
+    beliefs = (2 * rows + halo + buffer_rows(rows, rows + halo)) * row
+    # Links are held twice while they are sorted, which is before any belief is.
+    needed = stored + max(stored, beliefs) + scenario.ticks * sum_columns(scenario) * 24
     if order.folder is None:
         snapshots = scenario.ticks // (scenario.record.snapshot_every or math.inf)
         reported = rows * (1 + snapshots) + len(scenario.record.trajectories) * scenario.ticks

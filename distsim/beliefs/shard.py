@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distsim.beliefs.listening import Listening
+from distsim.beliefs.listening import Listening, Route
 from distsim.beliefs.parts import complete
 from distsim.beliefs.parts.block import (
     BLOCK,
@@ -18,7 +18,6 @@ from distsim.beliefs.parts.block import (
 from distsim.beliefs.parts.columns import normalise, read_columns, write_columns
 from distsim.beliefs.parts.learning import first_belief, update
 from distsim.beliefs.parts.measures import measure
-from distsim.beliefs.parts.pooling import Route
 from distsim.beliefs.parts.program import Program, When
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.signals import add_evidence
@@ -50,7 +49,7 @@ class Shard:
         threads: int,
         first_measured_tick: int = 1,
     ) -> None:
-        """The shard may overwrite the halo's slots, unless they are read-only."""
+        """The shard may take the links out of the graph and the halo."""
         self.scenario, self._seed, self.rows = scenario, seed, len(groups)
         self.hypotheses = scenario.signals.hypotheses
         self.width = row_width(self.hypotheses)
@@ -64,13 +63,13 @@ class Shard:
         needs_last = scenario.pooling.confirmation_scale is not None or callable(scenario.pooling.rule)
         self.last_private = aligned_zeros(1, padded(self.rows) * self.width)[0] if needs_last else _NOTHING
 
-        work = len(halo.slots) + self.rows * self.hypotheses
+        work = int(graph.starts[-1]) + self.rows * self.hypotheses
         threads = max(1, min(threads, work // _LEAST_WORK_PER_THREAD))
         ring = min(scenario.ticks, _MOST_TICKS_AT_ONCE) + 1
         self._thread_sums = np.zeros((threads, ring, self.sums.shape[1]), np.int64)
         agents, groups = _padded_with(graph.agents, 0), _padded_with(groups, PADDING)
         self.agents, self.groups = agents[: self.rows], groups[: self.rows]
-        self._desks = [self._desk(agents, groups, sums) for sums in self._thread_sums]
+        self._desks = [self._desk(number, agents, groups) for number in range(threads)]
 
         self._program = Program(self._desks)
         self._add_listening(graph, first_measured_tick)
@@ -122,13 +121,14 @@ class Shard:
             self._draw_evidence(self._seed, first + 1)
         self._program.run(when | When.SPEAK, first, last)
 
-    def _desk(self, agents: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> Record:
+    def _desk(self, number: int, agents: np.ndarray, groups: np.ndarray) -> Record:
         length = min(BLOCK_ROWS, len(agents)) + 16  # the extra line staggers the columns' cache sets
         planes = aligned_zeros(3, max(self.width, 4), length)
         values: dict[str, object] = dict.fromkeys(BLOCK.fields, 0) | dict(
             zip(("private", "public", "evidence"), planes, strict=True)
         )
-        values |= {"seed": self._seed, "rows": self.rows, "hypotheses": self.hypotheses, "sums": sums}
+        values |= {"seed": self._seed, "rows": self.rows, "hypotheses": self.hypotheses}
+        values |= {"desk": number, "sums": self._thread_sums[number]}
         return Record(
             BLOCK, values | {"planes": planes, "beliefs": self.beliefs, "agents": agents, "groups": groups}
         )
@@ -139,7 +139,7 @@ class Shard:
     def _add_listening(self, graph: Graph, first_measured_tick: int) -> None:
         program, scenario, rows = self._program, self.scenario, {"halves": self.beliefs, "width": self.width}
         if self.totals is None:
-            self.listening.add_pooling(program, graph, self.beliefs, self.last_private)
+            self.listening.add_pooling(program, graph, self.last_private)
             program.add(When.LISTEN, read_columns(**rows, lag=0, plane=PUBLIC), first_measured_tick)
         else:
             own = 1 / graph.nodes if scenario.graph.self_weight is None else scenario.graph.self_weight

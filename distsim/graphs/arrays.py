@@ -5,6 +5,11 @@ from bisect import bisect_left
 import numpy as np
 from numpy.typing import DTypeLike
 
+from distsim.compiled.jit import kernel
+from distsim.compiled.memory import prefetch
+
+_LOOK_AHEAD = 48
+
 
 def frozen(values: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     """A contiguous read-only view, so that a kernel compiles once whoever made its input."""
@@ -27,3 +32,12 @@ def balanced_bounds(starts: np.ndarray, count: int) -> list[int]:
         for piece in range(1, count)
     ]
     return [0, *inner, rows]
+
+
+@kernel
+def renumber(numbers: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Replace each number, in place, by its entry in the table."""
+    for index in range(len(numbers)):
+        prefetch(table, numbers[min(index + _LOOK_AHEAD, len(numbers) - 1)])
+        numbers[index] = table[numbers[index]]
+    return numbers

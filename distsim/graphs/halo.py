@@ -1,19 +1,19 @@
 """A partition's halo: the other partitions' agents that it listens to, and its own that they listen to."""
 
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 
 from distsim.collective import Collective, Place
 from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
-from distsim.graphs.arrays import frozen, spans
+from distsim.graphs.arrays import frozen, renumber, spans
 from distsim.graphs.layout import Layout
 from distsim.machine import in_threads
 
-SEGMENT_ALIGNMENT = 512
-_ALIGNMENT = 2**16  # keeps own agents and the halo in separate pages, and in separate chunks of the relay
+_ALIGNMENT = 512  # keeps the halo clear of the own agents' last vector
+_PIECE = 2**22
 
 
 @dataclass
@@ -23,21 +23,21 @@ class Halo:
     slots: np.ndarray
     """The slot of each link's speaker."""
     bounds: list[int]
+    agents: list[np.ndarray]
+    """For each partition, this one included, its agents that have slots."""
     sends: list[np.ndarray] = field(default_factory=list)
     """For each partition, the own rows that it listens to."""
     cut_links: int = 0
     own_index: int = 0
 
-    def segments(self, rows: int) -> list[tuple[int, int]]:
-        """Each partition's span of slots, this one's included."""
-        return [
-            (0, rows) if index == self.own_index else span for index, span in enumerate(pairwise(self.bounds))
-        ]
+    @property
+    def first_slots(self) -> list[int]:
+        return [0 if index == self.own_index else first for index, first in enumerate(self.bounds[:-1])]
 
     @classmethod
     def empty(cls, graph: Graph) -> "Halo":
         """For a graph held whole."""
-        return cls(graph.speakers, [len(graph.agents)] * 2)
+        return cls(graph.speakers, [len(graph.agents)] * 2, [graph.agents])
 
 
 def plan_halo(graph: Graph, layout: Layout, place: Place, keep_speakers: bool) -> Collective[Halo]:
@@ -53,39 +53,28 @@ def plan_halo(graph: Graph, layout: Layout, place: Place, keep_speakers: bool) -
     wanted = [remote[owners == other] for other in range(place.count)]
     del remote, owners
 
-    first = _round_up(len(graph.agents), _ALIGNMENT)
-    bounds = list(accumulate((_round_up(len(some), SEGMENT_ALIGNMENT) for some in wanted), initial=first))
+    first = -(-len(graph.agents) // _ALIGNMENT) * _ALIGNMENT
+    bounds = list(accumulate(map(len, wanted), initial=first))
     slot_of = np.empty(graph.nodes, np.uint32)
     for start, agents in zip([0, *bounds], [graph.agents, *wanted], strict=False):
         slot_of[agents] = np.arange(start, start + len(agents), dtype=np.uint32)
     slots = speakers.copy() if keep_speakers else np.require(speakers, requirements="W")
-    cuts = in_threads(
-        lambda span: _translate(slots[span[0] : span[1]], slot_of, first), pieces, place.threads
-    )
+
+    def translate(span: tuple[int, int]) -> int:
+        return int(np.count_nonzero(renumber(slots[span[0] : span[1]], slot_of) >= first))
+
+    cuts = in_threads(translate, spans(len(slots), len(slots) // _PIECE + place.threads), place.threads)
     sends = [slot_of[agents] for agents in (yield wanted)]
-    return Halo(slots, bounds, sends, sum(cuts), place.index)
+    heard = [graph.agents if other == place.index else agents for other, agents in enumerate(wanted)]
+    return Halo(slots, bounds, heard, sends, sum(cuts), place.index)
 
 
 def most_slots(graph: Graph, halo: Halo) -> int:
     """The last bound of any halo that rewiring could give this partition."""
-    others = graph.nodes - len(graph.agents)
-    return halo.bounds[0] + others + SEGMENT_ALIGNMENT * len(halo.sends)
-
-
-def _round_up(count: int, step: int) -> int:
-    return -(-count // step) * step
+    return halo.bounds[0] + graph.nodes - len(graph.agents)
 
 
 @kernel
 def _mark(speakers: np.ndarray, is_heard: np.ndarray) -> None:
     for speaker in speakers:
         is_heard[speaker] = True
-
-
-@kernel
-def _translate(speakers: np.ndarray, slot_of: np.ndarray, first_remote: int) -> int:
-    cut_links = 0
-    for link in range(len(speakers)):
-        speakers[link] = slot_of[speakers[link]]
-        cut_links += speakers[link] >= first_remote
-    return cut_links

@@ -7,9 +7,10 @@ import pytest
 
 import distsim
 from distsim.beliefs import listening
-from distsim.beliefs.parts.pooling import Route
+from distsim.beliefs.listening import Route
 from distsim.beliefs.quick import quick_run
 from distsim.beliefs.scenario import Scenario
+from distsim.graphs.building import from_arcs
 from tests.beliefs.comparing import CROWD, MEASURES, assert_identical, random_links
 from tests.beliefs.test_model import Coins
 from tests.beliefs.test_variants import EVERYTHING, bayes
@@ -67,8 +68,21 @@ def test_routes_through_memory(partitioned, monkeypatch, route, case):
         scenario, graph = scenario | CROWD | {"signals": {"hypotheses": 2}}, random_links(7000, 1, degree=50)
     expected = distsim.simulate(scenario, graph=graph)
     monkeypatch.setattr(listening, "choose_route", lambda *_: route)
+    small = {"tiles.BAND_SUMS": 900, "relay._CACHED_BYTES": 4096, "relay.buffer_rows": lambda *_: 9000}
+    for name, value in small.items():
+        monkeypatch.setattr(f"distsim.beliefs.{name}", value)
     assert_identical(expected, distsim.simulate(scenario, graph=graph))
     assert_identical(expected, partitioned(scenario, graph=graph, partitions=3))
+
+
+def test_a_hub_with_more_sums_than_a_bin_holds(monkeypatch):
+    nodes, others = 4_300_000, np.arange(1, 4_300_000, dtype=np.uint32)
+    star = from_arcs(nodes, others * 0, others, both_ways=True)
+    beliefs = []
+    for route in Route.PREFETCHED, Route.TILED, Route.RELAYED:
+        monkeypatch.setattr(listening, "choose_route", lambda *_, route=route: route)
+        beliefs.append(quick_run(Scenario.parse({"ticks": 2}), 1, star, 2, keep_beliefs=True).private)
+    assert (beliefs[0] == beliefs[1]).all() and (beliefs[0] == beliefs[2]).all()
 
 
 @pytest.mark.parametrize("name", ["plain", "complete", "rewired", "variants", "own signals"])

@@ -25,6 +25,7 @@ PRIVATE, PUBLIC, EVIDENCE = range(3)
 REGULAR, PADDING = 0, 255
 
 BLOCK = RecordType(
+    desk=int64,
     seed=int64,
     tick=int64,  # listening parts finish this tick, speaking parts begin the next
     index=int64,

@@ -3,7 +3,6 @@
 Links are added in their stored order, so the sum is the same however the graph is partitioned.
 """
 
-from enum import IntEnum
 from functools import cache
 from typing import Any
 
@@ -15,23 +14,14 @@ from distsim.compiled.jit import inlined
 from distsim.compiled.memory import load, prefetch, prefetch_once, store
 from distsim.compiled.vectors import any_lane, convert, filled, maximum, multiply_add, opaque, total, where
 
-
-class Route(IntEnum):
-    """How speakers' beliefs reach the processor."""
-
-    CACHED, PREFETCHED, TILED, RELAYED = range(4)
-
-
-_CACHED, _TILED, _RELAYED = Route.CACHED.value, Route.TILED.value, Route.RELAYED.value
-
-LINKS: dict[str, Any] = {
+_OWN_VOICE: dict[str, Any] = {
     "starts": int64[::1],
-    "slots": uint32[::1],  # where in `heard` each link's speaker is
-    "heard": float32[:, ::1],  # the shard's beliefs, or the relay's copy of them
-    "weights": float32[::1],
     "loop_weights": float32[::1],
     "self_odds": float64,  # the own weight over the links' total; negative when it is not fixed
-    "relay_ahead": int64[::1],
+}
+LINKS: dict[str, Any] = _OWN_VOICE | {
+    "slots": uint32[::1],  # where in the beliefs each link's speaker is
+    "weights": float32[::1],
 }
 
 SHORT_ROW = 64
@@ -51,55 +41,99 @@ def own_weight(self_odds: float, loop_weight: float, links: int, links_weight: f
 
 
 @cache
-def geometric(width: int, weighted: bool, route: int, fixed_share: bool) -> PartKind:
+def geometric(width: int, weighted: bool, prefetches: bool, fixed_share: bool) -> PartKind:
     """The base model's weighted mean of log-beliefs."""
 
-    @part(**LINKS, row_weights=float32[::1])
+    @part(**LINKS)
     def pool(given: Any, block: Any) -> bool:
-        starts, slots, weights, self_odds = given.starts, given.slots, given.weights, given.self_odds
-        heard = given.heard[block.tick % len(given.heard)]
+        starts, slots, weights = given.starts, given.slots, given.weights
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
-        ahead, link = _look_ahead(given, block, route), starts[block.first]
+        ahead, link = _look_ahead(given, block), starts[block.first]
+        own_voice = given.self_odds, given.loop_weights
         for row in range(block.first, block.first + block.size):
             stop = starts[uint64(row + 1)]
-            links = stop - link
-            if route == _TILED and links <= SHORT_ROW:
-                said = load(private, row * width, width)
-                weight = given.row_weights[uint64(row)] if weighted else float32(links)
-            elif links <= SHORT_ROW:
-                if route != _CACHED:
+            if stop - link <= SHORT_ROW:
+                if prefetches:
                     prefetch_once(slots, link + _STREAM_AHEAD)
-                said, weight = _add_up(heard, slots, weights, link, stop, ahead, width, weighted, route)
+                said, weight = _add_up(spoken, slots, weights, link, stop, ahead, width, weighted, prefetches)
             else:
                 long_sum, long_weight = filled(0, float64, width), 0.0
                 for first in range(link, stop, SHORT_ROW):
                     last = min(stop, first + SHORT_ROW)
-                    said, weight = _add_up(heard, slots, weights, first, last, ahead, width, weighted, route)
+                    said, weight = _add_up(
+                        spoken, slots, weights, first, last, ahead, width, weighted, prefetches
+                    )
                     long_sum, long_weight = long_sum + convert(said, float64), long_weight + weight
                 said, weight = convert(long_sum, float32), float32(long_weight)
-            own = float32(1)
-            if weighted or fixed_share:
-                loop_weight = given.loop_weights[uint64(row)] if weighted else 1.0
-                own = float32(own_weight(self_odds, loop_weight, links, weight))
-            said = multiply_add(load(spoken, row * width, width), own, said)
-            store(private, row * width, said / (own + weight))
+            mean = _mean(said, weight, spoken, row, stop - link, own_voice, width, weighted, fixed_share)
+            store(private, row * width, mean)
             link = stop
         return True
 
     return pool
 
 
+@cache
+def geometric_of_band(width: int, weighted: bool, fixed_share: bool) -> PartKind:
+    """The same from the sums that a band has added up, which it clears for the next band."""
+
+    @part(**_OWN_VOICE, sums=float32[:, ::1], first_sums=int64[::1], row_weights=float32[::1])
+    def pool(given: Any, block: Any) -> bool:
+        starts, sums, at = given.starts, given.sums[block.desk], given.first_sums[block.index] * width
+        spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
+        own_voice, row_weights = (given.self_odds, given.loop_weights), given.row_weights
+        for row in range(block.first, block.first + block.size):
+            links = starts[uint64(row + 1)] - starts[uint64(row)]
+            said = _take(sums, at, width)
+            if links > SHORT_ROW:
+                long_sum = convert(said, float64)
+                for _ in range(SHORT_ROW, links, SHORT_ROW):
+                    at += width
+                    long_sum += convert(_take(sums, at, width), float64)
+                said = convert(long_sum, float32)
+            at += width
+            weight = row_weights[uint64(row)] if weighted else float32(links)
+            mean = _mean(said, weight, spoken, row, links, own_voice, width, weighted, fixed_share)
+            store(private, row * width, mean)
+        return True
+
+    return pool
+
+
 @inlined
-def _look_ahead(given: Any, block: Any, route: int) -> int:
-    if route == _RELAYED:
-        return given.relay_ahead[block.index]
+def _take(sums: Any, at: int, width: int) -> Any:
+    said = load(sums, at, width)
+    store(sums, at, filled(0, float32, width))
+    return said
+
+
+@inlined
+def _mean(
+    said: Any,
+    weight: float,
+    spoken: Any,
+    row: int,
+    links: int,
+    own_voice: Any,
+    width: int,
+    weighted: bool,
+    fixed_share: bool,
+) -> Any:
+    own, (self_odds, loop_weights) = float32(1), own_voice
+    if weighted or fixed_share:
+        own = float32(own_weight(self_odds, loop_weights[uint64(row)] if weighted else 1.0, links, weight))
+    return multiply_add(load(spoken, row * width, width), own, said) / (own + weight)
+
+
+@inlined
+def _look_ahead(given: Any, block: Any) -> int:
     return min(_LOOK_AHEAD, len(given.slots) - given.starts[block.first + block.size])
 
 
 @inlined
-def _hear(heard: Any, slots: Any, link: int, ahead: int, width: int, route: int) -> Any:
-    if route != _CACHED:
-        prefetch(heard, (link + ahead if route == _RELAYED else int64(slots[uint64(link + ahead)])) * width)
+def _hear(heard: Any, slots: Any, link: int, ahead: int, width: int, prefetches: bool) -> Any:
+    if prefetches:
+        prefetch(heard, int64(slots[uint64(link + ahead)]) * width)
     return load(heard, int64(slots[uint64(link)]) * width, width)
 
 
@@ -113,11 +147,11 @@ def _add_up(
     ahead: int,
     width: int,
     weighted: bool,
-    route: int,
+    prefetches: bool,
 ) -> Any:
     said_sum, weight_sum = filled(0, float32, width), float32(0 if weighted else stop - link)
     while link < stop:
-        said = _hear(heard, slots, link, ahead, width, route)
+        said = _hear(heard, slots, link, ahead, width, prefetches)
         if weighted:
             said_sum = multiply_add(said, weights[uint64(link)], said_sum)
             weight_sum += weights[uint64(link)]
@@ -128,7 +162,7 @@ def _add_up(
 
 
 @cache
-def selective(width: int, weighted: bool, route: int, linear: bool, biased: bool) -> PartKind:
+def selective(width: int, weighted: bool, prefetches: bool, linear: bool, biased: bool) -> PartKind:
     """Pooling in which each link's weight is scaled: to 0 for a removed account, or by confirmation bias.
 
     Terms are summed as exp(exponent − shift). The shift is 0 at first; when that underflows, the row is
@@ -138,10 +172,10 @@ def selective(width: int, weighted: bool, route: int, linear: bool, biased: bool
     @part(**LINKS, last_private=float32[::1], sharpness=float64)
     def pool(given: Any, block: Any) -> bool:
         starts, slots, weights = given.starts, given.slots, given.weights
-        heard, sharpness = given.heard[block.tick % len(given.heard)], float32(-given.sharpness)
+        sharpness = float32(-given.sharpness)
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
         rows = range(block.first, block.first + block.size)
-        ahead = _look_ahead(given, block, route)
+        ahead = _look_ahead(given, block)
         zero = filled(0, float32, width)
         for row in rows:
             start, stop = starts[uint64(row)], starts[uint64(row + 1)]
@@ -155,7 +189,7 @@ def selective(width: int, weighted: bool, route: int, linear: bool, biased: bool
                 while link < stop:
                     run_stop, run_said, run_weight = min(stop, link + SHORT_ROW), zero, zero
                     while link < run_stop:
-                        said = _hear(heard, slots, link, ahead, width, route)
+                        said = _hear(spoken, slots, link, ahead, width, prefetches)
                         weight = weights[uint64(link)] if weighted else float32(1)
                         said, scaled, top = _weigh(said, weight, view, sharpness, shift, top, linear, biased)
                         run_said, run_weight = multiply_add(said, scaled, run_said), run_weight + scaled

@@ -16,7 +16,7 @@ from distsim.errors import InputError
 from distsim.machine import in_threads
 
 FOREVER = 2**62
-_CLAIMS_PER_THREAD = 24
+_RUNS_PER_THREAD = 24
 
 
 class When:
@@ -38,6 +38,7 @@ class Program:
         self._kept: list[Part] = []
         self._parts: list[tuple[int, ...]] = []
         self._phases: list[tuple[int, ...]] = []
+        self._edges: list[int] = []
 
     def add(self, when: int, part: Part, first_tick: int = 0, last_tick: int = FOREVER) -> range:
         """Returns the part's position, for a phase of its own."""
@@ -48,20 +49,25 @@ class Program:
     def __len__(self) -> int:
         return len(self._parts)
 
-    def add_phase(self, parts: range, blocks: range) -> None:
+    def add_phase(self, parts: range, blocks: int | np.ndarray) -> None:
+        """`blocks` is a count, or the edges of runs of blocks that must each stay on one desk."""
+        if isinstance(blocks, int):
+            runs = min(blocks, 1 if len(self._desks) == 1 else _RUNS_PER_THREAD * len(self._desks))
+            blocks = np.arange(runs + 1) * blocks // max(runs, 1)
         moments = 0
         for index in parts:
             moments |= self._parts[index][0]
-        self._phases.append((moments, parts.start, parts.stop, blocks.start, blocks.stop))
+        self._phases.append((moments, parts.start, parts.stop, len(self._edges), len(blocks) - 1))
+        self._edges += blocks.tolist()
 
     def finish(self) -> None:
-        self._part_table = np.array(self._parts, np.int64)
-        self._phase_table = np.array(self._phases, np.int64)
+        tables = self._parts, self._edges, self._phases
+        self._part_table, self._edge_table, self._phase_table = (np.array(rows, np.int64) for rows in tables)
 
     def run(self, when: int, first_tick: int, last_tick: int) -> None:
         if len(self._desks) == 1:
-            desk = self._desks[0].address
-            _check(_run(self._part_table, self._phase_table, desk, when, first_tick, last_tick, _ALONE, 0))
+            tables = self._part_table, self._edge_table, self._phase_table
+            _check(_run(*tables, self._desks[0].address, when, first_tick, last_tick, _ALONE))
             return
         for tick in range(first_tick, last_tick + 1):
             for index, (moments, *_) in enumerate(self._phases):
@@ -69,14 +75,12 @@ class Program:
                     self._share_out(self._phase_table[index : index + 1], when, tick)
 
     def _share_out(self, phase: np.ndarray, when: int, tick: int) -> None:
-        blocks = int(phase[0, 4] - phase[0, 3])
-        claim = max(1, blocks // (_CLAIMS_PER_THREAD * len(self._desks)))
         claimed = np.zeros(1, np.int64)
 
         def work(desk: Record) -> bool:
-            return _run(self._part_table, phase, desk.address, when, tick, tick, claimed, claim)
+            return _run(self._part_table, self._edge_table, phase, desk.address, when, tick, tick, claimed)
 
-        _check(all(in_threads(work, self._desks[:blocks], len(self._desks))))
+        _check(all(in_threads(work, self._desks[: phase[0, 4]], len(self._desks))))
 
 
 _ALONE = np.zeros(0, np.int64)
@@ -108,35 +112,29 @@ def _call_part(_: Any, entry: Any, given: Any, block: Any) -> Any:
 @kernel
 def _run(
     parts: np.ndarray,
+    edges: np.ndarray,
     phases: np.ndarray,
     desk: int,
     when: int,
     first_tick: int,
     last_tick: int,
     claimed: np.ndarray,
-    claim: int,
 ) -> bool:
-    """With `claim`, threads take that many blocks at a time from the shared count in `claimed`."""
+    """Threads take runs of blocks by the shared count in `claimed`. A thread that is alone has none."""
     block = _block_at(desk)
     for tick in range(first_tick, last_tick + 1):
         block.tick = tick
         for phase in range(len(phases)):
-            if not phases[phase, 0] & when:
-                continue
-            index, stop = phases[phase, 3], phases[phase, 4]
-            claimed_until = index if claim else stop
-            while True:
-                if claim and index == claimed_until:
-                    index = phases[phase, 3] + add_atomically(claimed, 0, claim)
-                    claimed_until = index + claim
-                if index >= stop:
+            for turn in range(phases[phase, 4] if phases[phase, 0] & when else 0):
+                run = add_atomically(claimed, 0, 1) if len(claimed) else turn
+                if run >= phases[phase, 4]:
                     break
-                block.index = index
-                block.first = index * BLOCK_ROWS
-                block.size = min(BLOCK_ROWS, block.rows - block.first)
-                for part in range(phases[phase, 1], phases[phase, 2]):
-                    is_due = parts[part, 0] & when != 0 and parts[part, 1] <= tick <= parts[part, 2]
-                    if is_due and not _call_part(parts[part, 3], parts[part, 4], block):
-                        return False
-                index += 1
+                for index in range(edges[phases[phase, 3] + run], edges[phases[phase, 3] + run + 1]):
+                    block.index = index
+                    block.first = index * BLOCK_ROWS
+                    block.size = min(BLOCK_ROWS, block.rows - block.first)
+                    for part in range(phases[phase, 1], phases[phase, 2]):
+                        is_due = parts[part, 0] & when != 0 and parts[part, 1] <= tick <= parts[part, 2]
+                        if is_due and not _call_part(parts[part, 3], parts[part, 4], block):
+                            return False
     return True

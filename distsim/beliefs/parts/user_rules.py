@@ -81,7 +81,6 @@ def user_pooling(rule: Callable[..., Any]) -> PartKind:
     @part(runs_user_code=True, **LINKS, last_private=float32[::1], sharpness=float64, width=int64)
     def pool(given: Any, block: Any) -> bool:
         hypotheses, width, starts = block.hypotheses, given.width, given.starts
-        everyone = given.heard[block.tick % len(given.heard)]
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
         last, heard, weights = np.empty(hypotheses), np.empty((0, hypotheses)), np.empty(0)
         for row in range(block.first, block.first + block.size):
@@ -95,7 +94,7 @@ def user_pooling(rule: Callable[..., Any]) -> PartKind:
                 weights[count] = given.weights[link] if len(given.weights) else 1.0
                 links_weight += weights[count]
                 for k in range(hypotheses):
-                    heard[count, k] = everyone[int64(given.slots[link]) * width + k]
+                    heard[count, k] = spoken[int64(given.slots[link]) * width + k]
                 count += not np.isnan(heard[count, 0])
             if count == 1 or np.isnan(heard[0, 0] + last[0]):  # alone, or removed until just now
                 continue

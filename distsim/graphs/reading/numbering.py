@@ -6,7 +6,7 @@ import polars as pl
 from distsim.compiled.jit import kernel
 from distsim.compiled.memory import prefetch
 from distsim.compiled.random import subkey
-from distsim.graphs.arrays import frozen
+from distsim.graphs.arrays import frozen, renumber
 from distsim.machine import in_threads
 from distsim.storage.cells import clean
 from distsim.storage.tables import shared_id_type
@@ -31,7 +31,7 @@ def number_ids(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[
     distinct, codes, positions = _distinct(columns, threads)
     ids, ranks = _sorted(distinct)
     ranks = ranks[positions]
-    return ids, in_threads(lambda column: _take(ranks, column), codes, threads)
+    return ids, in_threads(lambda column: renumber(column, ranks), codes, threads)
 
 
 def plain_ids(texts: list[str]) -> pl.Series:
@@ -59,7 +59,7 @@ def _number_dense(
     if len(ids) == len(seen):
         return ids, offsets
     ranks = np.cumsum(seen, dtype=np.uint32) - np.uint32(1)
-    return ids, in_threads(lambda column: _take(ranks, column), offsets, threads)
+    return ids, in_threads(lambda column: renumber(column, ranks), offsets, threads)
 
 
 @kernel
@@ -68,14 +68,6 @@ def _mark(cells: np.ndarray, low: int, seen: np.ndarray, offsets: np.ndarray) ->
         offsets[row] = cells[row] - low
         if not seen[offsets[row]]:  # threads share `seen`, and a write would take it from the others' caches
             seen[offsets[row]] = True
-
-
-@kernel
-def _take(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    for row in range(len(positions)):
-        prefetch(table, positions[min(row + _AHEAD, len(positions) - 1)])
-        positions[row] = table[positions[row]]
-    return positions
 
 
 def _distinct(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[np.ndarray], np.ndarray]:
