@@ -1,5 +1,6 @@
 """The command line: arguments in, one API call, summary out."""
 
+import gc
 import signal
 import sys
 
@@ -39,8 +40,11 @@ def _commands() -> None:
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that locks are released
+    gc.set_threshold(50_000)  # imports make many objects and hardly any garbage
     try:
         app(prog_name="distsim")
     except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # spares the interpreter a last walk through them all

@@ -12,6 +12,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from distsim.progress import notice
 
@@ -54,7 +55,9 @@ class _ImportAwareCache(FunctionCache):
         files._data_name = lambda _: f"{self._impl.filename_base}.{uuid.uuid4().hex[:12]}.nbc"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, target_context)
+        # numba would first import its whole compiler, which takes half a second; loading needs only this.
+        rtsys.initialize(target_context)
+        loaded = self._load_overload(sig, target_context)
         if loaded is None:
             _announce_compiling()
         return loaded
