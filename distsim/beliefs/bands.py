@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     """Fills a desk's sums when it comes to a band's first block."""
     pooling: dict[str, np.ndarray]
     rounds: list[Round]
+    origins: np.ndarray
+    """[tick % 2, partition]: how many floats after the shard's beliefs that partition's slot 0 would lie."""
 
 
 @dataclass
@@ -69,6 +71,9 @@ class Chunks:
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.cuts, axis=0)
+
+    def new_origins(self) -> np.ndarray:
+        return np.zeros((2, self.cuts.shape[1]), np.int64)
 
     def places(self, halo: Halo, threads: int) -> np.ndarray:
         """Each link's chunk times `rows`, plus its speaker's row in it. This may overwrite the slots."""

@@ -23,6 +23,7 @@ class Exchange:
         self._shard, self._place = shard, place
         self._rows_per_round = max(1, _BYTES_PER_ROUND // (4 * shard.width * (place.count - 1)))
         self._outbox = np.empty((place.count, 0, shard.width), np.float32)
+        self._in_use: list[np.ndarray] = []
         self.bytes_per_tick = 0
 
     def follow(self, halo: Halo) -> Collective[None]:
@@ -43,11 +44,15 @@ class Exchange:
             inbox = yield from share((note, shard.totals[tick % 3].copy()), self._place)
             shard.totals[tick % 3] = sum(totals for _, totals in inbox)
             return inbox[0][0]
+        self._in_use.clear()
         for first in range(0, self._rounds * step, step):
             inbox = yield [(note, self._packed(tick, other, first)) for other in range(self._place.count)]
             note = inbox[0][0]
-            for start, (_, rows) in zip(self._bounds, inbox, strict=False):
-                self._unpack(rows, shard.halo_home(tick)[start + first :])
+            for other, (_, rows) in enumerate(inbox):
+                if self._rounds == 1 and len(rows) and shard.hear_in_place(other, self._bounds[other], rows):
+                    self._in_use.append(rows)
+                else:
+                    self._unpack(rows, shard.halo_home(tick)[self._bounds[other] + first :])
             del inbox, rows  # frees the transport's memory
         return note
 

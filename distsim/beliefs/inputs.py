@@ -6,10 +6,9 @@ from typing import Any
 from distsim.beliefs.loading import Overrides, ScenarioSource, describe, read_settings, with_values
 from distsim.beliefs.scenario import Scenario
 from distsim.graphs.adjacency import Graph
+from distsim.graphs.settings import KEYS_OF_ANY_GRAPH
 from distsim.machine import cores
 from distsim.storage.fingerprint import fingerprint
-
-_KEYS_FOR_ANY_GRAPH = {"directed", "reverse", "self_weight", "partitioner"}
 
 
 class Inputs:
@@ -22,7 +21,7 @@ class Inputs:
         if signals is not None:
             settings = with_values(settings, {"signals.model": signals})
         if graph is not None:
-            kept = Scenario.parse(settings).graph.model_dump(include=_KEYS_FOR_ANY_GRAPH)
+            kept = Scenario.parse(settings).graph.model_dump(include=KEYS_OF_ANY_GRAPH)
             settings = read_settings(settings | {"graph": kept | {"path": graph if is_file else None}})
         self.scenario, self._threads = Scenario.parse(settings), threads or cores()
         self.settings, self.hashes = describe(self.scenario)

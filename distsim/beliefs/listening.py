@@ -93,7 +93,7 @@ class Listening:
         if self._plan:
             graph.speakers = halo.slots = np.zeros(0, np.uint32)
             graph.weights = None if graph.weights is None else _NO_WEIGHTS
-        self.slots = halo.slots
+        self.slots, self.origins = halo.slots, self._plan.origins if self._plan else None
 
     def add_pooling(self, program: Program, graph: Graph, last_private: np.ndarray) -> None:
         rule, scale = self._scenario.pooling.rule, self._scenario.pooling.confirmation_scale

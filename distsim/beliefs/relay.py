@@ -49,8 +49,8 @@ def plan_relay(graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, thread
 
     round_starts = np.repeat(bin_starts[round_bins[:-1]], np.diff(round_bins))
     buffer = aligned_zeros(1, int(np.diff(bin_starts[round_bins]).max()) * width)[0]
-    shared = {"buffer": buffer, "picks": picks, "cuts": chunks.cuts}
-    shared["stages"] = aligned_zeros(threads, (chunks.rows + 16) * width)
+    stages, origins = aligned_zeros(threads, (chunks.rows + 16) * width), chunks.new_origins()
+    shared = {"buffer": buffer, "picks": picks, "cuts": chunks.cuts, "origins": origins, "stages": stages}
     rounds = []
     for (first, stop), (low, high) in zip(pairwise(round_bins), pairwise(round_bands), strict=True):
         runs = np.stack([(targets[first:stop] - bin_starts[first]).T, lengths[first:stop].T], axis=2)
@@ -58,10 +58,10 @@ def plan_relay(graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, thread
             **shared, runs=np.ascontiguousarray(runs, np.uint32), first_picks=sources[first].copy()
         )
         rounds.append(Round(bands.blocks[low : high + 1], post, len(chunks)))
-    add_up = _add_up(width, graph.weights is not None)
-    return Plan(
-        add_up(**links, buffer=buffer, bin_starts=bin_starts, round_starts=round_starts), pooling, rounds
+    add_up = _add_up(width, graph.weights is not None)(
+        **links, buffer=buffer, bin_starts=bin_starts, round_starts=round_starts
     )
+    return Plan(add_up, pooling, rounds, origins)
 
 
 @cache
@@ -71,18 +71,19 @@ def _post(width: int) -> PartKind:
         picks=uint16[::1],  # rows within their chunk, run after run
         first_picks=int64[::1],
         cuts=int64[:, ::1],
+        origins=int64[:, ::1],
         stages=float32[:, ::1],  # each desk's chunk, then a row of zeros
         buffer=float32[::1],
     )
     def post(given: Any, block: Any) -> bool:
-        """Here the block's index is that of a chunk. A halo is kept in the first half of the beliefs only."""
+        """Here the block's index is that of a chunk."""
         chunk, picks, buffer, stage = block.index, given.picks, given.buffer, given.stages[block.desk]
-        staged = 0
+        beliefs, staged = block.beliefs, 0
         for partition in range(given.cuts.shape[1]):
             first, stop = given.cuts[chunk, partition], given.cuts[chunk + 1, partition]
-            beliefs = block.beliefs[block.tick & 1 if first < block.rows else 0]
+            origin = given.origins[block.tick & 1, partition]
             for slot in range(first, stop):
-                store(stage, (staged + slot - first) * width, load(beliefs, slot * width, width))
+                store(stage, (staged + slot - first) * width, load(beliefs, origin + slot * width, width))
             staged += stop - first
         pick = given.first_picks[chunk]
         for own_bin in range(given.runs.shape[1]):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distsim.beliefs.listening import Listening, Route
+from distsim.beliefs.listening import Listening
 from distsim.beliefs.parts import complete
 from distsim.beliefs.parts.block import (
     BLOCK,
@@ -60,6 +60,8 @@ class Shard:
         self.listening = Listening(scenario, graph, groups, halo, threads)
         slots = most_slots(graph, halo) if scenario.rewiring.fraction else halo.bounds[-1]
         self.beliefs = aligned_zeros(2, padded(slots + 1) * self.width)
+        if self.listening.origins is not None:
+            self.listening.origins[1, halo.own_index] = self.beliefs.shape[1]
         needs_last = scenario.pooling.confirmation_scale is not None or callable(scenario.pooling.rule)
         self.last_private = aligned_zeros(1, padded(self.rows) * self.width)[0] if needs_last else _NOTHING
 
@@ -114,7 +116,15 @@ class Shard:
 
     def halo_home(self, tick: int) -> np.ndarray:
         """The rows, by slot, in which that tick looks for other partitions' beliefs."""
-        return self.beliefs[0 if self.listening.route == Route.RELAYED else tick % 2].reshape(-1, self.width)
+        return self.beliefs[tick % 2 if self.listening.origins is None else 0].reshape(-1, self.width)
+
+    def hear_in_place(self, partition: int, first_slot: int, rows: np.ndarray) -> bool:
+        """Read a partition's beliefs where they lie, if the route can. The caller keeps them alive."""
+        if self.listening.origins is None:
+            return False
+        floats, misfit = divmod(rows.ctypes.data - self.beliefs.ctypes.data, 4)
+        self.listening.origins[:, partition] = 0 if misfit else floats - first_slot * self.width
+        return not misfit
 
     def _speak(self, when: int, first: int, last: int) -> None:
         if self._draw_evidence:

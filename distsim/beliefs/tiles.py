@@ -26,36 +26,43 @@ def plan_tiles(graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, thread
     bands = Bands(graph, halo, is_deaf, tiles, BAND_SUMS, threads)
     firsts, total = offsets(bands.counts), bands.counts.sum()
     picks, links, pooling = bands.sort(firsts, firsts, total, width)
+    origins = tiles.new_origins()
     add_up = _add_up(width, graph.weights is not None)(
         **links,
         picks=picks,
-        first_slots=tiles.cuts[:-1][tiles.lengths > 0],
+        origins=origins,
+        tiles=np.stack([tiles.lengths.argmax(axis=1), tiles.cuts[:-1][tiles.lengths > 0]], axis=1),
         tile_starts=np.append(firsts, total),
     )
-    return Plan(add_up, pooling, [Round(bands.blocks)])
+    return Plan(add_up, pooling, [Round(bands.blocks)], origins)
 
 
 @cache
 def _add_up(width: int, weighted: bool) -> PartKind:
-    @part(**SORTED_LINKS, picks=uint16[::1], first_slots=int64[::1], tile_starts=int64[::1])
+    @part(
+        **SORTED_LINKS,
+        picks=uint16[::1],
+        origins=int64[:, ::1],
+        tiles=int64[:, ::1],  # each one's partition and first slot
+        tile_starts=int64[::1],
+    )
     def add_up(given: Any, block: Any) -> bool:
-        homes, picks, weights, tiles = given.homes, given.picks, given.weights, len(given.first_slots)
-        first_bin = given.block_bins[block.index]
+        homes, picks, weights, tiles = given.homes, given.picks, given.weights, len(given.tiles)
+        beliefs, first_bin = block.beliefs, given.block_bins[block.index]
         for own_bin in range(first_bin, given.block_bins[block.index + 1]):
             sums = given.sums[block.desk][(own_bin - first_bin) * BIN_SUMS * width :]
             link = given.tile_starts[own_bin * tiles]
             for tile in range(tiles):
-                heard = block.beliefs[block.tick & 1][given.first_slots[tile] * width :]
-                end, upcoming = given.tile_starts[own_bin * tiles + tile + 1], _TILE_ROWS * width
-                pace = min(16, upcoming // max(1, end - link) + 1)  # through the next tile, in step with this
+                heard = given.origins[block.tick & 1, given.tiles[tile, 0]] + given.tiles[tile, 1] * width
+                end, upcoming = given.tile_starts[own_bin * tiles + tile + 1], heard + _TILE_ROWS * width
+                # Fetch the next tile meanwhile, at the pace that ends together with this one.
+                pace = min(16, _TILE_ROWS * width // max(1, end - link) + 1)
                 while link < end:
-                    prefetch(heard, upcoming)
+                    prefetch(beliefs, upcoming)
                     prefetch(sums, int64(homes[uint64(link + _LOOK_AHEAD)]) * width)
                     at = int64(homes[uint64(link)]) * width
-                    said, before = (
-                        load(heard, int64(picks[uint64(link)]) * width, width),
-                        load(sums, at, width),
-                    )
+                    said = load(beliefs, heard + int64(picks[uint64(link)]) * width, width)
+                    before = load(sums, at, width)
                     after = multiply_add(said, weights[uint64(link)], before) if weighted else before + said
                     store(sums, at, after)
                     link, upcoming = opaque(link + 1), upcoming + pace

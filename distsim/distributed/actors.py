@@ -18,6 +18,7 @@ from distsim.progress import notice
 MOST_RESTARTS = 10
 _ROUNDS_AHEAD = 3  # so that actors never wait for the driver to ask
 _PATIENCE_SECONDS = 20
+_ACTOR_OPTIONS: dict[str, Any] = {"scheduling_strategy": "SPREAD", "enable_task_events": False}
 
 
 @dataclass
@@ -46,7 +47,7 @@ def run_on_actors(
     for restarts in range(MOST_RESTARTS + 1):
         placement = place_actors(partitions, threads, memory, is_recovering=restarts > 0)
         partitions = placement.partitions  # a lost actor may still write, and must write the same files
-        actor_class = ray.remote(num_cpus=placement.cpus, scheduling_strategy="SPREAD")(PartitionActor)
+        actor_class = ray.remote(num_cpus=placement.cpus, **_ACTOR_OPTIONS)(PartitionActor)
         actors: list[Any] = [
             actor_class.remote(Place(index, partitions, placement.threads)) for index in range(partitions)
         ]

@@ -17,6 +17,14 @@ import psutil
 from distsim.machine import cores
 
 _LONGEST_TEMP_PATH = 55  # Ray's socket paths must fit in about 104 bytes
+_SYSTEM_CONFIG: dict[str, Any] = {
+    "worker_niceness": 0,  # by default workers give way to every other program, as a local run would not
+    # Records for a dashboard that is not there.
+    "enable_metrics_collection": False,
+    "enable_timeline": False,
+    "event_stats": False,
+    "task_events_report_interval_ms": 0,
+}
 
 
 def make_private_home(folder: Path) -> None:
@@ -41,8 +49,6 @@ def _start_node(folder: Path) -> Any:
 
     make_private_home(folder)
     os.environ["HOME"] = str(folder)
-    # By default Ray's workers give way to every other program, which work in this process would not.
-    system: dict[str, Any] = {"enable_metrics_collection": False, "worker_niceness": 0}
     parameters = RayParams(
         num_cpus=cores(),
         num_gpus=0,
@@ -53,7 +59,7 @@ def _start_node(folder: Path) -> Any:
         include_log_monitor=False,  # type: ignore[arg-type]
         no_monitor=True,
         resource_isolation_config=ResourceIsolationConfig(),
-        _system_config=system,
+        _system_config=dict(_SYSTEM_CONFIG),
     )
     return QuietNode(parameters, head=True, shutdown_at_exit=False, spawn_reaper=False, ray_init_cluster=True)
 

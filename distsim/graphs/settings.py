@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from distsim.settings import Settings
 
+KEYS_OF_ANY_GRAPH = {"directed", "reverse", "self_weight", "partitioner"}
 MOST_NODES = 2**32 - 2
 _SYNTHETIC_KEYS = ("kind", "nodes", "mean_degree", "shortcuts", "blocks", "mixing", "shuffled")
 

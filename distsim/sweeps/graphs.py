@@ -6,11 +6,10 @@ from typing import Any
 from distsim.beliefs.loading import read_settings
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
-from distsim.graphs.settings import GraphSettings
+from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
 from distsim.storage.fingerprint import fingerprint
 
 Graphs = dict[tuple[Any, ...], Graph]
-_KEYS_OF_ANY_GRAPH = {"directed", "reverse", "self_weight", "partitioner"}
 
 
 def graph_key(settings: GraphSettings) -> tuple[Any, ...]:
@@ -20,7 +19,7 @@ def graph_key(settings: GraphSettings) -> tuple[Any, ...]:
 def with_graph(settings: dict[str, Any], graph: Any) -> tuple[dict[str, Any], Any]:
     if graph is None:
         return settings, None
-    kept = {key: value for key, value in settings.get("graph", {}).items() if key in _KEYS_OF_ANY_GRAPH}
+    kept = {key: value for key, value in settings.get("graph", {}).items() if key in KEYS_OF_ANY_GRAPH}
     if isinstance(graph, str | os.PathLike):
         return read_settings(settings | {"graph": kept | {"path": graph}}), None
     return settings | {"graph": kept}, graph
@@ -35,7 +34,7 @@ class GraphStore:
         """A graph's nodes and links, reading it if it is not synthetic."""
         if self._given is None and settings.path is None:
             return settings.nodes, settings.expected_links
-        if self._given is not None and (unused := settings.model_fields_set - _KEYS_OF_ANY_GRAPH):
+        if self._given is not None and (unused := settings.model_fields_set - KEYS_OF_ANY_GRAPH):
             raise InputError(
                 f"graph.{min(unused)} has no effect on the graph that was passed in. Remove one of them."
             )
