@@ -1,6 +1,6 @@
 """Run a simulation, a sweep and a rough-set job on three hosts, whole and with one cut off in mid-run.
 
-sudo .venv/bin/python -m scripts.check_hosts
+sudo .venv/bin/python -m scripts.check_hosts [JOB...]
 
 The hosts are network namespaces on a bridge that has no route out. Needs Linux, root and iproute2.
 """
@@ -26,7 +26,7 @@ from scripts.timing import DISTSIM
 
 PREFIX = f"distsim-{secrets.token_hex(2)}"
 ADDRESS = "10.77.0.1:6379"
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 120
 STUDY = """
 [graph]
 nodes = 1000
@@ -145,7 +145,7 @@ def write_inputs() -> None:
         )
 
 
-def main() -> None:
+def main(*jobs: str) -> None:
     with tempfile.TemporaryDirectory(prefix="hosts-", dir="/tmp") as scratch, network(), ExitStack() as nodes:
         home = Path(scratch)
         make_private_home(home)
@@ -156,7 +156,7 @@ def main() -> None:
         write_inputs()
         for host in 1, 2:
             nodes.enter_context(ray_node(host, home))
-        for name in JOBS:
+        for name in jobs or JOBS:
             run(name, f"{name}-local")
             ip("switch", "link set port3 up")
             with ray_node(3, home):
@@ -165,4 +165,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -14,7 +14,7 @@ from distsim.graphs.arrays import spans
 from distsim.graphs.halo import Halo
 from distsim.machine import in_threads
 
-_BYTES_PER_ROUND = 2**27  # bounds the copies in flight, whatever the size of the halo
+_BYTES_PER_ROUND = 96 * 2**20  # bounds the copies in flight, whatever the size of the halo
 _ROWS_PER_THREAD = 100_000
 
 

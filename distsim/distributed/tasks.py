@@ -3,7 +3,7 @@
 import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from distsim.distributed.capacity import SCHEDULED_MEMORY, autoscaler_nodes, live_nodes, require_room
@@ -39,25 +39,36 @@ def map_unordered(
     with connect(address) as ray:
         require_room(1, cpus=cpus, memory=memory, what="Each task")
         # Retries are counted here, since Ray would retry without end a task that runs out of memory.
-        task = ray.remote(num_cpus=cpus, max_retries=0)(_call)
-        if memory:
-            task = task.options(memory=int(SCHEDULED_MEMORY * memory))
+        options = {"num_cpus": cpus, "max_retries": 0, "memory": int(SCHEDULED_MEMORY * memory) or None}
+        task = ray.remote(**options)(_call)
         pack = ray.cloudpickle.dumps
         constants = ray.put(pack(function)), [] if shared is None else [ray.put(shared)]
-        window, waiting = _Window(cpus), iter(items)
-        in_flight: dict[Any, tuple[Item, int]] = {}
+        window, waiting = _Window(cpus), map(_Job, items)
+        in_flight: dict[Any, _Job] = {}
+        # Ray takes minutes to give up a task on a node that fell silent, and does not say where tasks run.
+        # So all that were in flight then give up their room, and get a twin once nothing else is left.
+        suspects: list[Any] = []
 
-        def submit(item: Item, attempt: int) -> None:
-            in_flight[task.remote(cpus, pack(item), *constants)] = item, attempt
+        def submit(job: _Job) -> None:
+            in_flight[task.remote(cpus, pack(job.item), *constants)] = job
+
+        def cancel(ref: Any) -> None:
+            del in_flight[ref]
+            ray.cancel(ref)
 
         try:
             while True:
-                for item in islice(waiting, max(0, window.size() - len(in_flight))):
-                    submit(item, 1)
+                if window.has_lost_a_node():
+                    suspects = list(in_flight)
+                    task = ray.remote(**options)(_call)  # the old one's queue may be waiting on that node too
+                suspects = [ref for ref in suspects if ref in in_flight]
+                for _ in range(window.size - len(in_flight) + len(suspects)):
+                    if job := next(waiting, None) or (in_flight[suspects.pop()] if suspects else None):
+                        submit(job)
                 if not in_flight:
                     return
                 for done in ray.wait(list(in_flight), timeout=_CHECK_SECONDS)[0]:
-                    item, attempt = in_flight.pop(done)
+                    job = in_flight.pop(done)
                     try:
                         outcome = ray.get(done)
                     except ray.exceptions.RayTaskError as error:
@@ -65,17 +76,26 @@ def map_unordered(
                             error.cause if isinstance(error.cause, InputError | RunError) else error
                         ) from None
                     except ray.exceptions.RayError as error:
-                        if attempt < _ATTEMPTS:
-                            submit(item, attempt + 1)
+                        job.deaths += 1
+                        if job.deaths < _ATTEMPTS:
+                            submit(job)
                             continue
-                        cause = f"its worker died {attempt} times ({str(error).strip().splitlines()[0]})"
+                        cause = f"its worker died {job.deaths} times ({str(error).strip().splitlines()[0]})"
                         if if_lost is None:
                             raise RunError(f"A task could not finish: {cause}.") from None
-                        outcome = if_lost(item, cause)
-                    yield item, outcome
+                        outcome = if_lost(job.item, cause)
+                    for twin in [ref for ref, other in in_flight.items() if other is job]:
+                        cancel(twin)
+                    yield job.item, outcome
         finally:
-            for unwanted in in_flight if ray.is_initialized() else ():
-                ray.cancel(unwanted)
+            for unwanted in list(in_flight) if ray.is_initialized() else ():
+                cancel(unwanted)
+
+
+@dataclass
+class _Job:
+    item: Any
+    deaths: int = 0
 
 
 def _call(cpus: int, item: bytes, function: bytes, shared: list[Any]) -> Any:
@@ -93,18 +113,24 @@ class _Window:
         self._elastic = bool(autoscaler_nodes())
         self._checked = -_CHECK_SECONDS
         self._last_had_workers = time.monotonic()
+        self._nodes: set[str] = set()
         self._workers = 0
 
+    @property
     def size(self) -> int:
-        if (now := time.monotonic()) - self._checked >= _CHECK_SECONDS:
-            self._checked = now
-            before, self._workers = self._workers, int(sum(n.room_for(self._cpus, 0) for n in live_nodes()))
-            if self._workers:
-                self._last_had_workers = now
-            elif before:
-                notice(f"No worker node is left. Waiting for {'the autoscaler' if self._elastic else 'one'}.")
-            elif not self._elastic and now - self._last_had_workers > _SECONDS_WITHOUT_NODES:
-                raise RunError(
-                    "The cluster lost all its worker nodes. Add some, and run the same command again."
-                )
         return max(_TASKS_PER_WORKER * self._workers, _FIRST_DEMAND if self._elastic else 1)
+
+    def has_lost_a_node(self) -> bool:
+        """Since the last call. This also brings the size up to date."""
+        if (now := time.monotonic()) - self._checked < _CHECK_SECONDS:
+            return False
+        self._checked, nodes = now, live_nodes()
+        before, self._workers = self._workers, int(sum(node.room_for(self._cpus, 0) for node in nodes))
+        if self._workers:
+            self._last_had_workers = now
+        elif before:
+            notice(f"No worker node is left. Waiting for {'the autoscaler' if self._elastic else 'one'}.")
+        elif not self._elastic and now - self._last_had_workers > _SECONDS_WITHOUT_NODES:
+            raise RunError("The cluster lost all its worker nodes. Add some, and run the same command again.")
+        known, self._nodes = self._nodes, {node.node_id for node in nodes}
+        return not known <= self._nodes

@@ -2,11 +2,14 @@ import itertools
 import os
 import socket
 import threading
+import time
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
 
+from distsim.distributed.capacity import Machines
 from distsim.distributed.session import connect
 from distsim.distributed.tasks import map_unordered
 from distsim.errors import InputError, RunError
@@ -76,3 +79,20 @@ def test_a_task_that_kills_its_worker_is_tried_a_bounded_number_of_times(embedde
 def test_a_task_larger_than_any_node_is_refused(embedded_ray):
     with pytest.raises(InputError, match=r"10000 CPU.*room for 0.*no autoscaler"):
         list(map_unordered(abs, [1], address=None, cpus=10_000))
+
+
+def test_a_task_on_a_node_that_fell_silent_gets_a_twin(embedded_ray, monkeypatch, tmp_path):
+    def hang_once(item):
+        if item == 0 and not (tmp_path / "hung").exists():
+            (tmp_path / "hung").touch()
+            time.sleep(60)
+            return "too late"
+        return item
+
+    def nodes():
+        return [Machines(2, 1e9, node_id="here")] + [Machines(1, 1e9)] * (not (tmp_path / "hung").exists())
+
+    monkeypatch.setattr("distsim.distributed.tasks.live_nodes", nodes)
+    monkeypatch.setattr("distsim.distributed.tasks._CHECK_SECONDS", 0.1)
+    monkeypatch.setattr(embedded_ray, "cancel", partial(embedded_ray.cancel, force=True))
+    assert sorted(map_unordered(hang_once, range(20), address=None)) == [(i, i) for i in range(20)]
