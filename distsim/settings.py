@@ -1,7 +1,7 @@
 """Validated, immutable settings whose errors name the dotted key."""
 
 from collections.abc import Mapping
-from typing import Any, Self, get_args, get_origin
+from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
@@ -18,11 +18,17 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_switch_as_number(cls, value: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, bool):
-            kind = cls.model_fields[str(info.field_name)].annotation
-            if not {bool, Any} & {kind, *get_args(kind)}:
-                raise PydanticCustomError("switch", "it is not a true-or-false setting")
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        """Match a choice whatever its letter case, and keep true and false from passing as numbers."""
+        if not isinstance(value, bool | str):
+            return value
+        kind = cls.model_fields[str(info.field_name)].annotation
+        kinds = kind, *get_args(kind)
+        if isinstance(value, str):
+            choices = (choice for one in kinds if get_origin(one) is Literal for choice in get_args(one))
+            return next((choice for choice in choices if choice == value.strip().lower()), value)
+        if not {bool, Any} & {*kinds}:
+            raise PydanticCustomError("switch", "it is not a true-or-false setting")
         return value
 
     @classmethod

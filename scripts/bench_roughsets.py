@@ -110,8 +110,21 @@ def crisp(rows: int, at_least: float | None) -> None:
     assert found["ours"] == found["peer"]
 
 
-def in_memory(table: pl.DataFrame, **options) -> float:
+def in_memory(table: pl.DataFrame | Path, **options) -> float:
     return seconds(lambda: distsim.approximate(table, decision="group", **options), repeats=1)
+
+
+def wide(rows: int, columns: int = 300) -> None:
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(random.integers(0, 4, (rows, columns))).with_columns(
+        group=random.integers(0, 2, rows)
+    )
+    floor = seconds(lambda: table.lazy().group_by(pl.all()).len().collect())
+    show(f"rs, {rows:,} × {columns} / a group-by", in_memory(table), floor)
+    with TemporaryDirectory() as folder:
+        table.write_csv(path := Path(folder) / "wide.csv")
+        floor = seconds(lambda: pl.scan_csv(path).group_by(pl.all()).len().collect())
+        show(f"rs, {rows:,} × {columns} in csv / a group-by", in_memory(path), floor)
 
 
 def many_classes() -> None:
@@ -140,6 +153,7 @@ def run(size: str) -> None:
     for rows, columns in SHAPES:
         fuzzy_memberships(rows // scale, columns, 5 if is_usual else None)
     crisp(10_000_000 // scale, 20 if is_usual else None)
+    wide(100_000 // scale)
     if is_usual:
         whole_command(10_000_000, "csv", MODELS[:1])
 

@@ -93,9 +93,8 @@ def run(size: str) -> None:
         compare(100, 30_000, 300, 15, on_ray=True)
         compare(1_000, 3_000, 100, on_ray=True)
         compare(100_000, 24, 2)
-    elif size == "memory":
-        driver_memory(16_000, 160_000)
     else:
+        driver_memory(16_000, 160_000)
         papers()
 
 

@@ -58,10 +58,10 @@ def show(
 ) -> None:
     """Print one Markdown row: how many times faster we are or, with `at_most`, our multiple of a floor."""
     if at_most is not None:
-        ratio, target, met = f"{ours / peer:.2f}× its time", f"≤ {at_most:g}×", ours / peer <= at_most
+        ratio, target, met = f"{ours / peer:.3g}× its time", f"≤ {at_most:g}×", ours / peer <= at_most
     else:
-        ratio, target = f"{peer / ours:.1f}× faster", f"≥ {at_least:g}×" if at_least else ""
-        met = peer / ours >= (at_least or 0)
+        ratio = f"{peer / ours:.1f}× faster" if ours <= peer else f"{ours / peer:.2f}× its time"
+        target, met = f"≥ {at_least:g}×" if at_least else "", peer / ours >= (at_least or 0)
     print(
         f"| {case} | {_duration(ours)} | {_duration(peer)} | {ratio} | {target}{'' if met else ' MISSED'} |"
     )

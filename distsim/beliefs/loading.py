@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -27,9 +28,9 @@ _LARGEST_RECORDED_ARRAY = 10_000
 def read_settings(source: ScenarioSource, overrides: Overrides = None) -> dict[str, Any]:
     """Nested settings with absolute paths. Overrides are {dotted key: value} or "KEY=VALUE" texts."""
     if source is None or isinstance(source, Mapping):
-        settings = with_values({}, source or {})
+        settings = with_values({}, _in_lower_case(source or {}))
     elif isinstance(source, str | os.PathLike):
-        settings = _with_absolute_paths(read_toml(source), Path(source).parent)
+        settings = _with_absolute_paths(_in_lower_case(read_toml(source)), Path(source).parent)
     else:
         raise InputError(
             f"A scenario is a TOML file or a dict, not {type(source).__name__}. Pass a graph as graph=."
@@ -38,7 +39,24 @@ def read_settings(source: ScenarioSource, overrides: Overrides = None) -> dict[s
         overrides = dict(
             map(_parse_assignment, [overrides] if isinstance(overrides, str) else overrides or ())
         )
-    return _with_absolute_paths(with_values(settings, overrides), Path())
+    return _with_absolute_paths(with_values(settings, _in_lower_case(overrides)), Path())
+
+
+def _in_lower_case(value: Any, table: str = "") -> Any:
+    """Keys as the manual spells them, at any depth. A campaign keeps the name that it was given."""
+    if isinstance(value, list) and table == "points":
+        return [_in_lower_case(point) for point in value]
+    if not isinstance(value, Mapping):
+        return value
+    folded: dict[str, Any] = {}
+    for key, inner in value.items():
+        names = [table]
+        for name in str(key).split("."):
+            names.append(name if names[-1] == "campaigns" else re.sub(r"[\s-]+", "_", name.strip().lower()))
+        if (usual := ".".join(names[1:])) in folded:
+            raise InputError(f"The key {usual!r} is given twice, once as {key!r}. Remove one.")
+        folded[usual] = _in_lower_case(inner, names[-1])
+    return folded
 
 
 def with_values(settings: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -98,7 +116,7 @@ def _parse_assignment(text: str) -> tuple[str, Any]:
     key, equals, value = (piece.strip() for piece in text.partition("="))
     if not equals or not key:
         raise InputError(f"--set {text} needs the form KEY=VALUE, such as --set graph.nodes=1000.")
-    if key in PATH_KEYS and not value.startswith(("[", '"', "'")):
+    if key.lower() in PATH_KEYS and not value.startswith(("[", '"', "'")):
         return key, value
     try:
         return key, tomllib.loads(f"value = {value}")["value"]

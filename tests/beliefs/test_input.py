@@ -146,3 +146,18 @@ def test_help_loads_no_heavy_library():
 
 def test_every_export_loads():
     assert all(callable(getattr(distsim, name)) for name in distsim.__all__)
+
+
+def test_keys_and_choices_match_whatever_their_letter_case(tmp_path):
+    text = '[Graph]\r\nKind = "Watts-Strogatz "\r\nMean-Degree = 4\r\n[Campaigns.Wave]\r\nFraction = 0.1'
+    (tmp_path / "typed.toml").write_text(text, "utf-16")
+    clean = {
+        "graph": {"kind": "watts-strogatz", "mean_degree": 4, "nodes": 50},
+        "campaigns.Wave.fraction": 0.1,
+    }
+    typed = distsim.simulate(tmp_path / "typed.toml", overrides=["GRAPH.Nodes=50"])
+    assert typed.settings == distsim.simulate(clean).settings
+    study = {"Sweep": {"Replicates": 1, "Vary": {"Ticks": [2]}, "Points": [{"Initial": "Uniform"}]}}
+    assert distsim.sweep(study).points.select("ticks", "initial").row(0) == (2, "uniform")
+    with pytest.raises(InputError, match="given twice"):
+        distsim.simulate({"ticks": 1, "Ticks": 2})
