@@ -37,6 +37,8 @@ def connect(address: str | None) -> Iterator[Any]:
             if _reach(address).startswith(("127.", "::1")):
                 stack.enter_context(on_loopback())
             _require_membership(address)
+        # A lost worker fails every call that was queued behind it, and Ray would print each one.
+        stack.enter_context(patch("ray._private.worker._unhandled_error_handler", lambda _: None))
         yield stack.enter_context(_joined(address))
 
 
