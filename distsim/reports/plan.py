@@ -80,4 +80,4 @@ def _harm(worst: pl.DataFrame, exposure: pl.DataFrame, figure: Figure) -> None:
     blame.xaxis.set_major_formatter(PercentFormatter(1))
     counts, edges = np.histogram(exposure["exposure"].to_numpy(), 50, (0, 1))
     exposed.stairs(counts, edges, fill=True, color=BLUE)
-    exposed.set(xlabel="exposure", ylabel="regular agents")
+    exposed.set(xlabel="exposure: truthfulness lost", ylabel="regular agents")

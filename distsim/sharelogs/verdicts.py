@@ -97,11 +97,11 @@ def describe_window(verdicts: pl.DataFrame) -> str:
     )
     by_group = decided.group_by("group", maintain_order=True).agg(pl.col("model").str.join(", "))
     where = "; ".join(f"{group!r} under {models}" for group, models in by_group.head(4).rows())
-    rest = "the rest are inconclusive" if len(decided) < len(verdicts) else "all agree"
+    rest = " The rest are inconclusive." * (len(decided) < len(verdicts))
     return (
         f"{span}: {claim} (p = {first['p_value']:.2g}; milestones: fake {first['fake_milestone']:.2f}, "
         f"real {first['real_milestone']:.2f}).\n    Def and IC fell in {len(decided)} of {len(verdicts)} "
-        f"cases, and {rest}: {where}{'; …' * (len(by_group) > 4)}."
+        f"cases: {where}{'; …' * (len(by_group) > 4)}.{rest}"
     )
 
 

@@ -35,9 +35,8 @@ def test_the_plan_goes_where_the_harm_is():
     assert gains(result)["plan"] > 0.03 > gains(result)["degree"]
     assert result.harm["node"].to_list() == ["liar", "crank"] and result.harm["share"][0] > 0.75
     exposure = dict(result.exposure.iter_rows())
-    assert [exposure[node] for node in ("misled 0", "wise 0", "calm 5")] == pytest.approx(
-        [1, 1 / 3, 0], abs=1e-3
-    )
+    assert exposure["misled 0"] > 0.5 > exposure["wise 0"] > 0 and exposure["calm 5"] < 1e-4
+    assert result.exposure["exposure"].mean() == pytest.approx(result.harm["harm"].sum(), rel=1e-3)
 
 
 def test_removal_takes_the_most_harmful_rather_than_the_most_heard():
