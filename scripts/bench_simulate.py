@@ -145,7 +145,7 @@ def whole_command(nodes: int, baseline: float) -> None:
 
 
 def on_ray(nodes: int, target: float) -> None:
-    settings = settings_for(nodes, {"ticks": 300 if nodes <= 1e6 else 40})
+    settings = settings_for(nodes, {"ticks": 150})
 
     def tick(**how: Any) -> float:
         with tempfile.TemporaryDirectory() as folder:

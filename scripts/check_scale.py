@@ -41,7 +41,7 @@ def watch(agents: int, ticks: int, *options: str) -> dict[str, Any]:
         }
 
 
-def main(agents: int = 100_000_000, ticks: int = 12) -> None:
+def main(agents: int = 100_000_000, ticks: int = 20) -> None:
     print("| Run | Agents | Tick | Against a tenth | Peak memory | Driver | Exchanged a tick | In all |")
     measures = set()
     for name, options in ("In-process", ()), ("Two actors", ("--partitions=2",)):
