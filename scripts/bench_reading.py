@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import seconds, show
+from timing import in_turns, seconds, show
 
 from distsim.graphs.reading import read_graph
 from distsim.machine import cores
@@ -27,7 +27,7 @@ EDGE_LISTS = {
 
 def run(size: str) -> None:
     lines = LINES[size]
-    repeats, target = 1 if size == "tenfold" else 5, 3 if size == "usual" else None
+    repeats, target = 1 if size == "tenfold" else 7, 3 if size == "usual" else None
     random = np.random.default_rng(1)
     links = pl.DataFrame({end: random.integers(0, lines // 10, lines) for end in ("source", "target")})
     with tempfile.TemporaryDirectory() as folder:
@@ -35,10 +35,8 @@ def run(size: str) -> None:
         read_graph([(0, 1)], directed=True)
         for case, (columns, directed) in list(EDGE_LISTS.items())[: 3 if size == "tenfold" else None]:
             links.lazy().select(columns).sink_csv(path)
-            ours = seconds(
-                partial(read_graph, path, directed=directed, threads=cores()), repeats, repeats > 1
-            )
-            peer = seconds(partial(pl.read_csv, path), repeats, repeats > 1)
+            works = partial(read_graph, path, directed=directed, threads=cores()), partial(pl.read_csv, path)
+            ours, peer = in_turns(*(partial(seconds, work, 1, False) for work in works), rounds=repeats)
             show(f"Edge list of {lines:,} lines, {case}, against Polars' read", ours, peer, at_most=target)
 
         label = pl.when(pl.col("source") % 3 == 0).then(pl.lit("fake")).otherwise(pl.lit("real"))

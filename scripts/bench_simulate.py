@@ -5,6 +5,7 @@ python scripts/bench_simulate.py small|usual|tenfold [CASE...]
 
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 from scipy_baseline import Baseline
-from timing import DISTSIM, command_seconds, run_command, seconds, show
+from timing import DISTSIM, command_seconds, in_turns, run_command, seconds, show
 
 import distsim
 from distsim.beliefs.loading import with_values
@@ -68,7 +69,7 @@ def graph_for(name: str, scenario: Scenario) -> Graph:
     return graph
 
 
-def our_tick(scenario: Scenario, graph: Graph) -> float:
+def our_tick(scenario: Scenario, graph: Graph) -> Callable[[], None]:
     graph = replace(graph, speakers=frozen(graph.speakers))
     groups = run_alone(assign_groups(scenario, 1, graph, Layout.whole(graph.nodes), Place()))
     shard = Shard(scenario, 1, graph, groups, Halo.empty(graph), cores())
@@ -78,7 +79,7 @@ def our_tick(scenario: Scenario, graph: Graph) -> float:
     def tick() -> None:
         shard.advance(number := next(ticks), number, pause=False)
 
-    return seconds(tick, repeats=9 if graph.nodes > 2e6 else 41)
+    return tick
 
 
 @numba.njit(nogil=True)
@@ -103,9 +104,12 @@ def bare_gather(graph: Graph) -> float:
 def tick_case(name: str, changes: dict[str, Any], nodes: int, target: float | None) -> float:
     scenario = Scenario.parse(settings_for(nodes, changes))
     graph = graph_for(name, scenario)
-    ours, baseline = (
-        our_tick(scenario, graph),
-        seconds(Baseline(scenario, graph).tick, 3 if nodes > 1e5 else 41),
+    tick, scipy_tick = our_tick(scenario, graph), Baseline(scenario, graph).tick
+    scipy_tick(), scipy_tick()
+    ours, baseline = in_turns(
+        lambda: seconds(tick, 9),
+        lambda: seconds(scipy_tick, 1 if nodes > 1e5 else 9, warm=False),
+        rounds=3 if nodes > 2e6 else 13,
     )
     show(f"Tick, {nodes:,} agents, {name}", ours, baseline, target)
     if name in GRAPHS and target:

@@ -17,6 +17,8 @@ from typing import Any
 import psutil
 from timing import DISTSIM
 
+import distsim
+
 
 def watch(agents: int, ticks: int, *options: str) -> dict[str, Any]:
     sets = [
@@ -35,6 +37,8 @@ def watch(agents: int, ticks: int, *options: str) -> dict[str, Any]:
                 peak, driver_peak = max(peak, sum(sizes)), max(driver_peak, command.memory_info().rss)
             time.sleep(0.5)
         assert command.returncode == 0
+        page = len(distsim.report(folder).html)
+        assert page < 5e6, f"the report has {page:,} bytes"
         return json.loads(Path(folder, "run.json").read_text())["summary"] | {
             "peak": peak,
             "driver": driver_peak,

@@ -38,7 +38,7 @@ def bytes_per_partition(order: Order, whole: Graph | None, partitions: int) -> f
     rows, links, row = nodes / partitions, links / partitions, 4 * row_width(scenario.signals.hypotheses)
     halo = (nodes - rows) * -math.expm1(-links / nodes)
     stored = links * (8 if whole and whole.weights is not None else 4) + rows * 18 + halo * 4
-    beliefs = (2 * rows + halo + buffer_rows(rows, rows + halo)) * row
+    beliefs = (2 * rows + halo + min(links, buffer_rows(rows, rows + halo))) * row
     # Links are held twice while they are sorted, which is before any belief is.
     needed = stored + max(stored, beliefs) + scenario.ticks * sum_columns(scenario) * 24
     if order.folder is None:

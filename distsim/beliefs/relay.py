@@ -27,7 +27,7 @@ _STREAM_AHEAD = 256  # floats
 
 def buffer_rows(rows: float, heard: float) -> int:
     """Every round reads all the beliefs, so the buffer is as large as memory can fairly spare."""
-    return int(max(1.5 * rows, min(2.1 * heard, _ROOMY_BUFFER)))
+    return int(max(1.5 * rows, 0.75 * heard, min(2.1 * heard, _ROOMY_BUFFER)))
 
 
 def plan_relay(graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, threads: int) -> Plan:
