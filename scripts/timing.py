@@ -27,9 +27,8 @@ def seconds(work: Callable[[], object], repeats: int = 3, warm: bool = True) -> 
 
 def in_turns(*timers: Callable[[], float], rounds: int) -> list[float]:
     """Each timer's median. Taking turns lets a busy spell on the machine fall on all of them alike."""
-    return [
-        median(times) for times in zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True)
-    ]
+    turns = [[timer() for timer in timers] for _ in range(rounds)]
+    return [median(times) for times in zip(*turns, strict=True)]
 
 
 @dataclass

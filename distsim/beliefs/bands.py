@@ -14,7 +14,9 @@ from numba import float32, float64, int64, uint16, uint64
 
 from distsim.beliefs.parts.block import BLOCK_ROWS, Part, aligned_zeros
 from distsim.beliefs.parts.pooling import SHORT_ROW
-from distsim.compiled.jit import kernel
+from distsim.compiled.jit import inlined, kernel
+from distsim.compiled.memory import load, store
+from distsim.compiled.vectors import multiply_add
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, renumber
 from distsim.graphs.halo import Halo
@@ -141,6 +143,13 @@ class Bands:
             _sort(*self._links, *span, bits, targets[first:], sources[first:], *outputs)
 
         in_threads(sort, zip(pairwise(rows), self.bins, strict=False), self._threads)
+
+
+@inlined
+def add_link(sums: Any, homes: Any, weights: Any, link: int, said: Any, width: int, weighted: bool) -> None:
+    at = int64(homes[uint64(link)]) * width
+    before = load(sums, at, width)
+    store(sums, at, multiply_add(said, weights[uint64(link)], before) if weighted else before + said)
 
 
 def even_cuts(starts: np.ndarray, pieces: int) -> np.ndarray:

@@ -11,11 +11,20 @@ from typing import Any
 import numpy as np
 from numba import float32, int64, uint16, uint32, uint64
 
-from distsim.beliefs.bands import BIN_SUMS, SORTED_LINKS, Bands, Chunks, Plan, Round, even_cuts, offsets
+from distsim.beliefs.bands import (
+    BIN_SUMS,
+    SORTED_LINKS,
+    Bands,
+    Chunks,
+    Plan,
+    Round,
+    add_link,
+    even_cuts,
+    offsets,
+)
 from distsim.beliefs.parts.block import PartKind, aligned_zeros, part
 from distsim.beliefs.tiles import BAND_SUMS
 from distsim.compiled.memory import fence, load, prefetch_once, store, stream
-from distsim.compiled.vectors import multiply_add
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.halo import Halo
 
@@ -111,10 +120,8 @@ def _add_up(width: int, weighted: bool) -> PartKind:
             for first in range(given.bin_starts[own_bin], given.bin_starts[own_bin + 1], 4):
                 prefetch_once(buffer, (first - round_start) * width + _STREAM_AHEAD)
                 for link in range(first, first + 4):
-                    at = int64(homes[uint64(link)]) * width
-                    said, before = load(buffer, (link - round_start) * width, width), load(sums, at, width)
-                    after = multiply_add(said, weights[uint64(link)], before) if weighted else before + said
-                    store(sums, at, after)
+                    said = load(buffer, (link - round_start) * width, width)
+                    add_link(sums, homes, weights, link, said, width, weighted)
         return True
 
     return add_up

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numba import int64, uint16, uint64
 
-from distsim.beliefs.bands import BIN_SUMS, SORTED_LINKS, Bands, Chunks, Plan, Round, offsets
+from distsim.beliefs.bands import BIN_SUMS, SORTED_LINKS, Bands, Chunks, Plan, Round, add_link, offsets
 from distsim.beliefs.parts.block import PartKind, part
-from distsim.compiled.memory import load, prefetch, store
-from distsim.compiled.vectors import multiply_add, opaque
+from distsim.compiled.memory import load, prefetch
+from distsim.compiled.vectors import opaque
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.halo import Halo
 
@@ -60,11 +60,8 @@ def _add_up(width: int, weighted: bool) -> PartKind:
                 while link < end:
                     prefetch(beliefs, upcoming)
                     prefetch(sums, int64(homes[uint64(link + _LOOK_AHEAD)]) * width)
-                    at = int64(homes[uint64(link)]) * width
                     said = load(beliefs, heard + int64(picks[uint64(link)]) * width, width)
-                    before = load(sums, at, width)
-                    after = multiply_add(said, weights[uint64(link)], before) if weighted else before + said
-                    store(sums, at, after)
+                    add_link(sums, homes, weights, link, said, width, weighted)
                     link, upcoming = opaque(link + 1), upcoming + pace
         return True
 

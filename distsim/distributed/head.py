@@ -19,6 +19,7 @@ from distsim.machine import cores
 _LONGEST_TEMP_PATH = 55  # Ray's socket paths must fit in about 104 bytes
 _SYSTEM_CONFIG: dict[str, Any] = {
     "worker_niceness": 0,  # by default workers give way to every other program, as a local run would not
+    "free_objects_period_milliseconds": 0,  # by default a second's worth of used messages stays in memory
     # Records for a dashboard that is not there.
     "enable_metrics_collection": False,
     "enable_timeline": False,
