@@ -11,6 +11,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val):
+    """Packed files hold the time, and parallel workers must agree on every test's name."""
+    return f"{len(val)} bytes" if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Third-party graphs, logs and expected values, which are kept beside the checkout and not in it."""

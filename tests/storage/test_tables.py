@@ -138,7 +138,7 @@ def test_an_accent_far_down_a_windows_file(saved):
         (b"", "empty"),
         (b"a,b\n", "no rows"),
         (b"a,a\n1,2\n", "two columns named 'a'"),
-        pytest.param(gzip.compress(CLEAN.encode())[:-12], "truncated", id="cut gzip"),
+        (gzip.compress(CLEAN.encode())[:-12], "truncated"),
         pytest.param(b"1 " * 200_000, "columns, which is the limit", id="wide"),
         (b"PAR1" + bytes(50), "truncated"),
         (pickle.dumps([1]), "pickle"),
