@@ -28,3 +28,7 @@ def bar(description: str, total: int | None, unit: str, done: int = 0) -> tqdm:
 def notice(message: str) -> None:
     if not _quiet():
         tqdm.write(message, file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
+from distsim.progress import counted
 from distsim.storage.folder import ResultFolder
 from distsim.storage.job import read_record
 from distsim.storage.result import Result
@@ -83,26 +84,26 @@ class Simulation(Result):
     def __str__(self) -> str:
         facts, ticks = self.summary, self.settings["ticks"]
         roles = ", ".join(
-            _count(n, role.replace("regular", "regular agent")) for role, n in facts["roles"].items()
+            counted(n, role.replace("regular", "regular agent")) for role, n in facts["roles"].items()
         )
-        threads = _count(facts["threads"], "thread")
+        threads = counted(facts["threads"], "thread")
         lines = [
-            f"{_count(facts['agents'], 'agent')} ({roles}), {_count(facts['links'], 'link')}",
+            f"{counted(facts['agents'], 'agent')} ({roles}), {counted(facts['links'], 'link')}",
             f"Long run (ticks {facts['long_run_start']:,} to {ticks:,}): "
             f"truthfulness {facts['truthfulness']:.4f}, "
             f"public truthfulness {facts['public_truthfulness']:.4f}, dissonance {facts['dissonance']:.4f}",
         ]
         if "refused_swaps" in facts:
-            lines.append(f"Rewiring: {_count(facts['refused_swaps'], 'swap')} refused")
+            lines.append(f"Rewiring: {counted(facts['refused_swaps'], 'swap')} refused")
         if facts.get("on_ray"):
             threads += " an actor"
             lines.append(
-                f"{_count(facts['partitions'], 'Ray actor')} ({facts['partitioner']}): "
+                f"{counted(facts['partitions'], 'Ray actor')} ({facts['partitioner']}): "
                 f"balance {facts['balance']:.2f}, {facts['cut_links'] / max(facts['links'], 1):.1%} of "
                 f"links cut, {facts['bytes_per_tick']:,} bytes exchanged a tick"
             )
         if facts.get("restarts"):
-            lines.append(f"Restarted {_count(facts['restarts'], 'time')} after losing a partition")
+            lines.append(f"Restarted {counted(facts['restarts'], 'time')} after losing a partition")
         if facts["resumed_from"]:
             lines.append(f"Went on from the checkpoint of tick {facts['resumed_from']:,}")
         lines.append(
@@ -113,10 +114,6 @@ class Simulation(Result):
         return "\n".join(lines)
 
     __repr__ = __str__
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def summarise(scenario: "Scenario", outcomes: list["Outcome"], metrics: pl.DataFrame) -> dict[str, Any]:

@@ -32,11 +32,6 @@ app.command()(example)
 app.command()(plan)
 
 
-@app.callback()
-def _commands() -> None:
-    pass
-
-
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that locks are released

@@ -27,7 +27,6 @@ class Stream(IntEnum):
     BOTS = 7
     REWIRING = 8
     REPLICATE = 9
-    PARTITIONING = 10
     STORIES = 11
 
 

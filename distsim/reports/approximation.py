@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 from matplotlib.figure import Figure
 
+from distsim.progress import counted
 from distsim.reports import regions
-from distsim.reports.content import Chart, Content, counted
+from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, label, legend, panels
 
 _MOST_BARS = 20

@@ -25,7 +25,3 @@ class Content:
     tables: dict[str, pl.DataFrame | None] = field(default_factory=dict)
     """By heading. Only their first rows are shown."""
     notes: list[str] = field(default_factory=list)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

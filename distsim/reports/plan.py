@@ -8,7 +8,8 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from distsim.reports.content import Chart, Content, counted
+from distsim.progress import counted
+from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, RED, colours, curve, label, legend, panels
 
 

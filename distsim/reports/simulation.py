@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from distsim.reports.content import Chart, Content, counted
+from distsim.progress import counted
+from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, SKY, legend, panels, thinned
 
 _BINS = 50

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from distsim.reports.content import Chart, Content, counted
+from distsim.progress import counted
+from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, colours, curve, label, legend, panels, spaced, thinned
 
 _MEASURES = ("truthfulness", "dissonance")

@@ -10,11 +10,11 @@ from distsim.beliefs.loading import with_values
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.quick import QuickRun, quick_run
 from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.tables import MEASURES
 from distsim.compiled.random import Stream, bits, stream_key
 from distsim.errors import InputError, RunError
 from distsim.sweeps.graphs import Graphs, graph_key
 
-MEASURES = ("truthfulness", "public_truthfulness", "dissonance")
 CURVE_UNIT = 2.0**36  # curves are summed as integers, so that the order of the runs cannot matter
 _SEED_BITS = 49  # at most 15 digits, which spreadsheets and JSON readers keep
 

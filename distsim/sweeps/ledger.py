@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from distsim.sweeps.batches import CURVE_UNIT, MEASURES, Outcome
+from distsim.beliefs.tables import MEASURES
+from distsim.sweeps.batches import CURVE_UNIT, Outcome
 from distsim.sweeps.study import Study
 
 _UNIT = 2**62

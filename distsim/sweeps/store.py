@@ -6,9 +6,10 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
+from distsim.beliefs.tables import MEASURES
 from distsim.errors import InputError
 from distsim.storage.folder import ResultFolder
-from distsim.sweeps.batches import MEASURES, Failure, Outcome
+from distsim.sweeps.batches import Failure, Outcome
 from distsim.sweeps.ledger import Ledger
 from distsim.sweeps.study import Study
 
