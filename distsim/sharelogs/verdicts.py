@@ -4,6 +4,7 @@ from datetime import datetime, time
 
 import polars as pl
 
+from distsim.progress import counted
 from distsim.roughsets.complexity import MEASURES
 from distsim.roughsets.metrics import MARGIN
 
@@ -72,9 +73,11 @@ def finding(verdicts: pl.DataFrame) -> str:
         return f"No verdict: {NEEDS_SENTIMENT}."
     headlined = verdicts.filter("headline").unique("end").sort("p_value", "end")
     if headlined.is_empty():
-        return f"No change in information disorder stands out from chance in {_windows(windows)}."
+        return f"No change in information disorder stands out from chance in {counted(windows, 'window')}."
     best = headlined.row(0, named=True)
-    others = f", and it changes in {_windows(len(headlined) - 1, 'other ')}" if len(headlined) > 1 else ""
+    others = (
+        f", and it changes in {counted(len(headlined) - 1, 'other window')}" if len(headlined) > 1 else ""
+    )
     tested = verdicts.drop_nulls("p_value")["end"].n_unique()
     allowing = f"; {best['p_adjusted']:.2g} allowing for {tested} windows" if tested > 1 else ""
     return (
@@ -103,7 +106,3 @@ def describe_window(verdicts: pl.DataFrame) -> str:
         f"real {first['real_milestone']:.2f}).\n    Def and IC fell in {len(decided)} of {len(verdicts)} "
         f"cases: {where}{'; …' * (len(by_group) > 4)}.{rest}"
     )
-
-
-def _windows(count: int, adjective: str = "") -> str:
-    return f"{count:,} {adjective}window{'s' * (count != 1)}"

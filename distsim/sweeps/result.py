@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from distsim.progress import counted
 from distsim.storage.folder import ResultFolder
 from distsim.storage.job import read_record
 from distsim.storage.result import Result
@@ -60,27 +61,21 @@ class SweepResult(Result):
         ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = [
-            f"{_counted(facts['runs'], 'run')} at {_counted(facts['points'], 'point')}: long-run mean ± SE"
+            f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: long-run mean ± SE"
         ]
         lines += ["  ".join(map(str.rjust, row, widths)) for row in cells]
         if facts["points"] > len(shown):
-            lines.append(
-                f"… and {_counted(facts['points'] - len(shown), 'more point')} in the summary table."
-            )
+            lines.append(f"… and {counted(facts['points'] - len(shown), 'more point')} in the summary table.")
         if facts["imprecise"]:
             lines.append(
-                f"{_counted(facts['imprecise'], 'point')} did not reach sweep.standard_error: "
+                f"{counted(facts['imprecise'], 'point')} did not reach sweep.standard_error: "
                 "raise sweep.max_replicates."
             )
         if facts["failed"]:
-            lines.append(f"Left out: {_counted(facts['failed'], 'failed run')}. The first: {facts['cause']}")
+            lines.append(f"Left out: {counted(facts['failed'], 'failed run')}. The first: {facts['cause']}")
         return "\n".join(lines)
 
     __repr__ = __str__
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _text(label: Any) -> str:
