@@ -8,14 +8,14 @@ from distsim.errors import RunError as RunError
 
 if TYPE_CHECKING:
     from distsim.beliefs.api import simulate as simulate
-    from distsim.distributed.session import connect as connect
+    from distsim.parallel.session import connect as connect
     from distsim.planning.api import plan as plan
     from distsim.planning.tipping import tipping as tipping
     from distsim.reports.api import load as load
     from distsim.reports.api import report as report
     from distsim.roughsets.api import approximate as approximate
     from distsim.sharelogs.api import disorder as disorder
-    from distsim.storage.examples import example as example
+    from distsim.starters import example as example
     from distsim.sweeps.api import sweep as sweep
     from distsim.sweeps.tuning import trainable as trainable
 
@@ -28,10 +28,10 @@ _HOMES = {
     "sweep": "distsim.sweeps.api",
     "tipping": "distsim.planning.tipping",
     "trainable": "distsim.sweeps.tuning",
-    "connect": "distsim.distributed.session",
+    "connect": "distsim.parallel.session",
     "report": "distsim.reports.api",
     "load": "distsim.reports.api",
-    "example": "distsim.storage.examples",
+    "example": "distsim.starters",
 }
 
 __all__ = ["InputError", "RunError", *_HOMES]

@@ -11,7 +11,7 @@ from timing import in_turns, seconds, show
 
 from distsim.graphs.reading import read_graph
 from distsim.machine import cores
-from distsim.storage.tables import scan_table
+from distsim.tables.table import scan_table
 
 LINES = {"small": 1_000_000, "usual": 10_000_000, "tenfold": 100_000_000}
 ENDS = pl.col("source", "target")

@@ -24,13 +24,13 @@ from distsim.beliefs.shard import Shard
 from distsim.collective import Place, run_alone
 from distsim.compiled.memory import load, prefetch, store
 from distsim.compiled.vectors import filled
-from distsim.distributed.session import connect
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, spans
 from distsim.graphs.generators import generate
 from distsim.graphs.halo import Halo
 from distsim.graphs.layout import Layout
 from distsim.machine import cores, in_threads
+from distsim.parallel.session import connect
 
 NODES = {"small": 10_000, "usual": 1_000_000, "tenfold": 10_000_000}
 GRAPHS: dict[str, dict[str, Any]] = {"Erdős–Rényi": {}, "Barabási–Albert": {"graph.kind": "barabasi-albert"}}

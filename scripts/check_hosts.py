@@ -20,8 +20,8 @@ import polars as pl
 import psutil
 from polars.testing import assert_frame_equal
 
-from distsim.distributed.embedded import quiet_environment
-from distsim.distributed.head import make_private_home
+from distsim.parallel.embedded import quiet_environment
+from distsim.parallel.head import make_private_home
 from scripts.timing import DISTSIM
 
 PREFIX = f"distsim-{secrets.token_hex(2)}"

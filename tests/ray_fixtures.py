@@ -8,9 +8,9 @@ from unittest.mock import patch
 
 import pytest
 
-from distsim.distributed.embedded import driver_environment, quiet_environment
-from distsim.distributed.head import make_private_home
-from distsim.distributed.session import connect
+from distsim.parallel.embedded import driver_environment, quiet_environment
+from distsim.parallel.head import make_private_home
+from distsim.parallel.session import connect
 
 
 @pytest.fixture(scope="session")

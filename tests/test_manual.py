@@ -39,6 +39,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_lists_every_scenario_key():
-    listed = (ROOT / "docs/settings.md").read_text() + (ROOT / "docs/graphs.md").read_text()
+    listed = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("settings", "graphs", "graph-files"))
     leaves = {key.rpartition(".")[2] for key in Scenario.dotted_keys()}
     assert {leaf for leaf in leaves if not re.search(rf"[`.\[]{leaf}[`.\]]", listed)} == set()

@@ -19,9 +19,9 @@ from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.spreading import needs_driver
+from distsim.jobs.job import open_job, plain
 from distsim.machine import cores, require_memory
 from distsim.progress import notice
-from distsim.storage.job import open_job, plain
 
 _BYTES_PER_ACTOR = 300e6  # its libraries and compiled code
 
@@ -116,10 +116,10 @@ def _run_on_ray(
     partitions: int | None,
     address: str | None,
 ) -> tuple[list[Outcome], dict[str, Any]]:
-    from distsim.distributed.actors import run_on_actors
-    from distsim.distributed.session import connect
-    from distsim.distributed.visibility import require_shared_files, require_shared_folder
-    from distsim.storage.sources import find_files
+    from distsim.parallel.actors import run_on_actors
+    from distsim.parallel.session import connect
+    from distsim.parallel.visibility import require_shared_files, require_shared_folder
+    from distsim.tables.sources import find_files
 
     def memory(count: int) -> float:
         return _BYTES_PER_ACTOR + bytes_per_partition(order, whole, count)

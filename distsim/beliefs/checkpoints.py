@@ -17,8 +17,8 @@ from distsim.beliefs.shard import Shard
 from distsim.collective import Collective, Place, share
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
+from distsim.jobs.folder import ResultFolder
 from distsim.progress import notice
-from distsim.storage.folder import ResultFolder
 
 FOLDER = "checkpoints"
 _FORMAT = 1

@@ -7,8 +7,8 @@ from distsim.beliefs.loading import Overrides, ScenarioSource, describe, read_se
 from distsim.beliefs.scenario import Scenario
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH
+from distsim.jobs.fingerprint import fingerprint
 from distsim.machine import cores
-from distsim.storage.fingerprint import fingerprint
 
 
 class Inputs:
@@ -38,5 +38,4 @@ class Inputs:
     def _read(self, source: Any) -> Graph:
         from distsim.graphs.reading import read_graph
 
-        graph = self.scenario.graph
-        return read_graph(source, directed=graph.directed, reverse=graph.reverse, threads=self._threads)
+        return read_graph(source, threads=self._threads, **self.scenario.graph.reading)

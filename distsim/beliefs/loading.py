@@ -14,9 +14,9 @@ import numpy as np
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.signal_settings import ARRAY_KEYS
 from distsim.errors import InputError
-from distsim.storage.fingerprint import fingerprint
-from distsim.storage.job import dotted
-from distsim.storage.toml import read_toml
+from distsim.jobs.fingerprint import fingerprint
+from distsim.jobs.job import dotted
+from distsim.tables.toml import read_toml
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | None
 Overrides = Mapping[str, Any] | Sequence[str] | None

@@ -20,7 +20,7 @@ from distsim.graphs.halo import plan_halo
 from distsim.graphs.layout import Layout
 from distsim.graphs.shared_rewiring import prepare_partition, rewire_partition
 from distsim.graphs.spreading import spread
-from distsim.storage.folder import ResultFolder
+from distsim.jobs.folder import ResultFolder
 
 _MOST_NODES_WITH_LINKS = 500
 _WORK_BETWEEN_REPORTS = 30_000_000  # links and agents: about a tenth of a second

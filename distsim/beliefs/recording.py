@@ -9,7 +9,7 @@ from distsim.beliefs.shard import Shard
 from distsim.beliefs.shares import shares_table
 from distsim.beliefs.tables import agents_table
 from distsim.graphs.adjacency import Graph
-from distsim.storage.folder import ResultFolder
+from distsim.jobs.folder import ResultFolder
 
 TABLES = ("agents", "snapshots", "trajectories", "shares")
 _BELIEFS_PER_FILE = 2**22

@@ -1,7 +1,7 @@
 """Compact adjacency: row i lists the agents whom agent i listens to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,10 @@ class Graph:
     """Everyone listens to everyone; no link is stored."""
     ids: pl.Series | None = None
     """The user's own id for each row. None when ids are the agent numbers."""
+    choices: dict[str, Any] = field(default_factory=dict, compare=False)
+    """How a user's graph was read: the value that each key of `GraphOptions` took, where it had a part."""
+    notes: list[str] = field(default_factory=list, compare=False)
+    """Sentences for the summary: the columns that were used, and what was left out."""
 
     def rows(self, chosen: slice | np.ndarray) -> "Graph":
         """Some of the rows: a slice, which shares memory with this graph, or an array of row numbers."""
@@ -57,10 +61,8 @@ class Graph:
     def stacked(parts: list["Graph"]) -> "Graph":
         """The rows of several parts of one graph, one part after another."""
 
-        def joined(field: str, join: Callable[[list[Any]], Any] = np.concatenate) -> Any:
-            return (
-                None if getattr(parts[0], field) is None else join([getattr(part, field) for part in parts])
-            )
+        def joined(name: str, join: Callable[[list[Any]], Any] = np.concatenate) -> Any:
+            return None if getattr(parts[0], name) is None else join([getattr(part, name) for part in parts])
 
         return Graph(
             parts[0].nodes,

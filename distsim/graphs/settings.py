@@ -1,17 +1,17 @@
 """The `[graph]` table of a scenario."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from distsim.settings import Settings
+from distsim.graphs.options import GraphOptions
 
-KEYS_OF_ANY_GRAPH = {"directed", "reverse", "self_weight", "partitioner"}
+KEYS_OF_ANY_GRAPH = {*GraphOptions.model_fields, "self_weight", "partitioner"}
 MOST_NODES = 2**32 - 2
 _SYNTHETIC_KEYS = ("kind", "nodes", "mean_degree", "shortcuts", "blocks", "mixing", "shuffled")
 
 
-class GraphSettings(Settings):
+class GraphSettings(GraphOptions):
     """A synthetic graph or, when `path` is given, a file. A kind ignores the keys of other kinds."""
 
     kind: Literal["erdos-renyi", "complete", "barabasi-albert", "watts-strogatz", "block-model"] = (
@@ -29,11 +29,14 @@ class GraphSettings(Settings):
     """Block model: number the agents at random, rather than block by block."""
 
     path: str | None = None
-    directed: bool | None = None
-    reverse: bool = False
 
     self_weight: float | None = Field(None, ge=0, lt=1)
     partitioner: Literal["auto", "ranges", "metis"] = "auto"
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords for `read_graph`."""
+        return {key: getattr(self, key) for key in GraphOptions.model_fields}
 
     @property
     def expected_links(self) -> float:

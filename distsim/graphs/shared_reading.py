@@ -20,8 +20,8 @@ from distsim.graphs.reading.edge_lists import USUAL_NAMES, EdgeColumns, mutual_l
 from distsim.graphs.reading.numbering import number_ids
 from distsim.graphs.settings import MOST_NODES, GraphSettings
 from distsim.machine import require_memory
-from distsim.storage.parts import readable
-from distsim.storage.tables import Table
+from distsim.tables.parts import readable
+from distsim.tables.table import Table
 
 _SAMPLES_PER_PARTITION = 256
 _BYTES_PER_LINK = 48

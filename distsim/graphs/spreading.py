@@ -19,7 +19,7 @@ def needs_driver(settings: GraphSettings) -> bool:
     """Whether the driver must read the graph and hand it to partition 0."""
     if settings.path is None:
         return False
-    from distsim.storage.sources import find_files
+    from distsim.tables.sources import find_files
 
     first, *others = find_files(settings.path)
     is_many = bool(others) or "*" in first  # Polars expands the globs of some stores

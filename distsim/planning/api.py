@@ -12,6 +12,7 @@ from distsim.beliefs.inputs import Inputs
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.beliefs.roles import node_ids
 from distsim.errors import InputError
+from distsim.jobs.job import open_job, plain
 from distsim.machine import cores
 from distsim.planning.blame import exposure_and_harm
 from distsim.planning.checking import Trial, compare, heuristics
@@ -20,7 +21,6 @@ from distsim.planning.expectations import unmodelled
 from distsim.planning.result import Plan
 from distsim.planning.situation import Situation
 from distsim.progress import notice
-from distsim.storage.job import open_job, plain
 
 
 def plan(

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import polars as pl
 
-from distsim.storage.folder import ResultFolder
-from distsim.storage.job import read_record
-from distsim.storage.result import Result
+from distsim.jobs.folder import ResultFolder
+from distsim.jobs.job import read_record
+from distsim.jobs.result import Result
 
 _TABLES = ("plan", "strategies", "gains", "harm", "exposure")
 _NAMED = 5

@@ -17,11 +17,11 @@ from pydantic import Field, model_validator
 
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.errors import InputError
+from distsim.jobs.folder import ResultFolder
+from distsim.jobs.job import open_job, plain, read_record
+from distsim.jobs.result import Result
 from distsim.progress import bar
 from distsim.settings import Settings
-from distsim.storage.folder import ResultFolder
-from distsim.storage.job import open_job, plain, read_record
-from distsim.storage.result import Result
 from distsim.sweeps.batches import Outcome
 from distsim.sweeps.ledger import Ledger
 from distsim.sweeps.points import is_whole

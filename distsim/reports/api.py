@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from distsim.errors import InputError, suggest
+from distsim.jobs.fingerprint import fingerprint
+from distsim.jobs.folder import ResultFolder
+from distsim.jobs.job import read_record
+from distsim.jobs.result import Result
 from distsim.reports.export import tables_of, write_csv
 from distsim.reports.repeating import instructions
-from distsim.storage.fingerprint import fingerprint
-from distsim.storage.folder import ResultFolder
-from distsim.storage.job import read_record
-from distsim.storage.result import Result
 
 if TYPE_CHECKING:
     from distsim.reports.content import Content

@@ -19,7 +19,7 @@ from distsim.roughsets.result import ApproximateResult
 from distsim.roughsets.rules import induce_rules
 from distsim.roughsets.work import cluster
 from distsim.settings import Settings
-from distsim.storage.tables import Table
+from distsim.tables.table import Table
 
 
 class _Requests(Settings):

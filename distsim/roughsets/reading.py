@@ -13,7 +13,7 @@ from distsim.roughsets.model import Model
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable, is_present, numeric_columns
 from distsim.roughsets.work import Rows
-from distsim.storage.tables import Table
+from distsim.tables.table import Table
 
 _ID = "<id>"
 _HEAD = 20_000

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 
 import polars as pl
 
+from distsim.jobs.fingerprint import fingerprint
+from distsim.jobs.folder import ResultFolder
+from distsim.jobs.job import open_job, plain, read_record
+from distsim.jobs.result import Result
 from distsim.roughsets.work import watched
-from distsim.storage.fingerprint import fingerprint
-from distsim.storage.folder import ResultFolder
-from distsim.storage.job import open_job, plain, read_record
-from distsim.storage.result import Result
 
 _LISTED = 12
 

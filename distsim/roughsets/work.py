@@ -15,7 +15,7 @@ def cluster(address: str | None) -> AbstractContextManager[Any]:
     """One connection for all the steps of a job."""
     if address is None:
         return nullcontext()
-    from distsim.distributed.session import connect
+    from distsim.parallel.session import connect
 
     return connect(address)
 
@@ -33,7 +33,7 @@ def map_work(
 
         if address is None:
             return in_threads(here, items, cores())
-        from distsim.distributed.tasks import map_unordered
+        from distsim.parallel.tasks import map_unordered
 
         outcomes = [None] * len(items)
         tasks = map_unordered(_numbered, enumerate(items), address=address, shared=(function, shared))
@@ -58,7 +58,7 @@ class Rows:
     def read(cls, table: Any, kinds: dict[str, Any], address: str | None, **options: Any) -> "Rows":
         if address is None or len(table.files) < 2:  # one file is read sooner on all of this machine's cores
             return cls([table.scan(kinds, **options)])
-        from distsim.distributed.visibility import require_shared_files
+        from distsim.parallel.visibility import require_shared_files
 
         require_shared_files(table.files)
         return cls(table.parts(kinds, **options), address)

@@ -21,7 +21,7 @@ from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import collect_shares, filter_shares, first_periods
 from distsim.sharelogs.survey import LeftOut, take_survey
 from distsim.sharelogs.verdicts import decide, finding, moment
-from distsim.storage.tables import Table
+from distsim.tables.table import Table
 
 
 class Analysis:

@@ -6,7 +6,7 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.sharelogs.settings import DisorderSettings
-from distsim.storage.tables import Table
+from distsim.tables.table import Table
 
 _MOST = 5000
 

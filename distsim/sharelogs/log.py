@@ -8,7 +8,7 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.roughsets.work import Rows
 from distsim.sharelogs.settings import ALIASES, DisorderSettings
-from distsim.storage.tables import Table, comparable_ids
+from distsim.tables.table import Table, comparable_ids
 
 _KINDS = {
     "user_id": "id",

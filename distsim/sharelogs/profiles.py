@@ -11,7 +11,7 @@ from distsim.roughsets.table import CLASS, COUNT, distinct_rows, is_present
 from distsim.roughsets.work import Rows
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.survey import LeftOut
-from distsim.storage.tables import comparable_ids
+from distsim.tables.table import comparable_ids
 
 _RESERVED = ("instant", "user_id", "n_fake", "n_real", "group", "users")
 

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from distsim.beliefs.loading import Overrides, ScenarioSource
+from distsim.jobs.folder import ResultFolder
+from distsim.jobs.job import dotted, open_job
 from distsim.machine import require_memory
 from distsim.progress import notice
-from distsim.storage.folder import ResultFolder
-from distsim.storage.job import dotted, open_job
 from distsim.sweeps.ledger import Ledger
 from distsim.sweeps.result import SweepResult
 from distsim.sweeps.running import Workers, complete, is_precise

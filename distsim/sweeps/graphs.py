@@ -7,13 +7,13 @@ from distsim.beliefs.loading import read_settings
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
-from distsim.storage.fingerprint import fingerprint
+from distsim.jobs.fingerprint import fingerprint
 
 Graphs = dict[tuple[Any, ...], Graph]
 
 
 def graph_key(settings: GraphSettings) -> tuple[Any, ...]:
-    return settings.path, settings.directed, settings.reverse
+    return settings.path, *settings.reading.values()
 
 
 def with_graph(settings: dict[str, Any], graph: Any) -> tuple[dict[str, Any], Any]:
@@ -42,9 +42,7 @@ class GraphStore:
             from distsim.graphs.reading import read_graph
 
             source = settings.path if self._given is None else self._given
-            self.loaded[key] = read_graph(
-                source, directed=settings.directed, reverse=settings.reverse, threads=self._threads
-            )
+            self.loaded[key] = read_graph(source, threads=self._threads, **settings.reading)
         return self.loaded[key].nodes, len(self.loaded[key].speakers)
 
     def record(self) -> tuple[dict[str, str], dict[str, str]]:

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import polars as pl
 
+from distsim.jobs.folder import ResultFolder
+from distsim.jobs.job import read_record
+from distsim.jobs.result import Result
 from distsim.progress import counted
-from distsim.storage.folder import ResultFolder
-from distsim.storage.job import read_record
-from distsim.storage.result import Result
 
 _MOST_ROWS_SHOWN = 20
 

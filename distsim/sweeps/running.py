@@ -44,7 +44,7 @@ class Workers:
     def connected(self) -> AbstractContextManager[Any]:
         if self.address is None:
             return nullcontext()
-        from distsim.distributed.session import connect
+        from distsim.parallel.session import connect
 
         return connect(self.address)
 
@@ -124,8 +124,8 @@ def _on_threads(batches: Iterator[list[Span]], shared: Shared, threads: int) -> 
 def _on_ray(
     schedule: Schedule, missing: list[tuple[int, range]], shared: Shared, size: float, workers: Workers
 ) -> Finished:
-    from distsim.distributed.capacity import live_nodes
-    from distsim.distributed.tasks import map_unordered
+    from distsim.parallel.capacity import live_nodes
+    from distsim.parallel.tasks import map_unordered
 
     memory = size * _BYTES_PER_ENTRY
     return map_unordered(

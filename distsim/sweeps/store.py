@@ -8,7 +8,7 @@ import polars as pl
 
 from distsim.beliefs.tables import MEASURES
 from distsim.errors import InputError
-from distsim.storage.folder import ResultFolder
+from distsim.jobs.folder import ResultFolder
 from distsim.sweeps.batches import Failure, Outcome
 from distsim.sweeps.ledger import Ledger
 from distsim.sweeps.study import Study

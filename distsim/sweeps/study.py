@@ -13,7 +13,7 @@ from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, descri
 from distsim.beliefs.preflight import check_before_running
 from distsim.beliefs.scenario import Scenario
 from distsim.errors import InputError
-from distsim.storage.job import dotted, plain
+from distsim.jobs.job import dotted, plain
 from distsim.sweeps.graphs import GraphStore, with_graph
 from distsim.sweeps.points import Values, expand, is_whole
 from distsim.sweeps.settings import StudyTables, SweepSettings

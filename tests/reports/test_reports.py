@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import distsim
 from distsim.cli import app
-from distsim.storage.job import open_job, read_record
+from distsim.jobs.job import open_job, read_record
 
 HOSTILE = "=<script>document.title='$x^$'</script>"
 SMALL = {"ticks": 20, "graph": {"nodes": 40}, "conspirators": {"fraction": 0.1}}

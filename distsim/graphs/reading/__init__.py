@@ -5,6 +5,7 @@ from typing import Any
 
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
+from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, build
 from distsim.graphs.reading.edge_lists import read_edge_list, read_networkx_edge_list
 from distsim.graphs.reading.gml import read_gml
@@ -12,9 +13,9 @@ from distsim.graphs.reading.graphml import read_graphml
 from distsim.graphs.reading.matrices import from_matrix, read_matrix_market
 from distsim.graphs.reading.objects import from_networkx, from_pairs
 from distsim.graphs.reading.pajek import read_pajek
-from distsim.storage.sources import find_files, is_location, is_url
-from distsim.storage.text import blocks
-from distsim.storage.workbook import is_workbook
+from distsim.tables.sources import find_files, is_location, is_url
+from distsim.tables.text import blocks
+from distsim.tables.workbook import is_workbook
 
 # Formats are known by how they start, since files often have no useful extension.
 _OPENINGS = {
@@ -26,16 +27,15 @@ _OPENINGS = {
 }
 
 
-def read_graph(
-    source: Any, *, directed: bool | None = None, reverse: bool = False, threads: int = 1
-) -> Graph:
+def read_graph(source: Any, /, *, threads: int = 1, **options: Any) -> Graph:
     """The graph in a file, an edge table, a NetworkX graph or a matrix. An arc u→v means that u listens to v.
 
     Agents are numbered in the order of their ids, so neither the format nor the order of rows matters.
     """
     if isinstance(source, Graph):
         return source
-    return build(_arcs(source, threads), directed, reverse, threads)
+    chosen = GraphOptions.parse(options)
+    return build(_arcs(source, threads), chosen.directed, chosen.reverse, threads)
 
 
 def _arcs(source: Any, threads: int) -> Arcs:

@@ -11,11 +11,11 @@ from distsim.errors import InputError
 from distsim.graphs.reading.arcs import Arcs, check_node_count
 from distsim.graphs.reading.numbering import number_ids
 from distsim.progress import notice
-from distsim.storage.delimited import COMMENT, DelimitedFile
-from distsim.storage.header import key
-from distsim.storage.parts import text_part
-from distsim.storage.tables import Kind, Table
-from distsim.storage.text import read_utf8
+from distsim.tables.delimited import COMMENT, DelimitedFile
+from distsim.tables.header import key
+from distsim.tables.parts import text_part
+from distsim.tables.table import Kind, Table
+from distsim.tables.text import read_utf8
 
 
 def _spellings(names: str) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from distsim.errors import InputError
 from distsim.graphs.reading.arcs import MAX_DEPTH, Arcs, among_nodes
 from distsim.graphs.reading.numbering import plain_ids
-from distsim.storage.text import read_utf8
+from distsim.tables.text import read_utf8
 
 
 def read_graphml(file: str, threads: int) -> Arcs:

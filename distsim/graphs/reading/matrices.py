@@ -9,7 +9,7 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.graphs.reading.arcs import Arcs, check_node_count
-from distsim.storage.text import read_utf8
+from distsim.tables.text import read_utf8
 
 
 def from_matrix(matrix: Any, name: str, first_id: int = 0, weighted: bool = True) -> Arcs:

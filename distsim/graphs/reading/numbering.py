@@ -8,8 +8,8 @@ from distsim.compiled.memory import prefetch
 from distsim.compiled.random import subkey
 from distsim.graphs.arrays import frozen, renumber
 from distsim.machine import in_threads
-from distsim.storage.cells import clean
-from distsim.storage.tables import shared_id_type
+from distsim.tables.cells import clean
+from distsim.tables.table import shared_id_type
 
 _PIECE = 1 << 17
 _AHEAD = 48

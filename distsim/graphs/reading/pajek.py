@@ -8,7 +8,7 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.graphs.reading.arcs import Arcs, among_nodes, check_node_count
 from distsim.graphs.reading.numbering import plain_ids
-from distsim.storage.text import read_utf8
+from distsim.tables.text import read_utf8
 
 _WORDS = pl.col("line").str.extract_all(r"\S+")
 

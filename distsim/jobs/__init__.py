@@ -1,0 +1,1 @@
+"""One way to identify, lock, run, resume, verify and load a job."""

@@ -1,0 +1,1 @@
+"""One executor over threads, processes and Ray."""

@@ -1,0 +1,141 @@
+"""Connect to Ray: the user's own session, a cluster, or an embedded one."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from distsim.errors import InputError
+from distsim.parallel.embedded import embedded_ray, on_loopback
+
+_ANSWER_SECONDS = 5
+_SETTINGS_FRAME = b"\x04"  # the first thing that either side of a gRPC connection sends
+_GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes(3) + _SETTINGS_FRAME + bytes(5)
+_ADDRESS_FORMS = "Give the head's HOST:PORT (its port is usually 6379), auto on a cluster node, or local."
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """Yield the `ray` module, connected. A session that is already open is used, and left open."""
+    if (ray := sys.modules.get("ray")) and ray.is_initialized():
+        _require_same_cluster(address, ray.get_runtime_context().gcs_address)
+        yield ray
+        return
+    with ExitStack() as stack:
+        if address is None or address == "local":
+            address = stack.enter_context(embedded_ray())
+        else:
+            address = _find_cluster() if address == "auto" else address
+            if _reach(address).startswith(("127.", "::1")):
+                stack.enter_context(on_loopback())
+            _require_membership(address)
+        # A lost worker fails every call that was queued behind it, and Ray would print each one.
+        stack.enter_context(patch("ray._private.worker._unhandled_error_handler", lambda _: None))
+        yield stack.enter_context(_joined(address))
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[Any]:
+    import ray
+
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+
+    def handle_sigterm(handler: Any) -> None:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
+
+    try:
+        # Under `uv run`, Ray would upload the whole working folder.
+        with patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+            try:
+                ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+            except (ConnectionError, RuntimeError) as error:
+                raise InputError(f"Could not join the Ray cluster at {address}: {error}") from None
+        # Ray's own handler prints a crash report, and aborts a process that takes a while to wind down.
+        handle_sigterm(on_sigterm if callable(on_sigterm) else lambda number, _: sys.exit(128 + number))
+        yield ray
+    finally:
+        ray.shutdown()
+        handle_sigterm(on_sigterm)
+
+
+def _split(address: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(f"//{address}")
+        if parts.hostname and parts.port and not parts.path:
+            return parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise InputError(f"{address!r} is not a Ray address. {_ADDRESS_FORMS}")
+
+
+def _reach(address: str) -> str:
+    """The IP address that answers. Ray itself would keep trying for many minutes."""
+    try:
+        with socket.create_connection(_split(address), timeout=_ANSWER_SECONDS) as connection:
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                connection.sendall(_GRPC_GREETING)
+                if connection.recv(4)[3:] != _SETTINGS_FRAME:
+                    raise OSError("something else listens there, perhaps the dashboard")
+            return str(connection.getpeername()[0])
+    except OSError as error:
+        raise InputError(
+            f"No Ray cluster answers at {address} ({error.strerror or error}). {_ADDRESS_FORMS}"
+        ) from None
+
+
+def _find_cluster() -> str:
+    from ray._private.services import get_ray_address_from_environment
+
+    try:
+        return str(get_ray_address_from_environment("auto", None))
+    except ConnectionError:
+        raise InputError(f"No Ray node runs on this machine. {_ADDRESS_FORMS}") from None
+
+
+def _require_membership(address: str) -> None:
+    """Ray aborts the whole process if it is asked to join from a machine that runs none of the nodes."""
+    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
+    from ray.exceptions import AuthenticationError, RayError
+
+    try:
+        ensure_token_if_auth_enabled(create_token_if_missing=False)
+        nodes = GcsClient(address=address).get_all_node_info(timeout=_ANSWER_SECONDS).values()
+    except AuthenticationError:
+        raise InputError(
+            f"The Ray cluster at {address} needs its token. Put it in RAY_AUTH_TOKEN or ~/.ray/auth_token, "
+            "and set RAY_AUTH_MODE as the cluster does."
+        ) from None
+    except RayError:
+        raise InputError(
+            f"What answers at {address} is not the head of a Ray cluster. {_ADDRESS_FORMS}"
+        ) from None
+    if not any(node.state == node.ALIVE and Path(node.raylet_socket_name).exists() for node in nodes):
+        raise InputError(
+            f"This machine is not a node of the Ray cluster at {address}. Run the command on the head, "
+            f"or join first with: ray start --address {address} --num-cpus 0"
+        )
+
+
+def _require_same_cluster(address: str | None, connected: str) -> None:
+    if address is None or address in ("local", "auto", connected):
+        return
+    if (_reach(address), _split(address)[1]) != (_reach(connected), _split(connected)[1]):
+        raise InputError(
+            f"This process already uses the Ray cluster at {connected}, so it cannot join {address}. "
+            "Call ray.shutdown() first, or pass address='auto'."
+        )
+
+
+def limit_threads(threads: int) -> None:
+    """Keep a worker within its cores. Call it before the worker imports Polars, which would take them all."""
+    os.environ["POLARS_MAX_THREADS"] = str(threads)
