@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-_MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaT", "\\N", "?", "-", "."]
+MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaT", "\\N", "?", "-", "."]
+ROUNDED = "is a long id that was rounded when it was stored as a number. Export ids as text."
 _PLAIN_CHARACTERS = dict(zip("−’\xa0\u202f\u2009０１２３４５６７８９．－", "-'   0123456789.-", strict=True))
 _GROUPED = (
     r"(?i)^[-+]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?(e[-+]?\d+)?|nan|inf|infinity)$"
@@ -69,7 +70,7 @@ def tidied(cell: pl.Expr) -> pl.Expr:
     """Plain spaces, digits and minus signs, and null for each way to say that a value is missing."""
     # No step uses its input twice, since Polars would then work it out twice.
     plain = cell.str.replace_many(_PLAIN_CHARACTERS).str.strip_chars()
-    return plain.replace(_MISSING, None)
+    return plain.replace(MISSING, None)
 
 
 def checked(cell: pl.Expr, value: pl.Expr, native: type[pl.DataType] | None = None) -> Reading:
@@ -124,7 +125,7 @@ def as_number(sample: pl.Series, mark: str | None, dotted: bool) -> Reading:
     plain = [checked(cell, cell.cast(kind, strict=False), kind) for kind in (pl.Int64, pl.Float64)]
     by_mark = {each: checked(tidied(cell), _spelt_number(cell, each)) for each in ".,"}
     whole = checked(tidied(cell), tidied(cell).cast(pl.Int64, strict=False))
-    present = cell.replace(_MISSING, None)
+    present = cell.replace(MISSING, None)
     gappy = [checked(present, present.cast(kind, strict=False)) for kind in (pl.Int64, pl.Float64)]
     comma = checked(cell, cell.str.replace_many([",", "."], [".", "!"]).cast(pl.Float64, strict=False))
     reading = (
@@ -196,7 +197,7 @@ def _plain_integers(cell: pl.Expr) -> Reading:
 def _spelt_integers(cell: pl.Expr) -> Reading:
     """Integers among spaces and gaps, or as pandas and R write them when they hold them as floats."""
     tidy = tidied(cell).replace(["nan", "NaN"], None)
-    exact = tidy.str.extract(r"^(0|-?[1-9]\d*)([.,]0+)?$").cast(pl.Int64, strict=False)
+    exact = tidy.str.extract(r"^(0|-?[1-9]\d*)([.,]00?)?$").cast(pl.Int64, strict=False)
     power = tidy.str.extract(r"^([1-9](\.\d+)?e\+0\d)$").cast(pl.Float64)
     return checked(tidy, pl.coalesce(exact, pl.when(power % 1 == 0).then(power.cast(pl.Int64))))
 
@@ -209,4 +210,4 @@ def _spelt_number(cell: pl.Expr, mark: str) -> pl.Expr:
 
 
 def _rounded_id(cell: object) -> BadCell:
-    return BadCell(cell, "is a long id that was rounded when it was stored as a number. Export ids as text.")
+    return BadCell(cell, ROUNDED)

@@ -16,6 +16,7 @@ from distsim.machine import cores, in_threads
 from distsim.progress import notice
 from distsim.tables import text
 from distsim.tables.header import column_names, find_header, is_footer, is_number, key
+from distsim.tables.options import TableOptions
 from distsim.tables.separators import MAX_LINE_BYTES, find_separator, has_padded_number, split_rows
 from distsim.tables.sources import is_url
 
@@ -31,10 +32,17 @@ class DelimitedFile:
     """`content` stands in for the file's own; `room` is how many unpacked bytes may be kept in memory."""
 
     def __init__(
-        self, file: str, usual_names: Collection[str] | None, room: int, content: bytes | None = None
+        self,
+        file: str,
+        usual_names: Collection[str] | None,
+        room: int,
+        content: bytes | None = None,
+        options: TableOptions | None = None,
     ) -> None:
         self.file = file
-        self._usual_names = usual_names
+        self._usual_names, self._options = usual_names, options or TableOptions()
+        self.quoting = self._options.quoting is not False
+        self.notes: list[str] = []
         self._source: str | bytes = file if content is None else content
         self._is_rewritten = False
         self.size = len(content) if content is not None else room + 1 if is_url(file) else 0
@@ -55,6 +63,7 @@ class DelimitedFile:
             has_header=False,
             skip_lines=0 if self._is_rewritten else self.first_line - 1,
             separator="," if self._is_rewritten else self.separator,
+            quote_char='"' if self.quoting or self._is_rewritten else None,
             schema={name: types.get(name, pl.String) for name in self.columns} | {SURPLUS: pl.Boolean},
             missing_columns="insert",
             truncate_ragged_lines=True,
@@ -79,7 +88,7 @@ class DelimitedFile:
             lines = ("\n" if COMMENT.match(line) else line for line in lines)
         clean, width = io.StringIO(), len(self.columns)
         writer = csv.writer(clean, lineterminator="\n")
-        reader, line = split_rows(lines, self.separator, strict=True), self.first_line
+        reader, line = split_rows(lines, self.separator, self.quoting, strict=True), self.first_line
         try:
             for row in reader:
                 if len(row) > width and any(map(str.strip, row[width:])):
@@ -180,15 +189,20 @@ class DelimitedFile:
         del lines[start + _HEAD_ROWS :]
         if self._usual_names is not None:
             lines[start:] = ["" if COMMENT.match(line) else line for line in lines[start:]]
-        self.separator, width = find_separator(lines[start:])
-        reader = split_rows((f"{line}\n" for line in lines[start:]), self.separator)
+        self.separator, width = find_separator(lines[start:], self._options.separator, self.quoting)
+        reader = split_rows((f"{line}\n" for line in lines[start:]), self.separator, self.quoting)
         rows, ends = [], [start]
         for row in reader:
             rows.append([cell.strip() for cell in row])
             ends.append(start + reader.line_num)
-        first, self.has_header = find_header(rows, self._usual_names)
+        first, self.has_header = find_header(rows, self._usual_names, self._options.header)
         header = rows[first]
-        if start and not first and (commented := self._commented_header(lines[start - 1], header)):
+        if (
+            start
+            and not first
+            and self._options.header is not False
+            and (commented := self._commented_header(lines[start - 1], header))
+        ):
             header, self.has_header, first = commented, True, -1
         elif not self.has_header:
             header, first = [], first - 1
@@ -206,6 +220,7 @@ class DelimitedFile:
         width = len(header) or max(width, *(len(row) for row in body))
         self.columns = column_names(header, width, self.file)
         self._has_footer = self._ends_in_footer(body)
+        self.notes += ["Its last row holds totals, and was left out."] * self._has_footer
         data = "\n".join(lines[self.first_line - 1 :])
         uneven = r"\t|  |^ " if self.separator == " " else re.escape(self.separator) + ' +"'
         if self._has_footer or re.search(uneven, data, re.MULTILINE):

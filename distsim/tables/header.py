@@ -24,7 +24,15 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER_OR_DATE.fullmatch(cell))
 
 
-def find_header(rows: Sequence[Row], usual_names: Collection[str] | None) -> tuple[int, bool]:
+def find_header(
+    rows: Sequence[Row], usual_names: Collection[str] | None, header: bool | None
+) -> tuple[int, bool]:
+    """Where the table starts, and whether with a header. `header` is the user's word on that."""
+    start, is_named = _find_header(rows, usual_names if header is not False else ())
+    return start, is_named if header is None else header
+
+
+def _find_header(rows: Sequence[Row], usual_names: Collection[str] | None) -> tuple[int, bool]:
     """The first row that is no title, and whether it names the columns.
 
     `usual_names` is given for tables that may have no header: the keys that would mark one.

@@ -12,6 +12,7 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.tables.delimited import SURPLUS, DelimitedFile
 from distsim.tables.header import unnamed
+from distsim.tables.options import TableOptions
 from distsim.tables.sources import as_polars, is_url
 from distsim.tables.text import first_bytes
 from distsim.tables.workbook import Sheet, is_workbook
@@ -32,6 +33,7 @@ class Part:
     """The first rows as text, for untyped sources."""
     index: Collection[str] = ()
     """The columns that were a pandas index."""
+    sheet: str | None = None
 
     def data_columns(self) -> list[str]:
         """Without an index, the row numbers that pandas and R save, and a spreadsheet's empty margins."""
@@ -63,15 +65,17 @@ class Part:
         return f"{'line' if self.text else 'row'} {row + self.first_line:,} of {self.name}"
 
 
-def open_file(file: str, usual_names: Collection[str] | None, room: int, hive: bool) -> Part:
+def open_file(
+    file: str, usual_names: Collection[str] | None, room: int, hive: bool, options: TableOptions | None = None
+) -> Part:
     with readable(file):
         if (frame := _scan_typed(file, hive)) is not None:
             return Part(file, frame.collect_schema().names(), frame)
         if not is_url(file) and is_workbook(file):
-            sheet = Sheet(file, usual_names)
+            sheet = Sheet(file, usual_names, options or TableOptions())
             layout = (sheet.first_line, sheet.has_header, sheet.preamble, sheet.rows)
-            return Part(file, sheet.frame.columns, sheet.frame.lazy(), *layout)
-        return text_part(DelimitedFile(file, usual_names, room))
+            return Part(file, sheet.frame.columns, sheet.frame.lazy(), *layout, sheet=sheet.name)
+        return text_part(DelimitedFile(file, usual_names, room, options=options))
 
 
 def text_part(text: DelimitedFile) -> Part:

@@ -23,19 +23,22 @@ def has_padded_number(block: bytes, separator: str) -> bool:
     return bool(opens.any() and (opens & (codes[2:] - ord("0") < 10)).any())
 
 
-def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+def split_rows(lines: Iterable[str], separator: str, quoting: bool = True, strict: bool = False) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    quotes: Any = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=separator, quoting=quotes, skipinitialspace=True, strict=strict)
 
 
-def find_separator(lines: list[str]) -> tuple[str, int]:
+def find_separator(lines: list[str], given: str | None, quoting: bool) -> tuple[str, int]:
     """The separator that gives the most rows one width, and that width. Spaces are the last resort."""
-    best = (0.0, ",", 1)
-    for separator in _SEPARATORS:
+    best = (0.0, given or ",", 1)
+    for separator in given or _SEPARATORS:
         widths = [
-            len(row) for row in split_rows((f"{line}\n" for line in lines), separator) if "".join(row).strip()
+            len(row)
+            for row in split_rows((f"{line}\n" for line in lines), separator, quoting)
+            if "".join(row).strip()
         ]
         split = Counter(width for width in widths if width > 1)
         if split:

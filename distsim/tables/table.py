@@ -14,6 +14,7 @@ from distsim.tables.cells import BadCell, Reading
 from distsim.tables.dates import as_time
 from distsim.tables.delimited import SURPLUS
 from distsim.tables.header import match
+from distsim.tables.options import TableOptions
 from distsim.tables.parts import Part, Types, open_file, open_frame, readable
 from distsim.tables.sources import find_files, is_location
 
@@ -31,13 +32,16 @@ class Table:
     A table that may have no header is opened with `usual_names`: the keys of the names that would mark one.
     """
 
-    def __init__(self, source: Any, usual_names: Collection[str] | None = None) -> None:
+    def __init__(
+        self, source: Any, usual_names: Collection[str] | None = None, options: TableOptions | None = None
+    ) -> None:
+        self.options = options = options or TableOptions()
         self.files = find_files(source) if is_location(source) else []
         if self.files:
             self.name = self.files[0] if isinstance(source, list | tuple) else str(source)
             hive = any(re.search(r"=[^/]*/", file.removeprefix(self.name)) for file in self.files)
             room = IN_MEMORY_BYTES // len(self.files)
-            self._parts = [open_file(file, usual_names, room, hive) for file in self.files]
+            self._parts = [open_file(file, usual_names, room, hive, options) for file in self.files]
         else:
             self._parts = [source if isinstance(source, Part) else open_frame(source)]
             self.name = self._parts[0].name
@@ -45,6 +49,22 @@ class Table:
         self._is_typed = all(part.first_line is None for part in self._parts)
         self._text_bytes = sum(part.text.size for part in self._parts if part.text)
         self.columns = self.first.data_columns()
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The value that each option took, for those that apply to this kind of table."""
+        first, text = self.first, self.first.text
+        taken = {name: getattr(self.options, name) for name in TableOptions.model_fields}
+        if not self._is_typed:
+            taken |= {"header": first.has_header, "sheet": first.sheet}
+        if text:
+            taken |= {"separator": text.separator, "quoting": text.quoting}
+        return {name: value for name, value in taken.items() if value is not None}
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what was left out. Some are known only once the table has been read."""
+        return [note for part in self._parts if part.text for note in part.text.notes]
 
     def find(self, *names: str) -> str | None:
         """The column with the first of these names, whatever its letter case, spaces, _ and -."""
@@ -57,13 +77,19 @@ class Table:
             f"{self.name} has no column {names[0]!r}. {suggest(names[0], self.columns)} {fix}".strip()
         )
 
+    def require_id(self, name: str, fix: str = "") -> list[str]:
+        """The column of an id or, for a name such as `channel+message`, its columns."""
+        return [
+            self.require(part.strip(), fix=fix) for part in ([name] if self.find(name) else name.split("+"))
+        ]
+
     def scan(self, kinds: Mapping[str, Kind] | None = None, *, day_first: bool | None = None) -> pl.LazyFrame:
         """The given columns as the given kinds. Every fault in their cells is raised here, not later."""
         keep = not self._is_typed and self._text_bytes <= IN_MEMORY_BYTES
         return pl.concat(self._settle(kinds, day_first, keep))
 
     def read(self, kinds: Mapping[str, Kind], raw_ids: bool = False) -> pl.DataFrame:
-        """Like `scan`, in one pass and into memory. With `raw_ids` the caller must `clean` text ids."""
+        """Like `scan`, in one pass and into memory. With `raw_ids`, ids are left for `resolve_ids`."""
         with readable(self.name):
             typed = (part.content for part in self._parts if isinstance(part.content, pl.LazyFrame))
             rows = sum(frame.select(pl.len()).collect().item() for frame in typed) if self.files else 0
@@ -236,6 +262,8 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
+        if self.options.decimal:
+            return self.options.decimal
         marked = [
             cell for row in self.first.rows for cell in row if len(cell) < 40 and ("," in cell or "." in cell)
         ]

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
-from distsim.errors import InputError
+from distsim.errors import InputError, suggest
 from distsim.progress import notice
-from distsim.tables.header import column_names, find_header, is_footer
+from distsim.tables.header import column_names, find_header, is_footer, match
+from distsim.tables.options import TableOptions
 from distsim.tables.text import BLOCK, check_ratio, first_bytes
 
 MAX_CELLS = 100_000_000
@@ -27,7 +28,7 @@ def is_workbook(file: str) -> bool:
 class Sheet:
     """A workbook's first visible sheet that has two columns or more."""
 
-    def __init__(self, file: str, usual_names: Collection[str] | None) -> None:
+    def __init__(self, file: str, usual_names: Collection[str] | None, options: TableOptions) -> None:
         import fastexcel
 
         logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
@@ -36,14 +37,17 @@ class Sheet:
             book = fastexcel.read_excel(Path(file).read_bytes())
             sheets = (
                 book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-                for name in book.sheet_names
+                for name in _candidates(book.sheet_names, options, file)
             )
-            sheet = next((one for one in sheets if one.visible == "visible" and one.width > 1), None)
+            sheet = next(
+                (one for one in sheets if (one.visible == "visible" or options.sheet) and one.width > 1), None
+            )
             if sheet is None:
                 raise InputError(f"{file} is empty: no sheet has two columns of data.")
             cells = sheet.to_polars().select(pl.all().fill_null("").str.strip_chars())
             self.rows = cells.head(200).rows()
-            first, self.has_header = find_header(self.rows, usual_names)
+            first, self.has_header = find_header(self.rows, usual_names, options.header)
+            self.name = sheet.name
             self.first_line = first + self.has_header + 1
             # Read again with types, since numbers that pass through text lose digits.
             body = book.load_sheet(
@@ -55,13 +59,23 @@ class Sheet:
             raise InputError(
                 f"{file} is truncated, damaged or locked by a password: {cause}. Save it again."
             ) from None
-        if len(book.sheet_names) > 1:
+        if len(book.sheet_names) > 1 and options.sheet is None:
             notice(f"Reading the sheet {sheet.name!r} of {file}, and none of the others.")
         self.preamble = [" ".join(row).strip() for row in self.rows[: self.first_line - 1]]
         self.frame.columns = column_names(self.rows[first] if self.has_header else [], sheet.width, file)
         self.rows = self.rows[self.first_line - 1 :]
         if self.frame.height and is_footer(cells.row(-1), self.rows, file):
             self.frame = self.frame.head(-1)
+
+
+def _candidates(names: list[str], options: TableOptions, file: str) -> list[str]:
+    if options.sheet is None:
+        return names
+    by_position = {str(position): name for position, name in enumerate(names, 1)}
+    named = match(options.sheet, names, file) if isinstance(options.sheet, str) else None
+    if found := named or by_position.get(str(options.sheet)):
+        return [found]
+    raise InputError(f"{file} has no sheet {options.sheet!r}. {suggest(str(options.sheet), names)}")
 
 
 def _check_size(file: str) -> None:
