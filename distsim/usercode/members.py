@@ -1,0 +1,110 @@
+"""What the user's classes, instances and modules hold, and what a function's variables stand for."""
+
+import builtins
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType, SimpleNamespace
+from typing import Any
+
+from distsim.usercode.bytecode import Read
+from distsim.usercode.contents import without_caches
+from distsim.usercode.libraries import hazard_of, is_own
+
+CONSTRUCTORS = frozenset({"__new__", "__init__", "__post_init__"})
+"""What they did shows in the instance's state. They count only where the code may make another instance."""
+_MAKE_INSTANCES = {"__class__", "replace"}
+_IDLE = CONSTRUCTORS | {"__repr__", "__hash__", "__setattr__", "__delattr__", "__getstate__", "__setstate__"}
+_IDLE |= {"__reduce__", "__reduce_ex__", "__del__", "__init_subclass__", "__subclasshook__", "__annotate__"}
+_BOOKKEEPING = {"_abc_impl", "_is_protocol", "_is_runtime_protocol", "_value2member_map_"}
+_STATELESS_BASES = {"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"}
+UNBOUND = "<unbound>"
+
+
+@dataclass
+class Members:
+    """Those that a survey has yet to follow."""
+
+    owner: Any
+    left: dict[str, Any]
+    is_open: bool = False
+    """A library's code may call any of them, as a base class does."""
+
+    def take(self, attributes: set[str], only_named: bool) -> Iterator[tuple[str, Any]]:
+        if isinstance(self.owner, ModuleType):
+            names = {"__getattr__", *attributes} & self.left.keys()
+        else:
+            names = {name for name in self.left if name in attributes or self._counts(name, only_named)}
+            if not _MAKE_INSTANCES.isdisjoint(attributes):
+                names |= CONSTRUCTORS & self.left.keys()
+        for name in sorted(names):
+            value = self.left.pop(name)
+            if isinstance(value, classmethod):
+                attributes |= CONSTRUCTORS
+            yield name, value
+
+    def _counts(self, name: str, only_named: bool) -> bool:
+        is_method = isinstance(self.owner, type) and hasattr(type(self.left[name]), "__get__")
+        if name.startswith("__") and name.endswith("__"):
+            return is_method and name not in _IDLE
+        return self.is_open or not (only_named or is_method)
+
+
+def members_of(owner: Any) -> Members:
+    held = dict(getattr(owner, "__dict__", {}))
+    if isinstance(owner, ModuleType):
+        return Members(owner, held)
+    if isinstance(owner, FunctionType):
+        return Members(owner, held | {"__name__": owner.__name__})
+    if isinstance(owner, type):
+        slots = MemberDescriptorType | GetSetDescriptorType
+        held = {name: value for name, value in held.items() if not isinstance(value, slots)}
+        return Members(owner, {name: value for name, value in held.items() if name not in _BOOKKEEPING})
+    if base := library_base(type(owner)):
+        held = without_caches(base, held)
+    for base in filter(is_own, type(owner).__mro__):
+        for name, member in list(vars(base).items()):
+            if isinstance(member, MemberDescriptorType):
+                with suppress(AttributeError):
+                    held[name] = member.__get__(owner)
+            elif isinstance(member, cached_property):  # so that its first use changes nothing
+                with suppress(Exception):
+                    held[name] = getattr(owner, name)
+    return Members(owner, held)
+
+
+def library_base(kind: type) -> type | None:
+    """A base class that may hold state and call methods out of our sight."""
+    bases = (base for base in kind.__mro__ if not is_own(base))
+    return next(
+        (base for base in bases if f"{base.__module__}.{base.__name__}" not in _STATELESS_BASES), None
+    )
+
+
+def variable_of(function: FunctionType, read: Read) -> tuple[str | None, Any]:
+    """The value, followed through modules and plain namespaces, with its dotted name if a library has it."""
+    name, value = None, _bound_value(function, read)
+    for attribute in read.attributes:
+        if isinstance(value, ModuleType):
+            name = None if is_own(value) else f"{value.__name__}.{attribute}"
+            value = getattr(value, attribute, UNBOUND)
+        elif type(value) in (Namespace, SimpleNamespace) and attribute in vars(value):
+            name, value = None, vars(value)[attribute]
+        else:
+            is_library_class = isinstance(value, type) and not is_own(value)
+            if is_library_class and hazard_of(method := f"{value.__module__}.{value.__name__}.{attribute}"):
+                name = method
+            break
+    return name, value
+
+
+def _bound_value(function: FunctionType, read: Read) -> Any:
+    if read.is_global:
+        return function.__globals__.get(read.variable, vars(builtins).get(read.variable, UNBOUND))
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    try:
+        return cells[read.variable].cell_contents
+    except ValueError:
+        return UNBOUND

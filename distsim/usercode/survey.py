@@ -1,0 +1,253 @@
+"""Follow a user's code to everything that it reads, and hash it on the way."""
+
+import sys
+from collections import ChainMap
+from collections.abc import MutableMapping
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import resolve_name
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from distsim.usercode import libraries
+from distsim.usercode.bytecode import Import, Read, read_bytecode
+from distsim.usercode.contents import array_digest, content_of
+from distsim.usercode.libraries import Hazard, hazard_of, is_importable, is_own
+from distsim.usercode.members import CONSTRUCTORS, Members, library_base, members_of, variable_of
+from distsim.usercode.wrappers import recipe_of
+
+_PLAIN = {type(None), bool, int, float, complex, str, bytes, range, type(...)}
+_ENTRY_POINTS = {"log_likelihoods"}
+
+
+class Survey:
+    """Which object an attribute is taken from shows only at run time. So a member of any class, instance
+    or module that is reached counts as read when its name is among the attributes of any code reached.
+    """
+
+    def __init__(self) -> None:
+        self.hazards: list[Hazard] = []
+        self.attributes = set(_ENTRY_POINTS)
+        self._hash = xxhash.xxh3_128()
+        self._seen: MutableMapping[int, tuple[int, Any]] = {}  # keeping a value keeps its id its own
+        self._count = 0
+        self._waiting: list[Members] = []
+        self._libraries: list[ModuleType] = []
+        self._is_in_library = False
+
+    @classmethod
+    def of(cls, code: Any) -> "Survey":
+        survey = cls()
+        try:
+            survey._add(code)
+            survey._add_members()
+        except RecursionError:
+            survey.hazards.append(Hazard("its objects are nested too deeply to follow"))
+        return survey
+
+    @property
+    def digest(self) -> str:
+        return f"xxh3:{self._hash.hexdigest()}"
+
+    def _write(self, *plain: Any) -> None:
+        self._hash.update(ascii(plain).encode())
+
+    def _add_members(self) -> None:
+        while self._add_waiting(only_named=True):
+            pass
+        self.hazards += libraries.hazards_among(self.attributes, self._libraries)
+        # A library may read data that no code names, as `astuple(self)` does.
+        found = len(self.hazards)
+        while self._add_waiting(only_named=False):
+            pass
+        del self.hazards[found:]
+
+    def _add_waiting(self, only_named: bool) -> bool:
+        added = False
+        for number, members in enumerate(self._waiting):  # which grows meanwhile
+            for name, value in members.take(self.attributes, only_named):
+                added = True
+                self._write(number, name)
+                self._add(value)
+        return added
+
+    def _add(self, value: Any) -> None:
+        kind = type(value)
+        if kind in _PLAIN:
+            self._write(value)
+        elif kind is tuple:
+            self._add_items(value)
+        elif kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
+            self._write(array_digest(value))
+        elif isinstance(value, np.generic | np.dtype) and kind.__module__.startswith("numpy"):
+            self._write(array_digest(np.asarray(value)) if isinstance(value, np.generic) else repr(value))
+        elif known := self._seen.get(id(value)):
+            self._write("again", known[0])
+        else:
+            self._count += 1
+            self._seen[id(value)] = self._count, value
+            self._add_object(value)
+
+    def _add_items(self, items: Any) -> None:
+        self._write(type(items).__name__, len(items))
+        if _PLAIN.issuperset(map(type, items)):
+            self._write(*items)
+        else:
+            for item in items:
+                self._add(item)
+
+    def _add_object(self, value: Any) -> None:
+        kind = type(value)
+        if kind is list:
+            self._add_items(value)
+        elif kind is dict:
+            self._add_items(list(value))
+            self._add_items(list(value.values()))
+        elif kind in (set, frozenset):
+            self._add((kind.__name__, *sorted(value, key=self._rank)))
+        elif isinstance(value, ModuleType):
+            self._add_module(value)
+        elif isinstance(value, type):
+            self._add_class(value)
+            if is_own(value) and not self._is_in_library:
+                self.attributes |= CONSTRUCTORS
+        elif kind is FunctionType:
+            self._add_function(value)
+        elif recipe := recipe_of(value):
+            self._add(recipe[1])
+        elif is_own(kind):
+            self._add_instance(value)
+        elif name := _library_name(value):
+            self._add_library_name(name)
+        else:
+            self._add_class(kind)
+            self._add_content(value)
+
+    def _rank(self, item: Any) -> str:
+        """An order for the items of a set, whose own order changes from process to process."""
+        if type(item) in _PLAIN:
+            return repr(item)
+        aside = Survey()
+        aside._seen = ChainMap({}, self._seen)
+        aside._add(item)
+        aside._add_members()
+        return aside.digest
+
+    def _add_module(self, module: ModuleType) -> None:
+        if is_own(module):
+            self._write("module")
+            self._waiting.append(members_of(module))
+        else:
+            self._write("library", module.__name__)
+            self._libraries.append(module)
+
+    def _add_class(self, kind: type) -> None:
+        if is_own(type(kind)):
+            self._add_class(type(kind))
+        for base in kind.__mro__ if is_own(kind) else [kind]:
+            if not is_own(base):
+                self._add_library_name(f"{base.__module__}.{base.__qualname__}")
+                continue
+            self._write(base.__name__)
+            if not any(members.owner is base for members in self._waiting):
+                self._waiting.append(members_of(base))
+                self._waiting[-1].is_open = library_base(kind) is not None
+
+    def _add_instance(self, value: Any) -> None:
+        self._add_class(type(value))
+        self._waiting.append(members_of(value))
+        if library_base(type(value)):
+            self._add_content(value)
+
+    def _add_content(self, value: Any) -> None:
+        if _is_generator(value) and not self._is_in_library:
+            self.hazards.append(libraries.OWN_GENERATOR)
+        if value is np.random.random.__self__:  # type: ignore[attr-defined]
+            return  # SciPy's distributions all hold NumPy's global generator
+        try:
+            content = content_of(value)
+        except Exception:
+            self.hazards.append(Hazard(f"it uses a {type(value).__name__}, whose state cannot be read"))
+            return
+        outer = self._is_in_library
+        self._is_in_library = outer or type(value).__module__ not in ("builtins", "functools", "types")
+        self._add(content)
+        self._is_in_library = outer
+
+    def _add_function(self, function: FunctionType) -> None:
+        bytecode, own = read_bytecode(function.__code__), is_own(function)
+        if own:
+            self._write(bytecode.digest)
+            self.attributes |= bytecode.attributes
+        else:
+            self._add_library_name(f"{function.__globals__.get('__name__')}.{function.__code__.co_qualname}")
+            if is_importable(function):
+                return
+        outer, self._is_in_library = self._is_in_library, not own
+        for read in bytecode.reads:
+            if own or not read.is_global:
+                self._add_read(function, read)
+        for statement in bytecode.imports if own else ():
+            self._add_import(function, statement)
+        self._add((function.__defaults__, function.__kwdefaults__))
+        self._waiting.append(members_of(function))
+        self._is_in_library = outer
+
+    def _add_read(self, function: FunctionType, read: Read) -> None:
+        name, value = variable_of(function, read)
+        if isinstance(value, type) and is_own(value) and (read.attributes or read.variable == "__class__"):
+            self._add_class(value)  # it is not called here
+        elif name and not isinstance(value, ModuleType) and hazard_of(name):
+            self._add_library_name(name)
+        else:
+            self._add(value)
+        if read.is_called_bare and (hazard := libraries.hazard_of_bare_call(value)):
+            self.hazards.append(hazard)
+        if value is type:
+            self.attributes |= CONSTRUCTORS
+
+    def _add_import(self, function: FunctionType, statement: Import) -> None:
+        self.attributes.update(statement.names, statement.module.split("."))
+        with suppress(ImportError):  # the code fails, or goes on without it
+            name = resolve_name(
+                "." * statement.level + statement.module, function.__globals__.get("__package__")
+            )
+            import_module(name)
+            for inner in statement.names:
+                if not hasattr(sys.modules[name], inner):
+                    import_module(f"{name}.{inner}")
+            self._add(sys.modules[name if statement.names else name.partition(".")[0]])
+            self._add(sys.modules[name])
+
+    def _add_library_name(self, name: str) -> None:
+        self._write(name)
+        if (hazard := hazard_of(name)) and not (self._is_in_library and hazard.is_unrepeatable):
+            self.hazards.append(hazard)
+
+
+def _library_name(value: Any) -> str | None:
+    """For a function that is not written in Python, and holds no state."""
+    if isinstance(value, MethodDescriptorType):
+        return f"{value.__objclass__.__module__}.{value.__qualname__}"
+    owner = getattr(value, "__self__", None)
+    if owner is np.random.random.__self__:  # type: ignore[attr-defined]
+        return f"numpy.random.{value.__name__}"
+    if isinstance(value, BuiltinFunctionType) and isinstance(owner, type):
+        return f"{owner.__module__}.{value.__qualname__}"
+    if isinstance(value, np.ufunc):
+        homes = ("numpy", "scipy.special._ufuncs")
+        found = (home for home in homes if getattr(sys.modules.get(home), value.__name__, None) is value)
+        return next((f"{home}.{value.__name__}" for home in found), None)
+    if callable(value) and is_importable(value) and not is_own(sys.modules[value.__module__]):
+        return f"{value.__module__}.{value.__qualname__}"
+    return None
+
+
+def _is_generator(value: Any) -> bool:
+    kinds = {f"{base.__module__}.{base.__name__}" for base in type(value).__mro__}
+    return "_random.Random" in kinds or isinstance(
+        value, np.random.Generator | np.random.RandomState | np.random.BitGenerator
+    )
