@@ -4,23 +4,21 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from distsim.compiled.vectors import INT32, Vector, intrinsic
+from distsim.compiled.internals import cast, data_and_shape, declare, items_of
+from distsim.compiled.vectors import BYTE_POINTER, INT32, Vector, intrinsic
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, index_type: Any) -> Any:
     """The address of an item of a C-contiguous array. An integer index counts through all of its axes."""
-    view = context.make_array(array_type)(context, builder, array)
+    data, shape = data_and_shape(context, builder, array_type, array)
     if isinstance(index_type, types.Tuple | types.UniTuple):
         row, column = (
-            context.cast(builder, part, kind, types.intp)
-            for part, kind in zip(cgutils.unpack_tuple(builder, index), index_type.types, strict=True)
+            cast(context, builder, part, kind, types.intp)
+            for part, kind in zip(items_of(builder, index), index_type.types, strict=True)
         )
-        return builder.gep(
-            view.data, [builder.add(builder.mul(row, builder.extract_value(view.shape, 1)), column)]
-        )
-    return builder.gep(view.data, [context.cast(builder, index, index_type, types.intp)])
+        return builder.gep(data, [builder.add(builder.mul(row, builder.extract_value(shape, 1)), column)])
+    return builder.gep(data, [cast(context, builder, index, index_type, types.intp)])
 
 
 @intrinsic(prefer_literal=True)
@@ -76,7 +74,7 @@ def add_atomically(_: Any, array: Any, index: Any, amount: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _address(context, builder, array, values[0], values[1], index)
         return builder.atomic_rmw(
-            "add", pointer, context.cast(builder, values[2], amount, array.dtype), "monotonic"
+            "add", pointer, cast(context, builder, values[2], amount, array.dtype), "monotonic"
         )
 
     return array.dtype(array, index, amount), emit
@@ -103,11 +101,9 @@ def _prefetcher(locality: int) -> Any:
     def fetch(_: Any, array: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
             pointer = _address(context, builder, array, values[0], values[1], index)
-            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
-            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            builder.call(
-                function, [builder.bitcast(pointer, cgutils.voidptr_t), *map(INT32, (0, locality, 1))]
-            )
+            kind = ir.FunctionType(ir.VoidType(), [BYTE_POINTER, INT32, INT32, INT32])
+            function = declare(builder, "llvm.prefetch.p0", kind)
+            builder.call(function, [builder.bitcast(pointer, BYTE_POINTER), *map(INT32, (0, locality, 1))])
 
         return types.void(array, index), emit
 

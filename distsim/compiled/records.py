@@ -5,14 +5,13 @@ from functools import cache
 from struct import Struct
 from typing import Any
 
+import numpy as np
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.imputils import lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
-from numba.np.arrayobj import populate_array
-from numba.np.numpy_support import as_dtype
 
+from distsim.compiled.internals import array_at, cast, hold_as_pointer
+
+_INT64 = ir.IntType(64)
 _CODES = {types.int64: "q", types.uint64: "Q", types.float64: "d"}
 
 
@@ -55,31 +54,17 @@ class Record:
 @cache
 def _layouts(record: RecordType) -> dict[str, tuple[Struct, int, Any]]:
     return {
-        name: (Struct("q" * (1 + kind.ndim)), record.offsets[name], (as_dtype(kind.dtype), kind.ndim))
+        name: (Struct("q" * (1 + kind.ndim)), record.offsets[name], (np.dtype(str(kind.dtype)), kind.ndim))
         if isinstance(kind, types.Array)
         else (Struct(_CODES[kind]), record.offsets[name], None)
         for name, kind in record.fields.items()
     }
 
 
-register_model(RecordType)(models.OpaqueModel)
-
-
-@infer_getattr
-class _FieldTypes(AttributeTemplate):
-    key = RecordType
-
-    def generic_resolve(self, record: RecordType, name: str) -> Any:  # type: ignore[override]
-        return record.fields.get(name)
-
-
 def _slot(context: Any, builder: Any, pointer: Any, offset: int, kind: Any) -> Any:
-    return builder.bitcast(
-        builder.gep(pointer, [cgutils.intp_t(offset)]), context.get_value_type(kind).as_pointer()
-    )
+    return builder.bitcast(builder.gep(pointer, [_INT64(offset)]), context.get_value_type(kind).as_pointer())
 
 
-@lower_getattr_generic(RecordType)
 def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
     kind, first = record.fields[name], record.offsets[name]
     if not isinstance(kind, types.Array):
@@ -88,18 +73,18 @@ def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, nam
         builder.load(_slot(context, builder, pointer, first + 8 * (1 + axis), types.intp))
         for axis in range(kind.ndim)
     ]
-    strides = [cgutils.intp_t(as_dtype(kind.dtype).itemsize)]
+    strides = [_INT64(np.dtype(str(kind.dtype)).itemsize)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(kind)(context, builder)
     data = builder.load(_slot(context, builder, pointer, first, types.CPointer(kind.dtype)))
-    populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
-    return array._getvalue()
+    return array_at(context, builder, kind, data, shape, strides)
 
 
-@lower_setattr_generic(RecordType)
 def _set_scalar(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     record, given = signature.args
     kind = record.fields[name]
-    value = context.cast(builder, values[1], given, kind)
+    value = cast(context, builder, values[1], given, kind)
     builder.store(value, _slot(context, builder, values[0], record.offsets[name], kind))
+
+
+hold_as_pointer(RecordType, lambda record, name: record.fields.get(name), _get_field, _set_scalar)

@@ -10,14 +10,16 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, type_callable
+
+from distsim.compiled.internals import cast, declare, hold_as_value, items_of, tuple_of
 
 LANES = 16
 """Agents per vector: two AVX2 registers, whose independent chains of arithmetic overlap."""
 
 intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which mypy cannot know
 INT32 = ir.IntType(32)
+BYTE_POINTER = ir.IntType(8).as_pointer()
 
 
 class Vector(types.Type):
@@ -26,11 +28,7 @@ class Vector(types.Type):
         super().__init__(f"Vector({dtype}, {lanes})")
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+hold_as_value(Vector, lambda vector, llvm_type: ir.VectorType(llvm_type(vector.dtype), vector.lanes))
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
@@ -43,7 +41,7 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -
         assert kind == vector, f"{kind} mixed with {vector}"
         return value
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    first = builder.insert_element(empty, context.cast(builder, value, kind, vector.dtype), INT32(0))
+    first = builder.insert_element(empty, cast(context, builder, value, kind, vector.dtype), INT32(0))
     return _shuffle(builder, first, empty, [0] * vector.lanes)
 
 
@@ -51,9 +49,7 @@ def _call(builder: Any, name: str, *values: Any, returns: Any = None) -> Any:
     kind = values[0].type
     suffix = f"v{kind.count}{kind.element.intrinsic_name}"
     signature = ir.FunctionType(returns or kind, [value.type for value in values])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values
-    )
+    return builder.call(declare(builder, f"llvm.{name}.{suffix}", signature), values)
 
 
 def _define_operator(symbols: list[Any], emit: Callable[..., Any], compares: bool = False) -> None:
@@ -222,7 +218,7 @@ def transposed(_: Any, vectors: Any) -> Any:
     """Four vectors of eight lanes, read as two 4×4 matrices side by side, each transposed."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        a, b, c, d = cgutils.unpack_tuple(builder, values[0])
+        a, b, c, d = items_of(builder, values[0])
         interleaved = [
             [
                 _shuffle(builder, low, high, [lane + half for lane in (0, 8, 1, 9, 4, 12, 5, 13)])
@@ -235,7 +231,7 @@ def transposed(_: Any, vectors: Any) -> Any:
             for low, high in interleaved
             for half in (0, 2)
         ]
-        return context.make_tuple(builder, vectors, columns)
+        return tuple_of(context, builder, vectors, columns)
 
     return vectors(vectors), emit
 

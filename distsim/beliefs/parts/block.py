@@ -11,10 +11,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, int64, types, uint8, uint32, uint64
-from numba.core.ccallback import CFunc
+from numba import float32, int64, uint8, uint32, uint64
 
-from distsim.compiled.jit import inlined, keep_on_disk
+from distsim.compiled.jit import callback, inlined
 from distsim.compiled.memory import load
 from distsim.compiled.random import bits, run_key, subkey
 from distsim.compiled.records import Record, RecordType
@@ -77,7 +76,7 @@ def agent_bits(key: Any, block: Any, at: int) -> Any:
 class Part(NamedTuple):
     """Compiled code, and the record that it is given."""
 
-    entry: int
+    code: Any
     given: Record
 
 
@@ -88,16 +87,11 @@ class PartKind:
         self._function, self._given, self._runs_user_code = function, given, runs_user_code
 
     def __call__(self, **values: Any) -> Part:
-        return Part(self._compiled.address, Record(self._given, values))
+        return Part(self._compiled, Record(self._given, values))
 
     @cached_property
     def _compiled(self) -> Any:
-        options = {"error_model": "numpy", "_nrt": self._runs_user_code}
-        compiled = CFunc(self._function, ((self._given, BLOCK), types.uint8), {}, options)
-        if not self._runs_user_code:
-            keep_on_disk(compiled, self._function)
-        compiled.compile()
-        return compiled
+        return callback(self._function, uint8(self._given, BLOCK), self._runs_user_code)
 
 
 def part(runs_user_code: bool = False, **fields: Any) -> Callable[[Callable[..., bool]], PartKind]:

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from distsim.beliefs.parts.block import BLOCK, BLOCK_ROWS, Part
 from distsim.compiled.jit import kernel
 from distsim.compiled.memory import add_atomically
 from distsim.compiled.records import Record
-from distsim.compiled.vectors import intrinsic
+from distsim.compiled.vectors import BYTE_POINTER, intrinsic
 from distsim.errors import InputError
 from distsim.machine import in_threads
 
@@ -43,7 +42,7 @@ class Program:
     def add(self, when: int, part: Part, first_tick: int = 0, last_tick: int = FOREVER) -> range:
         """Returns the part's position, for a phase of its own."""
         self._kept.append(part)
-        self._parts.append((when, first_tick, last_tick, part.entry, part.given.address))
+        self._parts.append((when, first_tick, last_tick, part.code.address, part.given.address))
         return range(len(self._parts) - 1, len(self._parts))
 
     def __len__(self) -> int:
@@ -96,14 +95,14 @@ def _check(succeeded: bool) -> None:
 
 @intrinsic
 def _block_at(_: Any, address: Any) -> Any:
-    return BLOCK(address), lambda context, builder, _, values: builder.inttoptr(values[0], cgutils.voidptr_t)
+    return BLOCK(address), lambda context, builder, _, values: builder.inttoptr(values[0], BYTE_POINTER)
 
 
 @intrinsic
 def _call_part(_: Any, entry: Any, given: Any, block: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(8), [cgutils.voidptr_t] * 2)
-        arguments = [builder.inttoptr(values[1], cgutils.voidptr_t), values[2]]
+        kind = ir.FunctionType(ir.IntType(8), [BYTE_POINTER] * 2)
+        arguments = [builder.inttoptr(values[1], BYTE_POINTER), values[2]]
         return builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
 
     return types.uint8(entry, given, block), emit

@@ -7,7 +7,6 @@ from typing import Any
 import numba
 import numpy as np
 from numba import float32, float64, int64
-from numba.core.errors import NumbaError
 
 from distsim.beliefs.parts.block import PartKind, part
 from distsim.beliefs.parts.pooling import LINKS, own_weight
@@ -20,7 +19,7 @@ _VECTOR, _MATRIX = float64[::1], float64[:, ::1]
 def _compiled(rule: Callable[..., Any], *arguments: Any) -> Any:
     try:
         compiled = numba.njit(arguments, boundscheck=True)(getattr(rule, "py_func", rule))
-    except (NumbaError, TypeError) as error:
+    except (numba.NumbaError, TypeError) as error:
         raise InputError(
             f"numba cannot compile your rule {rule!r} with {len(arguments)} arrays: {error}"
         ) from None

@@ -1,0 +1,114 @@
+"""Every part of numba that our compiled code needs and numba's manual does not offer.
+
+Look here first when a new numba breaks something: tests/compiled/test_internals.py tries each by name.
+"""
+
+# mypy: disable-error-code="attr-defined, override"
+
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numba import extending, types
+from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
+from numba.core.imputils import lower_setattr_generic
+from numba.core.runtime import rtsys
+from numba.core.typing.templates import AttributeTemplate
+from numba.np.arrayobj import populate_array
+
+NO_C_WRAPPER: dict[str, Any] = {"no_cfunc_wrapper": True}
+ONLY_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+"""For a function that Python never calls and that counts no references to arrays, so cannot allocate one."""
+
+
+def c_function(function: Callable[..., Any], signature: Any, allocates: bool, **options: Any) -> Any:
+    """`numba.cfunc`, but left for the caller to `compile()`, so that it can first be given a cache."""
+    return CFunc(function, (signature.args, signature.return_type), {}, {"_nrt": allocates, **options})
+
+
+def use_disk_cache(
+    compiled: Any, function: Callable[..., Any], stamp: bytes, on_miss: Callable[[], None]
+) -> None:
+    """The cached code holds while `stamp` does. Raises RuntimeError if no cache folder is writable."""
+    compiled._cache = _StampedCache(function, stamp, on_miss)
+
+
+class _StampedCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any], stamp: bytes, on_miss: Callable[[], None]) -> None:
+        super().__init__(function)
+        self._on_miss = on_miss
+        files: Any = self._cache_file
+        files._source_stamp = stamp
+        # numba numbers a function's variants, so two processes compiling at once could swap their code.
+        files._data_name = lambda _: f"{self._impl.filename_base}.{uuid.uuid4().hex[:12]}.nbc"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler, which takes half a second; loading needs only this.
+        rtsys.initialize(target_context)
+        loaded = self._load_overload(sig, target_context)
+        if loaded is None:
+            self._on_miss()
+        return loaded
+
+
+def hold_as_value(kind: type, llvm_type: Callable[[Any, Callable[[Any], Any]], Any]) -> None:
+    """Keep a type's values in registers. `llvm_type` gets the type, and a way to find any other's."""
+
+    @extending.register_model(kind)
+    class Model(extending.models.PrimitiveModel):
+        def __init__(self, manager: Any, instance: Any) -> None:
+            held = llvm_type(instance, lambda other: manager.lookup(other).get_value_type())
+            super().__init__(manager, instance, held)
+
+
+def hold_as_pointer(
+    kind: type,
+    field_type: Callable[[Any, str], Any],
+    get_field: Callable[..., Any],
+    set_field: Callable[..., Any],
+) -> None:
+    """Make a type's values pointers to bytes, with attributes that these three functions type and emit."""
+
+    @extending.infer_getattr
+    class Fields(AttributeTemplate):
+        key = kind
+
+        def generic_resolve(self, instance: Any, name: str) -> Any:
+            return field_type(instance, name)
+
+    extending.register_model(kind)(extending.models.OpaqueModel)
+    extending.lower_getattr_generic(kind)(get_field)
+    lower_setattr_generic(kind)(set_field)
+
+
+def cast(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    return context.cast(builder, value, source, target)
+
+
+def declare(builder: Any, name: str, signature: Any) -> Any:
+    """The LLVM function of that name, such as an intrinsic."""
+    return cgutils.get_or_insert_function(builder.module, signature, name)
+
+
+def items_of(builder: Any, packed: Any) -> list[Any]:
+    return cgutils.unpack_tuple(builder, packed)
+
+
+def tuple_of(context: Any, builder: Any, kind: Any, items: Sequence[Any]) -> Any:
+    return context.make_tuple(builder, kind, items)
+
+
+def data_and_shape(context: Any, builder: Any, kind: types.Array, array: Any) -> tuple[Any, Any]:
+    view = context.make_array(kind)(context, builder, array)
+    return view.data, view.shape
+
+
+def array_at(
+    context: Any, builder: Any, kind: types.Array, data: Any, shape: list[Any], strides: list[Any]
+) -> Any:
+    """A C-contiguous array over memory that someone else keeps alive."""
+    array = context.make_array(kind)(context, builder)
+    populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
