@@ -32,7 +32,10 @@ class Graph:
     ids: pl.Series | None = None
     """The user's own id for each row. None when ids are the agent numbers."""
     choices: dict[str, Any] = field(default_factory=dict, compare=False)
-    """How a user's graph was read: the value that each key of `GraphOptions` took, where it had a part."""
+    """How a user's graph was read: the value that each key of `GraphOptions` took, where it had a part.
+
+    One more key, `seen`, holds facts about the file for `differences_from_release`.
+    """
     notes: list[str] = field(default_factory=list, compare=False)
     """Sentences for the summary: the columns that were used, and what was left out."""
 
@@ -55,6 +58,8 @@ class Graph:
             None if self.loop_weights is None else self.loop_weights[chosen],
             self.complete,
             None if self.ids is None else self.ids[chosen],
+            self.choices,
+            self.notes,
         )
 
     @staticmethod
@@ -73,4 +78,6 @@ class Graph:
             joined("loop_weights"),
             parts[0].complete,
             joined("ids", pl.concat),
+            parts[0].choices,
+            parts[0].notes,
         )

@@ -5,7 +5,7 @@ Each reads a slice of the rows. They number the ids by a sample sort, then send 
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,8 +16,16 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds, spans
 from distsim.graphs.layout import Layout
 from distsim.graphs.reading.arcs import Arcs, are_agent_numbers, build_rows, check_weights
-from distsim.graphs.reading.edge_lists import USUAL_NAMES, EdgeColumns, mutual_links
-from distsim.graphs.reading.numbering import number_ids
+from distsim.graphs.reading.edge_columns import EdgeColumns
+from distsim.graphs.reading.edge_lists import find_columns
+from distsim.graphs.reading.ends import USUAL_NAMES
+from distsim.graphs.reading.links import (
+    add_attributes,
+    check_header,
+    describe_columns,
+    identify_ends,
+    number_ends,
+)
 from distsim.graphs.settings import MOST_NODES, GraphSettings
 from distsim.machine import require_memory
 from distsim.tables.parts import readable
@@ -27,18 +35,23 @@ _SAMPLES_PER_PARTITION = 256
 _BYTES_PER_LINK = 48
 
 
+class _Slice(NamedTuple):
+    name: str
+    columns: EdgeColumns
+    frame: pl.LazyFrame
+    choices: dict[str, Any]
+    notes: list[str]
+
+
 def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, np.ndarray]]:
     """This partition's range of rows, and the bounds of everyone's."""
-    name, columns, frame = (yield [None] * place.count if place.index else _slices(settings.path, place))[0]
-    arcs, mutual = yield from _read_slice(name, columns, frame, place)
+    piece = (yield [None] * place.count if place.index else _slices(settings, place))[0]
+    name, arcs = piece.name, (yield from _read_slice(piece, settings, place))
     numbers, held_ids, held_bounds = yield from _number_together(arcs.ids, place)
     nodes = int(held_bounds[-1])
     if nodes > MOST_NODES:
         raise InputError(f"{name} has {nodes:,} nodes; the limit is {MOST_NODES:,}.")
     arcs = replace(arcs, listeners=numbers[arcs.listeners], speakers=numbers[arcs.speakers])
-    if mutual is not None:
-        kinds = set().union(*(yield from share(set(np.unique(mutual).tolist()), place)))
-        arcs = replace(arcs, directed=False) if kinds == {True} else arcs.with_reverse_of(mutual)
 
     bounds = held_bounds
 
@@ -48,7 +61,7 @@ def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, 
         rows = range(bounds[place.index], bounds[place.index + 1])
         return (yield from _shuffle(arcs, both_ways, Layout(bounds), place)), rows
 
-    graph = yield from build_rows(arcs, nodes, settings.directed, settings.reverse, place, gather)
+    graph = yield from build_rows(arcs, nodes, settings, place, gather)
     first = int(held_bounds[place.index])
     if not all((yield from share(are_agent_numbers(held_ids, first), place))):
         cuts = (bounds - first).clip(0).tolist()
@@ -56,11 +69,12 @@ def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, 
     return graph, bounds
 
 
-def _slices(path: str | None, place: Place) -> list[tuple[str, EdgeColumns, pl.LazyFrame]]:
+def _slices(settings: GraphSettings, place: Place) -> list[_Slice]:
     """Equally many rows for each partition, whatever the sizes of the files."""
-    table = Table(path, USUAL_NAMES)
-    columns = EdgeColumns.find(table)
+    table = Table(settings.path, USUAL_NAMES, settings)
+    columns = find_columns(table, settings)
     files = table.parts(columns.kinds())
+    choices, notes = describe_columns(table, columns, settings)
     ends = np.cumsum(
         [0, *(size.item() for size in pl.collect_all(file.select(pl.len()) for file in files))]
     ).tolist()
@@ -73,34 +87,22 @@ def _slices(path: str | None, place: Place) -> list[tuple[str, EdgeColumns, pl.L
             for file, (first, last) in zip(files, pairwise(ends), strict=True)
             if max(start, first) < min(stop, last)
         ]
-        slices.append((table.name, columns, pl.concat(pieces or [files[0].clear()])))
+        slices.append(_Slice(table.name, columns, pl.concat(pieces or [files[0].clear()]), choices, notes))
     return slices
 
 
-def _read_slice(
-    name: str, columns: EdgeColumns, frame: pl.LazyFrame, place: Place
-) -> Collective[tuple[Arcs, np.ndarray | None]]:
-    """Arcs among this slice's own ids and, if a column says so, which of them are mutual."""
-    with readable(name):
-        links = frame.collect()
-    ends = [links[columns.listener], links[columns.speaker]]
-    for end in ends:
-        if end.has_nulls():
-            raise InputError(
-                f"A link of {name} has no id in column {end.name!r}. "
-                "To add a node with no links, link it to itself."
-            )
-    ids, (listeners, speakers) = number_ids(ends, place.threads)
-    arcs = Arcs(name, ids, listeners, speakers)
-    if columns.weight and any((yield from share(links[columns.weight].count(), place))):
-        arcs.weights = links[columns.weight].cast(pl.Float64).to_numpy()
+def _read_slice(piece: _Slice, settings: GraphSettings, place: Place) -> Collective[Arcs]:
+    """Arcs among this slice's own ids."""
+    with readable(piece.name):
+        links, columns = piece.frame.collect(), piece.columns
+    arcs = number_ends(piece.name, links[columns.listener[0]], links[columns.speaker[0]], place.threads)
+    arcs.choices, arcs.notes = dict(piece.choices), list(piece.notes)
+    yield from check_header(arcs, columns, settings, place, typed=True)
+    yield from identify_ends(arcs, links, columns, settings, place, typed=True)
+    arcs = yield from add_attributes(arcs, links, columns, settings, place)
+    if arcs.weights is not None:
         check_weights(arcs.weights, arcs.describe)
-    if columns.type is None:
-        return arcs, None
-    # With the others' spellings added, every partition comes to the same view of what the column means.
-    spellings = yield from share(links[columns.type].unique().head(_SAMPLES_PER_PARTITION), place)
-    mutual = mutual_links(pl.concat([links[columns.type], *spellings]))
-    return arcs, None if mutual is None else mutual[: links.height]
+    return arcs
 
 
 def _number_together(ids: pl.Series, place: Place) -> Collective[tuple[np.ndarray, pl.Series, np.ndarray]]:

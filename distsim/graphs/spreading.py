@@ -19,6 +19,8 @@ def needs_driver(settings: GraphSettings) -> bool:
     """Whether the driver must read the graph and hand it to partition 0."""
     if settings.path is None:
         return False
+    if settings.format not in (None, "edge-list"):
+        return True
     from distsim.tables.sources import find_files
 
     first, *others = find_files(settings.path)

@@ -45,6 +45,7 @@ def assert_same_as_one_reader(links, folder, count, **keys):
     assert stacked.ids is whole.ids is None or stacked.ids.equals(
         whole.ids, check_dtypes=True, check_names=True
     )
+    assert all((part.choices, part.notes) == (whole.choices, whole.notes) for part in [*parts, stacked])
     return parts
 
 
@@ -96,14 +97,18 @@ def test_a_symmetric_list_need_not_declare_its_direction(tmp_path):
     [
         ((7, 9, -1.0), "7 → 9 .* negative"),
         ((7, 9, None), "missing"),
-        ((7, None, 1.0), "no id in column 'target'"),
+        ((7, None, 1.0), "1 link with a missing id"),
     ],
 )
 def test_bad_links_are_named(last_link, message, tmp_path):
     links = random_links().with_columns(weight=1.0)
     with pytest.raises(InputError, match=message):
         read_together(
-            links.vstack(pl.DataFrame([last_link], links.schema, orient="row")), tmp_path, 3, directed=True
+            links.vstack(pl.DataFrame([last_link], links.schema, orient="row")),
+            tmp_path,
+            3,
+            directed=True,
+            drop_missing=False,
         )
 
 

@@ -1,7 +1,8 @@
 """What every format is read into, and the rules on direction and weight that make it a graph."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any, SupportsInt
 
 import numpy as np
 import polars as pl
@@ -13,13 +14,15 @@ from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.building import from_arcs
-from distsim.graphs.reading.numbering import number_ids
+from distsim.graphs.options import GraphOptions
 from distsim.graphs.settings import MOST_NODES
 from distsim.machine import require_memory
+from distsim.progress import counted
 
 MAX_DEPTH = 100
-"""How deeply GraphML and GML may nest."""
+"""How deeply GraphML, GEXF and GML may nest."""
 LIGHTEST, HEAVIEST = 1e-30, 1e30
+_NEVER_IGNORED = ("source", "target", "weight", "names", "network", "relation", "relation_column", "two_mode")
 
 
 @dataclass
@@ -35,11 +38,15 @@ class Arcs:
     assumed_directed: bool | None = None
     """What its format means when nothing is declared."""
 
-    def with_mutual(self, mutual: np.ndarray) -> "Arcs":
-        """Declare, link by link, which go both ways."""
-        if mutual.all() or not mutual.any():
-            return replace(self, directed=not mutual[0] if len(mutual) else None)
-        return self.with_reverse_of(mutual)
+    mutual: np.ndarray | None = None
+    """Link by link, which go both ways, if the source says."""
+    choices: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def only(self, kept: np.ndarray) -> "Arcs":
+        """Some of the links, among all the nodes."""
+        columns = {name: getattr(self, name) for name in ("listeners", "speakers", "weights", "mutual")}
+        return replace(self, **{name: cells[kept] for name, cells in columns.items() if cells is not None})
 
     def with_reverse_of(self, mutual: np.ndarray) -> "Arcs":
         back = mutual & (self.listeners != self.speakers)
@@ -55,26 +62,12 @@ class Arcs:
         listener, speaker = (self.ids[int(ends[link])] for ends in (self.listeners, self.speakers))
         return f"the link {listener!r} → {speaker!r} of {self.name}"
 
+    def saw(self, **facts: Any) -> None:
+        self.choices["seen"] = self.choices.get("seen", {}) | facts
 
-def among_nodes(name: str, nodes: pl.Series, ends: np.ndarray, weights: list | None, threads: int) -> Arcs:
-    """Links between listed nodes. The two rows of `ends` are positions in `nodes`, whose ids are distinct."""
-    ids, (numbers,) = number_ids([nodes], threads)
-    if len(ids) < len(nodes) or ids.has_nulls():
-        alike = nodes.filter(
-            pl.Series(numbers).is_duplicated() | (nodes.cast(pl.String).str.strip_chars() == "")
-        )
-        raise InputError(
-            f"The node id {alike[0]!r} of {name} is empty or repeated. Give each node its own id."
-        )
-    arcs = Arcs(name, ids, numbers[ends[0]], numbers[ends[1]])
-    if weights is not None and any(weight is not None for weight in weights):
-        try:
-            arcs.weights = np.array(
-                [1 if weight is None else weight for weight in weights], np.float64, ndmax=1
-            )
-        except (TypeError, ValueError) as error:
-            raise InputError(f"A weight in {name} is not a number ({error}). Correct or remove it.") from None
-    return arcs
+
+def total(count: SupportsInt, place: Place) -> Collective[int]:
+    return sum((yield from share(int(count), place)))
 
 
 def check_node_count(nodes: int, name: str) -> None:
@@ -90,23 +83,26 @@ def check_weights(weights: np.ndarray, describe: Callable[[int], str]) -> None:
     for link in np.flatnonzero(~((weights == 0) | ((weights >= LIGHTEST) & (weights <= HEAVIEST))))[:1]:
         weight, where = weights[link], describe(link)
         if np.isnan(weight):
-            raise InputError(f"The weight of {where} is missing. Fill it in, or remove that link.")
+            raise InputError(
+                f"The weight of {where} is missing. Fill it in, remove that link, "
+                "or set graph.weight = false."
+            )
         if weight < 0:
             raise InputError(
                 f"The weight of {where} is negative ({weight:g}). A weight is a share of attention: "
-                "remove the negative links, or the weights."
+                "remove the negative links, or set graph.weight = false to count every link alike."
             )
         raise InputError(
             f"The weight of {where} is {weight:g}. Rescale the weights to {LIGHTEST:g} … {HEAVIEST:g}."
         )
 
 
-def build(arcs: Arcs, directed: bool | None, reverse: bool, threads: int) -> Graph:
+def build(arcs: Arcs, options: GraphOptions, threads: int) -> Graph:
     if arcs.ids.is_empty():
         raise InputError(f"{arcs.name} is empty: it has no nodes.")
     if arcs.weights is not None:
         check_weights(arcs.weights, arcs.describe)
-    graph = run_alone(build_rows(arcs, len(arcs.ids), directed, reverse, Place(threads=threads), _all_rows))
+    graph = run_alone(build_rows(arcs, len(arcs.ids), options, Place(threads=threads), _all_rows))
     graph.ids = None if are_agent_numbers(arcs.ids, 0) else arcs.ids.alias("node")
     return graph
 
@@ -119,8 +115,7 @@ def are_agent_numbers(ids: pl.Series, first: int) -> bool:
 def build_rows(
     arcs: Arcs,
     nodes: int,
-    directed: bool | None,
-    reverse: bool,
+    options: GraphOptions,
     place: Place,
     gather: Callable[[Arcs, bool], Collective[tuple[Arcs, range | None]]],
 ) -> Collective[Graph]:
@@ -128,12 +123,26 @@ def build_rows(
 
     `gather(arcs, both_ways)` trades that share for the arcs that touch the partition's rows, and those rows.
     """
-    if directed and arcs.directed is False:
+    _check_all_used(arcs, options)
+    notes = list(arcs.notes)
+    if arcs.weights is not None:
+        weightless = np.flatnonzero(arcs.weights == 0)
+        if count := (
+            yield from total(np.sum(arcs.listeners[weightless] != arcs.speakers[weightless]), place)
+        ):
+            notes.append(f"Left out {counted(count, 'link')} of weight 0.")
+    if arcs.mutual is not None:
+        count = yield from total(np.count_nonzero(arcs.mutual), place)
+        if count < (yield from total(len(arcs.mutual), place)):
+            arcs = arcs.with_reverse_of(arcs.mutual) if count else replace(arcs, directed=True)
+        elif count:
+            arcs = replace(arcs, directed=False)
+    if options.directed and arcs.directed is False:
         raise InputError(f"{arcs.name} declares its links undirected. Remove graph.directed = true.")
     directed = next(
-        (said for said in (directed, arcs.directed, arcs.assumed_directed) if said is not None), None
+        (said for said in (options.directed, arcs.directed, arcs.assumed_directed) if said is not None), None
     )
-    if reverse:
+    if options.reverse:
         arcs = replace(arcs, listeners=arcs.speakers, speakers=arcs.listeners)
     # An undirected graph may list each link once or in both directions; its weights are the same either way.
     listed_once = directed is False
@@ -160,7 +169,20 @@ def build_rows(
             )
     if len(set().union(*(yield from share(_extreme_weights(graph), place)))) <= 1:
         graph.weights = graph.loop_weights = None
+    given = options.model_dump(include={"placeholders", "fold_ids", "drop_missing"}, exclude_none=True)
+    graph.choices = given | arcs.choices | {"directed": directed is not False, "reverse": options.reverse}
+    graph.notes = notes
     return graph
+
+
+def _check_all_used(arcs: Arcs, options: GraphOptions) -> None:
+    for name in _NEVER_IGNORED:
+        given = getattr(options, name)
+        if given not in (None, False, "all") and name not in arcs.choices:
+            raise InputError(
+                f"{options.setting(name, given)} has nothing to choose in {arcs.name}, which is read as "
+                f"{arcs.choices['format']}. Remove it, or set graph.format."
+            )
 
 
 def _all_rows(arcs: Arcs, both_ways: bool) -> Collective[tuple[Arcs, None]]:
@@ -180,16 +202,16 @@ def _mirrors_itself(
 ) -> Collective[bool]:
     words = np.empty(0, np.uint32) if weights is None else weights.astype(np.float32).view(np.uint32)
     own = _asymmetry(frozen(listeners, np.uint32), frozen(speakers, np.uint32), frozen(words))
-    return sum((yield from share(int(own), place))) % 2**64 == 0
+    return (yield from total(int(own), place)) % 2**64 == 0
 
 
 @kernel
 def _asymmetry(listeners: np.ndarray, speakers: np.ndarray, weight_bits: np.ndarray) -> np.uint64:
     """A sum of hashes in which each link cancels its mirror image."""
-    total = np.uint64(0)
+    hashes = np.uint64(0)
     for link in range(len(listeners)):
         one, other = np.uint64(listeners[link]), np.uint64(speakers[link])
         weight = np.uint64(weight_bits[link]) if len(weight_bits) else np.uint64(0)
-        total += subkey(subkey(one << np.uint64(32) | other, 0), weight)
-        total -= subkey(subkey(other << np.uint64(32) | one, 0), weight)
-    return total
+        hashes += subkey(subkey(one << np.uint64(32) | other, 0), weight)
+        hashes -= subkey(subkey(other << np.uint64(32) | one, 0), weight)
+    return hashes

@@ -1,4 +1,4 @@
-"""GML. Nodes are known by their labels when each has its own, and otherwise by their ids."""
+"""GML. Nodes are known by their labels when each has its own, or by igraph's names, or else by their ids."""
 
 import html
 import re
@@ -7,62 +7,96 @@ from collections.abc import Iterator
 import numpy as np
 
 from distsim.errors import InputError
-from distsim.graphs.reading.arcs import MAX_DEPTH, Arcs, among_nodes
+from distsim.graphs.options import GraphOptions
+from distsim.graphs.reading.arcs import MAX_DEPTH, Arcs
+from distsim.graphs.reading.networks import Cells, Network, choose_network, to_arcs
 from distsim.graphs.reading.numbering import plain_ids
 from distsim.tables.text import read_utf8
 
 _ENTRY = re.compile(r'\s*+(?:#.*+\s*+)*+(?:(\w++)\s*+(\[|"[^"]*+"|[^\s\[\]"]++)|(\S|\Z))')
+_TRUE = ("1", "true")
 
 
-def read_gml(file: str, threads: int) -> Arcs:
-    labels: dict[str, str | None] = {}
-    ends: list[str] = []
-    weights: list[str | None] = []
-    said, text = None, read_utf8(file).decode()
+def read_gml(file: str, options: GraphOptions, threads: int) -> Arcs:
+    text = read_utf8(file).decode()
     try:
-        for kind, record in _records(text):
-            if kind == "edge":
-                ends += record["source"], record["target"]
-                weights.append(record.get("weight"))
-            elif kind == "graph":
-                said = record.get("directed")
-            elif record["id"] in labels:
-                raise ValueError(f"two nodes have the id {record['id']}")
-            else:
-                labels[record["id"]] = record.get("label")
-        positions = {node: position for position, node in enumerate(labels)}
-        if unknown := set(ends) - positions.keys():
-            raise ValueError(f"an edge names the node {min(unknown)}, which is not listed")
+        networks = list(_networks(text, file))
     except (KeyError, ValueError) as error:
         problem = f"a node or an edge has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{file} is truncated or is not valid GML: {problem}. Export it again.") from None
-    names = [html.unescape(label).strip() for label in labels.values() if label and label.strip()]
-    nodes = plain_ids(names if len(set(names)) == len(labels) else list(labels))
-    pairs = np.fromiter(map(positions.__getitem__, ends), np.int64).reshape(-1, 2).T
-    arcs = among_nodes(file, nodes, pairs, weights, threads)
-    arcs.directed, arcs.assumed_directed = None if said is None else said.lower() in ("1", "true"), False
+    position = choose_network([network.title for network in networks], file, options)
+    arcs = to_arcs(networks[position], options, threads, position)
+    if arcs.mutual is not None:
+        arcs.saw(direction_by_link=True)
     return arcs
 
 
+def _networks(text: str, file: str) -> Iterator[Network]:
+    positions: dict[str, int] = {}
+    ends: list[str] = []
+    of_nodes, of_links = Cells(), Cells()
+    for kind, record in _records(text):
+        if kind == "edge":
+            link = len(ends) // 2
+            ends += record.pop("source"), record.pop("target")
+            for name, value in record.items():
+                of_links[name][link] = value
+        elif kind == "node":
+            if (node := record.pop("id")) in positions:
+                raise ValueError(f"two nodes have the id {node:.60}")
+            for name, value in record.items():
+                of_nodes[name][len(positions)] = html.unescape(value)
+            positions[node] = len(positions)
+        else:
+            yield _network(file, record, positions, ends, of_nodes, of_links)
+            positions, ends, of_nodes, of_links = {}, [], Cells(), Cells()
+
+
+def _network(
+    file: str,
+    graph: dict[str, str],
+    positions: dict[str, int],
+    ends: list[str],
+    of_nodes: Cells,
+    of_links: Cells,
+) -> Network:
+    if unknown := set(ends) - positions.keys():
+        raise ValueError(f"an edge names the node {min(unknown):.60}, which is not listed")
+    pairs = np.fromiter(map(positions.__getitem__, ends), np.int64).reshape(-1, 2).T
+    directions = of_links.pop("directed", {})  # Gephi's, in a graph with links of both kinds
+    columns = of_nodes.columns(len(positions)), of_links.columns(len(ends) // 2)
+    network = Network(file, "gml", plain_ids(list(positions)), pairs, *columns, assumed_directed=False)
+    is_by_position = all(node == str(position) for node, position in positions.items())  # as igraph writes
+    network.naming = ("label", "name") if is_by_position else ("label",)
+    network.title = graph.get("name") or graph.get("label", "")
+    if "directed" in graph:
+        network.directed = graph["directed"].lower() in _TRUE
+    mutual = np.full(len(ends) // 2, not network.directed)
+    mutual[list(directions)] = [said.lower() not in _TRUE for said in directions.values()]
+    if (mutual == bool(network.directed)).any():
+        network.mutual = mutual
+    return network
+
+
 def _records(text: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """The plain values of each node and edge, then those of the graph."""
+    """The plain values of each node and edge, then those of their graph."""
     open_lists: list[tuple[str, dict[str, str]]] = [("", {})]
-    graphs = 0
+    record = open_lists[-1][1]
     for entry in _ENTRY.finditer(text):
         key, value, other = entry.groups()
         if value == "[":
-            open_lists.append((key.lower(), {}))
+            open_lists.append((key.lower(), record := {}))
             if len(open_lists) > MAX_DEPTH:
                 raise ValueError(f"lists nest over {MAX_DEPTH} deep, which is the limit")
         elif key:
-            open_lists[-1][1][key.lower()] = value.strip('"')
+            record[key.lower()] = value.strip('"')
         elif other == "]" and len(open_lists) > 1:
-            kind, record = open_lists.pop()
-            if (len(open_lists), kind) in ((2, "node"), (2, "edge"), (1, "graph")):
-                graphs += kind == "graph"
-                yield kind, record
+            closed = open_lists.pop()
+            if (len(open_lists), closed[0]) in ((2, "node"), (2, "edge"), (1, "graph")):
+                yield closed
+            record = open_lists[-1][1]
         elif other:
             line = text.count("\n", 0, entry.end()) + 1
             raise ValueError(f"line {line:,} is not a key and its value")
-    if len(open_lists) > 1 or graphs > 1:
-        raise ValueError("it holds more than one graph" if graphs > 1 else "a [ is never closed")
+    if len(open_lists) > 1:
+        raise ValueError("a [ is never closed")

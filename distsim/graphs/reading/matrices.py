@@ -8,11 +8,14 @@ import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
+from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, check_node_count
 from distsim.tables.text import read_utf8
 
 
-def from_matrix(matrix: Any, name: str, first_id: int = 0, weighted: bool = True) -> Arcs:
+def from_matrix(
+    matrix: Any, name: str, options: GraphOptions, first_id: int = 0, weighted: bool = True
+) -> Arcs:
     from scipy.sparse import coo_array
 
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -22,12 +25,16 @@ def from_matrix(matrix: Any, name: str, first_id: int = 0, weighted: bool = True
     check_node_count(matrix.shape[0], name)
     links = coo_array(matrix)
     ids = pl.int_range(first_id, first_id + matrix.shape[0], eager=True)
-    if matrix.dtype.kind == "b":
-        return Arcs(name, ids, links.row[links.data], links.col[links.data], directed=True)
-    return Arcs(name, ids, links.row, links.col, links.data.astype(np.float64) if weighted else None, True)
+    arcs = Arcs(name, ids, links.row, links.col, directed=True, choices={"format": "adjacency-matrix"})
+    arcs.notes = [f"Read as an adjacency matrix: a row listens to the columns. Ids count from {first_id}."]
+    if weighted and matrix.dtype.kind != "b" and options.weight is not False:
+        arcs.weights = links.data.astype(np.float64)
+        return arcs
+    arcs.choices["weight"] = False
+    return arcs if links.data.all() else arcs.only(links.data != 0)
 
 
-def read_matrix_market(file: str, threads: int) -> Arcs:
+def read_matrix_market(file: str, options: GraphOptions, threads: int) -> Arcs:
     from scipy.io import mminfo, mmread
 
     banner, _, body = read_utf8(file).lstrip().partition(b"\n")
@@ -46,4 +53,6 @@ def read_matrix_market(file: str, threads: int) -> Arcs:
         raise InputError(
             f"{file} is truncated or is not valid Matrix Market: {cause}. Export it again."
         ) from None
-    return from_matrix(matrix, file, first_id=1, weighted=field != "pattern")
+    arcs = from_matrix(matrix, file, options, first_id=1, weighted=field != "pattern")
+    arcs.choices["format"] = "matrix-market"
+    return arcs

@@ -13,6 +13,8 @@ from distsim.tables.table import shared_id_type
 
 _PIECE = 1 << 17
 _AHEAD = 48
+UNKNOWN = np.uint32(2**32 - 1)
+"""The position of an id that is missing."""
 
 
 def number_ids(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[np.ndarray]]:
@@ -34,7 +36,18 @@ def number_ids(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[
     return ids, in_threads(lambda column: renumber(column, ranks), codes, threads)
 
 
-def plain_ids(texts: list[str]) -> pl.Series:
+def number_with_gaps(columns: list[pl.Series], threads: int) -> tuple[pl.Series, list[np.ndarray]]:
+    """Like `number_ids`, with `UNKNOWN` for null cells."""
+    if not any(column.has_nulls() for column in columns):
+        return number_ids(columns, threads)
+    ids, known = number_ids([column.drop_nulls() for column in columns], threads)
+    numbers = [np.full(len(column), UNKNOWN) for column in columns]
+    for column, positions, found in zip(columns, numbers, known, strict=True):
+        positions[column.is_not_null().to_numpy()] = found
+    return ids, numbers
+
+
+def plain_ids(texts: list[str] | pl.Series) -> pl.Series:
     """Integers if every id is written as one, as in a table; otherwise the text."""
     ids = pl.Series(texts, dtype=pl.String).str.strip_chars()
     numbers = ids.cast(pl.Int64, strict=False)

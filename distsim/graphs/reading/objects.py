@@ -1,17 +1,20 @@
-"""Graphs held as Python objects: NetworkX's, and lists of pairs."""
+"""Graphs held as Python objects: NetworkX's, igraph's, and lists of pairs."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.graphs.reading.arcs import Arcs, among_nodes
+from distsim.graphs.reading.networks import Columns, Network, object_ids
+from distsim.tables.header import unnamed
+from distsim.tables.parts import Part
 
 
-def from_networkx(graph: Any, threads: int) -> Arcs:
+def from_networkx(graph: Any) -> Network:
     """An undirected graph lists each link from both its ends, so it can be read as a directed one."""
     heard = dict(graph.adjacency())
     position = {node: index for index, node in enumerate(heard)}
@@ -22,31 +25,45 @@ def from_networkx(graph: Any, threads: int) -> Arcs:
     if graph.is_multigraph():
         ends = np.repeat(ends, np.fromiter(map(len, attributes), np.int64), axis=1)
         attributes = list(chain.from_iterable(parallel.values() for parallel in attributes))
-    weights = [link.get("weight") for link in attributes] if any(attributes) else None
-    arcs = among_nodes("the NetworkX graph", _ids(list(heard)), ends, weights, threads)
-    arcs.directed = True
-    return arcs
+    of_nodes = _columns(list(map(dict(graph.nodes(data=True)).__getitem__, heard)))
+    nodes = object_ids(list(heard))
+    return Network(
+        "the NetworkX graph", "networkx", nodes, ends, of_nodes, _columns(attributes), directed=True
+    )
 
 
-def from_pairs(links: Any) -> pl.DataFrame:
-    """(listener, speaker) or (listener, speaker, weight), as a list or as the rows of an array."""
+def from_igraph(graph: Any) -> Network:
+    """Through the object's own methods, so that igraph need not be installed for anything else."""
+    ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int64).reshape(-1, 2).T
+    of_nodes, of_links = (
+        {name: partial(items.get_attribute_values, name) for name in items.attribute_names()}
+        for items in (graph.vs, graph.es)
+    )
+    nodes, naming = pl.int_range(graph.vcount(), eager=True), ("name", "_nx_name")
+    return Network(
+        "the igraph graph", "igraph", nodes, ends, of_nodes, of_links, naming, directed=graph.is_directed()
+    )
+
+
+def from_pairs(links: Any) -> Part:
+    """A list of rows, or the rows of an array, as a table with no header."""
     try:
         columns = list(links.T) if hasattr(links, "flat") else list(zip(*links, strict=True))
-        if len(columns) not in (2, 3):
+        if len(columns) < 2:
             raise ValueError
-        ends = [column if hasattr(column, "flat") else _ids(column) for column in columns[:2]]
-        return pl.DataFrame(
-            dict(zip(("source", "target", "weight"), [*ends, *columns[2:]], strict=False)), strict=False
+        ends = [column if hasattr(column, "flat") else object_ids(column) for column in columns[:2]]
+        frame = pl.DataFrame(
+            {unnamed(at): cells for at, cells in enumerate([*ends, *columns[2:]])}, strict=False
         )
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, pl.exceptions.PolarsError):
         raise InputError(
             "Give links as (source, target) or (source, target, weight), or a square matrix."
         ) from None
+    return Part("the list of links", frame.columns, frame.lazy(), has_header=False)
 
 
-def _ids(nodes: Any) -> pl.Series:
-    if all(issubclass(kind, Integral) for kind in set(map(type, nodes))):
-        numbers = pl.Series(list(map(int, nodes)), dtype=pl.Int64, strict=False)
-        if not numbers.has_nulls():
-            return numbers
-    return pl.Series([None if node is None else str(node) for node in nodes], dtype=pl.String)
+def _columns(records: Sequence[Mapping[Any, Any]]) -> Columns:
+    def column(name: Any) -> list[Any]:
+        return [record.get(name) for record in records]
+
+    return {str(name): partial(column, name) for name in dict.fromkeys(chain.from_iterable(records))}

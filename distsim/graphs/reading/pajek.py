@@ -1,77 +1,159 @@
-"""Pajek's .net files. Nodes are known by their labels when each has its own, or else by their numbers."""
+"""Pajek's networks and projects. Nodes are known by their labels when each has its own, or else by number."""
 
 import re
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.graphs.reading.arcs import Arcs, among_nodes, check_node_count
-from distsim.graphs.reading.numbering import plain_ids
+from distsim.graphs.options import GraphOptions
+from distsim.graphs.reading.arcs import Arcs, check_node_count
+from distsim.graphs.reading.networks import Network, choose_network, to_arcs
 from distsim.tables.text import read_utf8
 
 _WORDS = pl.col("line").str.extract_all(r"\S+")
+_LINKS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
+_OTHER_OBJECTS = ("partition", "vector", "permutation", "cluster", "hierarchy")
+_RELATION = re.compile(r':\s*(\d+)\s*(?:"([^"]*)")?')
 
 
-def read_pajek(file: str, threads: int) -> Arcs:
-    nodes, links = None, []
-    _, *sections = re.split(r"\n[ \t]*\*", "\n" + read_utf8(file).decode())
+@dataclass
+class _Section:
+    kind: str
+    details: str
+    body: str
+
+    @property
+    def lines(self) -> pl.DataFrame:
+        return pl.DataFrame({"line": self.body.split("\n")}).filter(
+            pl.col("line").str.contains(r"^\s*[^\s%#]")
+        )
+
+
+@dataclass
+class _Draft:
+    title: str
+    vertices: _Section
+    links: list[_Section] = field(default_factory=list)
+
+
+def read_pajek(file: str, options: GraphOptions, threads: int) -> Arcs:
+    text = read_utf8(file).decode()
     try:
-        for section in sections:
-            heading, _, body = section.partition("\n")
-            kind, *details = heading.lower().split() or [""]
-            lines = pl.DataFrame({"line": body.split("\n")}).filter(
-                pl.col("line").str.contains(r"^\s*[^\s%#]")
-            )
-            if kind == "vertices":
-                if nodes is not None:
-                    break  # a project file goes on with partitions and vectors
-                check_node_count(count := int(details[0] if details else ""), file)
-                nodes = _nodes(lines, count)
-            elif kind in ("arcs", "edges", "arcslist", "edgeslist", "matrix"):
-                links.append(_links(kind, lines).with_columns(mutual=kind.startswith("edges")))
-        if nodes is None or not links:
-            raise ValueError("it needs *Vertices, and then *Arcs or *Edges")
-        table = pl.concat(links)
-        ends = table.select("listener", "speaker").fill_null(0).to_numpy().T - 1
-        for link in np.flatnonzero(((ends < 0) | (ends >= len(nodes))).any(axis=0))[:1]:
-            raise ValueError(
-                f"the line {table['line'][int(link)]!r:.60} does not join vertices from 1 to {len(nodes):,}"
-            )
+        drafts = _drafts(text)
+        position = choose_network([draft.title for draft in drafts], file, options)
+        network, first_mode = _network(drafts[position], file, options)
     except InputError:
         raise
     except ValueError as error:
         raise InputError(f"{file} is truncated or is not valid Pajek: {error}. Export it again.") from None
-    weights = table["weight"].to_list() if table["weight"].count() else None
-    return among_nodes(file, nodes, ends, weights, threads).with_mutual(table["mutual"].to_numpy())
-
-
-def _nodes(lines: pl.DataFrame, count: int) -> pl.Series:
-    listed = lines["line"].str.extract_groups(r'^\s*(\d+)\s+(?:"([^"]*)"|(\S+))').struct.unnest()
-    listed = listed.select(number=pl.col("1").cast(pl.Int64, strict=False), label=pl.coalesce("2", "3")).sort(
-        "number"
-    )
-    numbers, labels = pl.int_range(1, count + 1, eager=True), listed["label"].str.strip_chars()
-    is_labelled = listed["number"].equals(numbers) and labels.filter(labels != "").n_unique() == count
-    return plain_ids(labels.to_list()) if is_labelled else numbers
-
-
-def _links(kind: str, lines: pl.DataFrame) -> pl.DataFrame:
-    first, second, third = (_WORDS.list.get(index, null_on_oob=True) for index in range(3))
-    if kind == "matrix":
-        cells = lines.with_row_index("listener", 1).with_columns(weight=_WORDS)
-        if (cells["weight"].list.len() != len(cells)).any():
-            raise ValueError("its matrix is not square")
-        links = cells.explode("weight").with_columns(speaker=pl.int_range(pl.len()) % len(cells) + 1)
-        links = links.filter(pl.col("weight").cast(pl.Float64, strict=False).ne_missing(0))
-    elif kind.endswith("list"):
-        rows = lines.with_columns(
-            listener=first, speaker=_WORDS.list.slice(1), weight=pl.lit(None, pl.String)
+    arcs = to_arcs(network, options, threads, position)
+    if first_mode:
+        arcs.choices["two_mode"] = True
+        arcs.saw(two_mode_matrix=any(section.kind == "matrix" for section in drafts[position].links))
+        arcs.notes.append(
+            f"The network has two modes, of {first_mode:,} and {len(network.nodes) - first_mode:,} nodes. "
+            "Those of both are agents."
         )
-        links = rows.filter(pl.col("speaker").list.len() > 0).explode("speaker")
+    return arcs
+
+
+def _drafts(text: str) -> list[_Draft]:
+    """A project's networks. Its partitions and vectors have a *Vertices line too, and are passed over."""
+    drafts: list[_Draft] = []
+    title, is_network = "", True
+    for part in re.split(r"\n[ \t]*\*", "\n" + text)[1:]:
+        heading, _, body = part.partition("\n")
+        kind = re.split("[^a-z]", heading.lower(), maxsplit=1)[0]
+        section = _Section(kind, heading[len(kind) :].strip(), body)
+        if kind == "network" or kind in _OTHER_OBJECTS:
+            title, is_network = section.details.strip('"'), kind == "network"
+        elif kind == "vertices":
+            drafts.append(_Draft(title if is_network else "", section))
+            title = ""
+        elif kind in _LINKS and drafts:
+            drafts[-1].links.append(section)
+        elif is_network and not section.lines.is_empty():
+            raise ValueError(f"{'*' + heading!r:.40} starts no section that can be read here")
+    if networks := [draft for draft in drafts if draft.links or draft.title]:
+        return networks
+    raise ValueError("it needs *Vertices, and then *Arcs or *Edges")
+
+
+def _network(draft: _Draft, file: str, options: GraphOptions) -> tuple[Network, int]:
+    """Also the size of the first mode, or 0 if there is only one."""
+    sizes = re.match(r"(\d{1,30})(?:\s+(\d{1,30}))?(?!\S)", draft.vertices.details)
+    if not sizes or not draft.links:
+        raise ValueError("it needs *Vertices with their number, and then *Arcs or *Edges")
+    check_node_count(count := int(sizes[1]), file)
+    first_mode = int(sizes[2] or 0) if int(sizes[2] or 0) < count else 0
+    table = pl.concat(_links(section, count, first_mode) for section in draft.links)
+    ends = table.select("listener", "speaker").fill_null(0).to_numpy().T - 1
+    for link in np.flatnonzero(((ends < 0) | (ends >= count)).any(axis=0))[:1]:
+        raise ValueError(
+            f"the line {table['line'][int(link)]!r:.60} does not join vertices from 1 to {count:,}"
+        )
+    of_links = {"weight": table["weight"].to_list} if table["weight"].count() else {}
+    if table["relation"].count():
+        names = _relation_names(draft.links, options)
+        of_links["relation"] = table["relation"].fill_null("0").replace(names).to_list
+    labels = _labels(draft.vertices.lines, count)
+    of_nodes = {"label": labels.to_list} if len(labels) else {}
+    nodes = pl.int_range(1, count + 1, eager=True)
+    network = Network(file, "pajek", nodes, ends, of_nodes, of_links, ("label",))
+    network.mutual = table["mutual"].to_numpy()
+    return network, first_mode
+
+
+def _relation_names(sections: list[_Section], options: GraphOptions) -> dict[str, str]:
+    """By number. One that the user asks for by its number keeps that."""
+    wanted = options.relation if isinstance(options.relation, tuple) else (options.relation,)
+    headings = filter(None, (_RELATION.match(section.details) for section in sections))
+    return {one[1]: one[2] for one in headings if one[2] and one[1] not in map(str, wanted)}
+
+
+def _labels(lines: pl.DataFrame, count: int) -> pl.Series:
+    """In the order of the vertices. Empty unless every vertex has a line."""
+    listed = lines["line"].str.extract_groups(r'^\s*(\d+)\s+(?:"([^"]*)"|(\S+))').struct.unnest()
+    listed = listed.select(number=pl.col("1").cast(pl.Int64, strict=False), label=pl.coalesce("2", "3"))
+    listed = listed.sort("number")
+    is_whole = len(listed) == count and listed["number"].equals(pl.int_range(1, count + 1, eager=True))
+    return listed["label"] if is_whole else listed["label"].clear()
+
+
+def _links(section: _Section, count: int, first_mode: int) -> pl.DataFrame:
+    heading = _RELATION.match(section.details)
+    lines = section.lines.with_columns(relation=pl.lit(heading and heading[1], pl.String))
+    if ":" in section.body:  # a line may name its own relation, as in `2: 5 7`
+        own = r"^\s*(\d+):"
+        lines = lines.with_columns(
+            relation=pl.coalesce(pl.col("line").str.extract(own), "relation"),
+            line=pl.col("line").str.replace(own, ""),
+        )
+    lines = lines.with_columns(words=_WORDS)
+    words = pl.col("words").list
+    if section.kind == "matrix":
+        links = _matrix_links(lines, first_mode or count, count - first_mode, first_mode)
+    elif section.kind.endswith("list"):
+        rows = lines.with_columns(
+            listener=words.first(), speaker=words.slice(1), weight=pl.lit(None, pl.String)
+        )
+        links = rows.drop("words").filter(pl.col("speaker").list.len() > 0).explode("speaker")
     else:
-        weight = pl.when(~third.str.contains(r"^[a-zA-Z]")).then(
-            third
-        )  # a word there starts a drawing option
+        first, second, third = (words.get(index, null_on_oob=True) for index in range(3))
+        # A word there starts a drawing option, and a bracket the times at which the link is present.
+        weight = pl.when(~third.str.contains(r"^[a-zA-Z\[]")).then(third)
         links = lines.with_columns(listener=first, speaker=second, weight=weight)
-    return links.select("line", pl.col("listener", "speaker").cast(pl.Int64, strict=False), "weight")
+    ends = pl.col("listener", "speaker").cast(pl.Int64, strict=False)
+    return links.select("line", ends, "weight", "relation", mutual=section.kind.startswith("edges"))
+
+
+def _matrix_links(lines: pl.DataFrame, rows: int, columns: int, first_mode: int) -> pl.DataFrame:
+    """In a two-mode network the rows are the first mode, and the columns the second. Rows may wrap."""
+    cells = lines.rename({"words": "weight"}).explode("weight")
+    if len(cells) != rows * columns:
+        raise ValueError(f"its matrix has {len(cells):,} cells, and not {rows:,} by {columns:,}")
+    at = pl.int_range(pl.len())
+    links = cells.with_columns(listener=at // columns + 1, speaker=at % columns + first_mode + 1)
+    return links.filter(pl.col("weight").cast(pl.Float64, strict=False).ne_missing(0))

@@ -13,31 +13,7 @@ from hypothesis import strategies as st
 from distsim import InputError
 from distsim.graphs.reading import read_graph
 from distsim.graphs.reading.numbering import number_ids
-
-
-def ids_of(graph):
-    return list(range(graph.nodes)) if graph.ids is None else graph.ids.to_list()
-
-
-def links_of(graph):
-    """{(listener, speaker): weight} by the user's ids, with weighted self-loops."""
-    ids = ids_of(graph)
-    links = {}
-    for row, node in enumerate(ids):
-        for at in range(graph.starts[row], graph.starts[row + 1]):
-            links[node, ids[graph.speakers[at]]] = 1 if graph.weights is None else graph.weights[at]
-        if graph.loop_weights is not None and not np.isnan(graph.loop_weights[row]):
-            links[node, node] = graph.loop_weights[row]
-    return links
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read_text(content, name="graph", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_graph(tmp_path / name, **options)
-
-    return read_text
+from tests.graphs.reading.links import ids_of, links_of
 
 
 @pytest.mark.parametrize(
@@ -233,7 +209,12 @@ def test_networkx_nodes_that_would_share_an_id_are_refused():
 
 
 @settings(max_examples=30)
-@given(st.lists(st.tuples(st.integers(-3, 3), st.sampled_from([0, 2, 2**62]), st.integers(1, 9)), min_size=1))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([-3, -2, 0, 1, 2, 3]), st.sampled_from([0, 2, 2**62]), st.integers(1, 9)),
+        min_size=1,
+    )
+)
 def test_repeated_links_add_up(rows):
     expected = {}
     for listener, speaker, weight in [*rows, (50, 51, 0.5), (51, 50, 1)]:

@@ -1,0 +1,165 @@
+"""Which columns hold a link's listener and its speaker."""
+
+import re
+
+from distsim.errors import InputError
+from distsim.graphs.options import Column, GraphOptions
+from distsim.graphs.reading.attributes import (
+    OTHER_WEIGHTS,
+    WEIGHTS,
+    are_times,
+    filled,
+    mostly,
+    names_relation,
+)
+from distsim.graphs.reading.head import Head
+from distsim.tables.header import key, unnamed
+from distsim.tables.table import Table
+
+
+def _spellings(names: str, endings: str = "id node nodeid") -> list[str]:
+    return [name + ending for name in names.split() for ending in ("", *endings.split())]
+
+
+LISTENERS = _spellings("listener follower source src from u i node1 user1 id1")
+SPEAKERS = _spellings(
+    "speaker followee followed following target dst dest destination to v j node2 user2 id2"
+)
+_OWNERS = "user userid username account accountid author authorid name screenname handle"
+_LONGER_PAIRS = [
+    (listener + owner, speaker + owner)
+    for listener, speaker in (("from", "to"), ("source", "target"), ("src", "dst"), ("follower", "followee"))
+    for owner in _OWNERS.split()
+]
+"""These count only as pairs: beside `user_id`, a `source_user_id` is the one who is heard."""
+NEVER_ENDS = {*WEIGHTS, "edgeid", "index", "unnamed:0", "type", "label", "time", "timestamp", "date"}
+USUAL_NAMES = frozenset(
+    [
+        *LISTENERS,
+        *SPEAKERS,
+        *_spellings("user friend"),
+        "weight",
+        *(name for pair in _LONGER_PAIRS for name in pair),
+    ]
+)
+
+_ACCOUNT = re.compile("user|author|account|screenname|handle|person|actor|member|customer|student|poster")
+_THING = re.compile(
+    r"(item|movie|film|story|news|article|tweet|post|message|status|video|url|domain|(hash)?tag|topic|product"
+    r"|book|song|paper|event|group|club|board|company|course|page|subreddit|thread)s?(id|name|title)?"
+)
+_APP = re.compile(r"(?i)<a href=.*|(twitter|x) (for \w+|web \w+|lite).*|tweetdeck|web")
+
+
+def chosen_column(table: Table, given: Column, setting: str) -> str:
+    columns = table.first.columns
+    if isinstance(given, str):
+        return table.require(given, fix=f"Check graph.{setting}.")
+    if given > len(columns):
+        raise InputError(f"graph.{setting} = {given}, but {table.name} has only the columns {columns[:9]}.")
+    return columns[given - 1]
+
+
+def _given_end(table: Table, given: Column | tuple[Column, ...] | None, setting: str) -> list[str]:
+    if isinstance(given, str):
+        return table.require_id(given, fix=f"Check graph.{setting}.")
+    return [
+        chosen_column(table, one, setting) for one in (given if isinstance(given, tuple) else [given]) if one
+    ]
+
+
+def find_ends(
+    table: Table, options: GraphOptions, head: Head, taken: list[str | None]
+) -> tuple[list[str], list[str]]:
+    ends = [_given_end(table, options.source, "source"), _given_end(table, options.target, "target")]
+    if not all(ends):
+        free = [name for name in table.columns if name not in (*taken, *ends[0], *ends[1])]
+        ends = _usual_ends(table, ends, free, head)
+    listener, speaker = ends
+    if len(listener) != len(speaker) or listener == speaker:
+        raise InputError(
+            f"graph.source is {listener} and graph.target is {speaker}. They must be different columns, "
+            "and equally many."
+        )
+    if options.two_mode is None and len(listener) == 1:
+        for account, thing in (listener + speaker, speaker + listener):
+            if _ACCOUNT.search(key(account)) and _THING.fullmatch(key(thing)):
+                raise InputError(
+                    f"{table.name} looks like a two-mode network: {account!r} and {thing!r} are different "
+                    "kinds of thing. Set graph.source and graph.target to two columns of accounts. Or set "
+                    "graph.two_mode = true to make agents of both kinds, or false if both hold accounts."
+                )
+    return listener, speaker
+
+
+def _usual_ends(table: Table, ends: list[list[str]], free: list[str], head: Head) -> list[list[str]]:
+    """Fill in the ends that the user has not chosen: by their names, or else as the only columns left."""
+    is_source_chosen = bool(ends[0])
+    by_key = {key(name): name for name in free}
+    pairs = [[by_key[one], by_key[other]] for one, other in _LONGER_PAIRS if {one, other} <= by_key.keys()]
+    for side, names in enumerate((LISTENERS, SPEAKERS)):
+        named = [name for name in free if key(name) in names]
+        named = [name for name in named if len(name) > 1] or named
+        named = [name for name in named if not _is_app(name, head)] or named
+        if not ends[side] and len(named) > 1:
+            raise _unclear(
+                table, f"both {named[0]!r} and {named[1]!r} could be the {('listener', 'speaker')[side]}"
+            )
+        ends[side] = ends[side] or named
+    if len(pairs) == 1 and not any(ends):
+        return [[name] for name in pairs[0]]
+    left = [name for name in free if key(name) not in NEVER_ENDS and [name] not in ends]
+    lacking = sum(not end for end in ends)
+    if len(left) < lacking:
+        raise InputError(
+            f"{table.name} is not an edge list: its columns are {table.columns[:9]}. It needs two columns of "
+            "node ids, named source and target or chosen with graph.source and graph.target. "
+            "If it has another shape, set graph.format."
+        )
+    if table.first.has_header:
+        if lacking and len(left) > lacking:
+            left = [name for name in left if _could_be_end(name, head)]
+            if len(left) != lacking:
+                raise _unclear(table, "their names do not say which two are a link's ends")
+        elif not lacking and not is_source_chosen:
+            _check_source(table, ends[0][0], ends[1][0], left, head)
+    ends = [end or [left.pop(0)] for end in ends]
+    if not is_source_chosen and _is_app(ends[0][0], head):
+        raise _unclear(table, f"{ends[0][0]!r} holds the app that a post was sent from")
+    return ends
+
+
+def _could_be_end(name: str, head: Head) -> bool:
+    if key(name) in OTHER_WEIGHTS or names_relation(name):
+        return False
+    return not (
+        re.search("time|date|created|year", key(name))
+        and (are_times(filled(head.cells(name))) or key(name) == "year")
+    )
+
+
+def _is_app(name: str, head: Head) -> bool:
+    return key(name) == "source" and mostly(_APP.fullmatch, filled(head.cells(name)))
+
+
+def _check_source(table: Table, listener: str, speaker: str, others: list[str], head: Head) -> None:
+    """A column named `source` may say where a row came from, while another holds its author."""
+    if table.first.text and table.first.text.separator == " " and unnamed(0) in others:
+        raise _unclear(table, "its rows have more words than its header, as they would if names held spaces")
+    if key(listener) != "source" or not others:
+        return
+    speakers = head.cells(speaker)
+    heard = set(filled(speakers))
+    if not heard.isdisjoint(filled(head.cells(listener))):
+        return
+    for name in others:
+        cells = head.cells(name)
+        if _ACCOUNT.search(key(name)) and not cells.equals(speakers) and not heard.isdisjoint(filled(cells)):
+            raise _unclear(table, f"{speaker!r} shares ids with {name!r}, and none with {listener!r}")
+
+
+def _unclear(table: Table, seen: str) -> InputError:
+    return InputError(
+        f"{table.name} has the columns {table.columns[:12]}, and {seen}. Set graph.source to the listener's "
+        "column and graph.target to the speaker's. If it is not an edge list, set graph.format."
+    )

@@ -1,0 +1,66 @@
+"""GEXF, Gephi's own format. A graph that changes over time is read as all the links that it ever has."""
+
+from distsim.graphs.reading.attributes import IS_MUTUAL
+from distsim.graphs.reading.networks import Network
+from distsim.graphs.reading.xml_graphs import Draft, XmlReader
+
+_OWN_ATTRIBUTES = {"node": ("label",), "edge": ("weight", "kind", "label")}
+
+
+class GexfReader(XmlReader):
+    FORMAT = "gexf"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._names: dict[tuple[str, str], str] = {}
+        self._class = self._title = ""
+        self._default_type: str | None = None
+        self._is_dynamic = False
+        self._valued: set[str] = set()
+        """The attributes that the open node or edge has given."""
+
+    def start(self, tag: str, attributes: dict[str, str]) -> int:
+        if tag in _OWN_ATTRIBUTES:
+            return self._add(tag, attributes)
+        if tag == "attvalue" and len(self.open) > 2 and self.open[-2][1] >= 0:
+            self._set_value(*self.open[-2], attributes)
+        elif tag == "attributes":
+            self._class = attributes.get("class", "")
+        elif tag == "attribute":
+            title = attributes.get("title", attributes["id"])
+            self._title = "weight" if title.lower() == "weight" else title
+            self._names[self._class, attributes["id"]] = self._title
+        elif tag == "default" and self.open[-1][0] == "attribute" and self._class in self.defaults:
+            self.keep_text((self.defaults[self._class], self._title))
+        elif tag == "graph":
+            self.drafts.append(Draft(""))
+            self._default_type = attributes.get("defaultedgetype")
+            self._is_dynamic = attributes.get("mode") == "dynamic"
+        return -1
+
+    def finish(self, network: Network) -> None:
+        network.other_naming, network.assumed_directed = ("name", "label"), False
+        if self._is_dynamic:
+            network.notes.append("The file's graph changes over time. Every link that it ever has is used.")
+
+    def _add(self, tag: str, attributes: dict[str, str]) -> int:
+        if tag == "node":
+            position = self.add_node(attributes)
+        else:
+            said = attributes.get("type", self._default_type)
+            if (mutual := IS_MUTUAL.get((said or "undirected").lower())) is None:
+                raise ValueError(f"an edge's type is {said!r:.40}, and not directed, undirected or mutual")
+            position = self.add_edge(attributes, mutual, said is not None)
+        self._valued.clear()
+        for name in _OWN_ATTRIBUTES[tag]:
+            if name in attributes:
+                self.drafts[-1].cells[tag][name][position] = attributes[name]
+        return position
+
+    def _set_value(self, owner: str, position: int, attributes: dict[str, str]) -> None:
+        key, value = attributes.get("for") or attributes["id"], attributes["value"]
+        name = self._names.get((owner, key), key)
+        cells = self.drafts[-1].cells[owner][name]
+        is_changing = name in self._valued and cells.get(position) != value
+        cells[position] = "several values over time" if is_changing else value
+        self._valued.add(name)
