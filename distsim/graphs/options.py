@@ -58,7 +58,7 @@ class GraphOptions(TableOptions):
         if given is True:
             raise ValueError(f"{setting} = true does not say which. Give a name, or false for none.")
         parts = given if isinstance(given, tuple) else (given,)
-        if not parts or "" in parts:
+        if not parts or ("" in parts and info.field_name != "relation"):
             raise ValueError(f"{setting} is empty. Give a name, or remove it.")
         if info.field_name != "relation" and any(type(part) is int and part < 1 for part in parts):
             raise ValueError(f"{setting} = {given} is not a position: they count from 1.")

@@ -117,3 +117,56 @@ def test_other_files_are_left_to_the_driver(tmp_path):
         random_links().write_csv(tmp_path / name)
     assert needs_driver(GraphSettings(path=str(tmp_path)))
     assert not needs_driver(GraphSettings())
+
+
+def handles(last="user 5"):
+    links = random_links("text").with_columns(pl.all().str.strip_suffix("é"))
+    return links.vstack(pl.DataFrame({"source": ["user 1"], "target": [last]}, links.schema))
+
+
+def with_cycle(links, name, values):
+    return links.with_columns(pl.Series(name, np.resize(values, len(links))))
+
+
+@pytest.mark.parametrize(
+    ("links", "keys"),
+    [
+        (handles("[deleted]"), {}),
+        (handles(None), {}),
+        (handles(" "), {}),
+        (handles("@User 5"), {"fold_ids": True}),
+        (handles("1,000").with_columns(pl.all().str.strip_prefix("user ")), {"placeholders": ["7"]}),
+        (random_links() - 1, {"drop_missing": True}),
+        (random_links(), {"two_mode": True}),
+        (with_cycle(random_links(), "count", [1, 2, 0]), {}),
+        (with_cycle(random_links(), "relation", ["follows", "blocks"]), {"relation": "follows"}),
+        (
+            with_cycle(with_cycle(handles(None), "a", [1, 2]), "b", [1, 2, 3]),
+            {"source": [1, 3], "target": [2, 4]},
+        ),
+    ],
+    ids=lambda value: "",
+)
+def test_the_readers_choices_are_the_same(links, keys, tmp_path):
+    assert_same_as_one_reader(links, tmp_path, 3, directed=True, **keys)
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        handles("User 5"),
+        random_links() - 1,
+        random_links().rename({"source": "4", "target": "9"}),
+        with_cycle(random_links(), "rating", [1, 5]),
+        with_cycle(random_links(), "sign", [1] * 2999 + [-1]),
+        with_cycle(random_links(), "relation", ["follows"] * 2999 + ["blocks"]),
+        with_cycle(random_links(), "url", ["x"]).rename({"source": "a", "target": "b"}),
+    ],
+    ids=lambda value: "",
+)
+def test_the_readers_refusals_are_the_same(links, tmp_path):
+    with pytest.raises(InputError) as together:
+        read_together(links, tmp_path, 3, directed=True)
+    with pytest.raises(InputError) as alone:
+        read_graph(tmp_path, directed=True)
+    assert str(together.value) == str(alone.value)

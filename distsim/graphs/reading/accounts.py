@@ -75,7 +75,7 @@ def without_unknown(arcs: Arcs, options: GraphOptions, place: Place) -> Collecti
         )
     ):
         return arcs
-    known = (arcs.listeners != UNKNOWN) & (arcs.speakers != UNKNOWN)
+    known = arcs.has_both_ends
     count = yield from total(len(known) - known.sum(), place)
     placeholders = arcs.choices.get("seen", {}).get("placeholders", [])
     what = f"{counted(count, 'link')} with a missing id" + "".join(f" or {one!r}" for one in placeholders[:5])

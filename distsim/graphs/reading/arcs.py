@@ -15,6 +15,7 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.building import from_arcs
 from distsim.graphs.options import GraphOptions
+from distsim.graphs.reading.numbering import UNKNOWN
 from distsim.graphs.settings import MOST_NODES
 from distsim.machine import require_memory
 from distsim.progress import counted
@@ -42,6 +43,10 @@ class Arcs:
     """Link by link, which go both ways, if the source says."""
     choices: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_both_ends(self) -> np.ndarray:
+        return (self.listeners != UNKNOWN) & (self.speakers != UNKNOWN)
 
     def only(self, kept: np.ndarray) -> "Arcs":
         """Some of the links, among all the nodes."""

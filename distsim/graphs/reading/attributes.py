@@ -27,7 +27,7 @@ def _words(text: str) -> frozenset[str]:
 
 WEIGHTS = ("weight", "weights")
 OTHER_WEIGHTS = _words("value count counts strength frequency freq intensity w wt edgeweight linkweight")
-_SIGNS = _words("sign signs signed polarity valence sentiment stance")
+SIGNS = _words("sign signs signed polarity valence sentiment stance")
 _RELATIONS = _words(
     "relation relations relationship relationtype relationshiptype rel reltype layer layerid layername "
     "interaction interactiontype edgetype linktype tietype predicate"
@@ -88,7 +88,7 @@ def names_relation(name: str) -> bool:
 def choose_weight(attributes: Attributes, source: str) -> str | None:
     """The one attribute that weighs the links, where the user has not said."""
     for name in attributes.names:
-        if key(name) in _SIGNS:
+        if key(name) in SIGNS:
             signs = attributes.distinct(name).drop_nulls().sort()
             if len(signs) > 1 or signs.str.contains(r"(?i)^(-|neg)").any():
                 raise InputError(
@@ -115,9 +115,9 @@ def _could_weigh(name: str, attributes: Attributes) -> bool:
     if is_unrelated(name) or names_relation(name):
         return False
     cells = filled(attributes.head(name)) or filled(attributes.distinct(name))
-    if not are_amounts(cells):
-        return False
-    return key(name) in OTHER_WEIGHTS or len(set(cells)) > 1 or len(filled(attributes.distinct(name))) > 1
+    if key(name) in OTHER_WEIGHTS:
+        return any(map(is_number, cells)) and not are_times(cells)
+    return are_amounts(cells) and (len(set(cells)) > 1 or len(filled(attributes.distinct(name))) > 1)
 
 
 def weight_note(weight: str | None) -> str:
@@ -132,11 +132,11 @@ def choose_relations(
     wanted = None if given is None else [str(one) for one in (given if isinstance(given, tuple) else [given])]
     known: list[str] = []
     for name, cells in candidates.items():
-        kinds = pl.concat((yield from share(cells.drop_nulls().unique().sort().head(SAMPLE), place)))
-        kinds = kinds.unique().sort()
+        own = cells.filter(arcs.has_both_ends).unique().fill_null("").sort().head(SAMPLE)
+        kinds = pl.concat((yield from share(own, place))).unique().sort()
         known += kinds.to_list()
         if wanted is not None and set(wanted) <= set(kinds):
-            kept = cells.is_in(wanted).fill_null(False).to_numpy()
+            kept = cells.fill_null("").is_in(wanted).to_numpy()
             count = yield from total(len(kept) - kept.sum(), place)
             arcs.notes.append(f"Kept the relation {_listed(wanted)}, and left out {counted(count, 'link')}.")
             arcs.choices |= {"relation": given, "relation_column": name}
@@ -145,13 +145,15 @@ def choose_relations(
         is_prose = mostly(lambda kind: kind.count(" ") > 3, kinds.to_list())
         if len(kinds) < 2 or (len(kinds) > _MOST_KINDS and (is_vague or is_prose)):
             continue
-        if given == "all" or (given is None and is_vague and all(map(ATTENTION.fullmatch, kinds))):
+        if given == "all" or (
+            given is None and is_vague and all(map(ATTENTION.fullmatch, filter(None, kinds)))
+        ):
             arcs.notes.append(f"Links of every kind in {name!r} count alike: {_listed(kinds)}.")
             arcs.choices |= {"relation": "all", "relation_column": name}
         elif given is None:
             raise InputError(
                 f"{arcs.name} holds several relations in {name!r}: {_listed(kinds)}. Set graph.relation to "
-                f'the one that means listening, such as "{kinds[0]}", to a list of them, or to "all".'
+                f'the one that means listening, such as "{kinds[-1]}", to a list of them, or to "all".'
             )
     if wanted is not None and given != "all":
         absent = next((one for one in wanted if one not in known), wanted[0])

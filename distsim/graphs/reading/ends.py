@@ -6,10 +6,10 @@ from distsim.errors import InputError
 from distsim.graphs.options import Column, GraphOptions
 from distsim.graphs.reading.attributes import (
     OTHER_WEIGHTS,
+    SIGNS,
     WEIGHTS,
     are_times,
     filled,
-    mostly,
     names_relation,
 )
 from distsim.graphs.reading.head import Head
@@ -30,7 +30,7 @@ _LONGER_PAIRS = [
     (listener + owner, speaker + owner)
     for listener, speaker in (("from", "to"), ("source", "target"), ("src", "dst"), ("follower", "followee"))
     for owner in _OWNERS.split()
-]
+] + [("vertex1", "vertex2")]
 """These count only as pairs: beside `user_id`, a `source_user_id` is the one who is heard."""
 NEVER_ENDS = {*WEIGHTS, "edgeid", "index", "unnamed:0", "type", "label", "time", "timestamp", "date"}
 USUAL_NAMES = frozenset(
@@ -48,7 +48,10 @@ _THING = re.compile(
     r"(item|movie|film|story|news|article|tweet|post|message|status|video|url|domain|(hash)?tag|topic|product"
     r"|book|song|paper|event|group|club|board|company|course|page|subreddit|thread)s?(id|name|title)?"
 )
-_APP = re.compile(r"(?i)<a href=.*|(twitter|x) (for \w+|web \w+|lite).*|tweetdeck|web")
+_APP = re.compile(r"(?i)<a href=.*|(twitter|x) (for \w+|web \w+|lite).*")
+_MEASURE = re.compile(
+    r"(?i)(n|num|total)[ _].+|.*[ _](count|weight|score)|rating|score|trust|stars|distance|duration|amount"
+)
 
 
 def chosen_column(table: Table, given: Column, setting: str) -> str:
@@ -130,16 +133,17 @@ def _usual_ends(table: Table, ends: list[list[str]], free: list[str], head: Head
 
 
 def _could_be_end(name: str, head: Head) -> bool:
-    if key(name) in OTHER_WEIGHTS or names_relation(name):
+    if (
+        key(name) in (*OTHER_WEIGHTS, *SIGNS, "t", "ts", "year")
+        or names_relation(name)
+        or _MEASURE.fullmatch(name)
+    ):
         return False
-    return not (
-        re.search("time|date|created|year", key(name))
-        and (are_times(filled(head.cells(name))) or key(name) == "year")
-    )
+    return not (re.search("time|date|created", key(name)) and are_times(filled(head.cells(name))))
 
 
 def _is_app(name: str, head: Head) -> bool:
-    return key(name) == "source" and mostly(_APP.fullmatch, filled(head.cells(name)))
+    return key(name) == "source" and any(map(_APP.fullmatch, filled(head.cells(name))))
 
 
 def _check_source(table: Table, listener: str, speaker: str, others: list[str], head: Head) -> None:
@@ -161,5 +165,6 @@ def _check_source(table: Table, listener: str, speaker: str, others: list[str], 
 def _unclear(table: Table, seen: str) -> InputError:
     return InputError(
         f"{table.name} has the columns {table.columns[:12]}, and {seen}. Set graph.source to the listener's "
-        "column and graph.target to the speaker's. If it is not an edge list, set graph.format."
+        "column and graph.target to the speaker's. If it is not an edge list, set graph.format; and if "
+        "those are not names, graph.header = false."
     )

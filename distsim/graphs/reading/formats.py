@@ -15,7 +15,7 @@ _OPENINGS: dict[bytes, Format] = {
     _COMMENTS + rb"\*(vertices|network|partition|vector|permutation|cluster|hierarchy)\b": "pajek",
     rb"(?:(?:#|creator\b|version\b).*+\n\s*+)*+graph\s*\[": "gml",
     rb"#.*\n# gmt .*\n#": "adjacency-list",  # NetworkX's
-    _COMMENTS + rb"(?:[^\s:,]++ ?:(?:[ \t][^\n:]*+)?(?:\n|\Z)){3}": "adjacency-list",
+    _COMMENTS + rb"(?:[^\s:,]++ ?:(?:[ \t][^\n:]*+)?(?:\n++|\Z)){2,}+[^\n]*+\Z": "adjacency-list",
 }
 _EXTENSIONS: dict[str, Format] = {"adjlist": "adjacency-list", "sif": "sif"}
 _NOT_READ = {
@@ -28,9 +28,9 @@ _NOT_READ = {
     rb"\(tlp\b": "Tulip",
     rb">>(di)?(graph|sparse)6<<": "graph6",
     _XML_PROLOGUE + rb"<(graph\s[^>]*xgmml|gxl\b)": "XGMML or GXL",
-    rb"\{(?s:.*?)\"(nodes|links|edges|elements|adjacency)\"\s*:\s*(\[\s*[\[{]|\{)": "node-link JSON",
-    _COMMENTS + rb"\S+ \d+\n\S+ \{": "NetworkX's multiline adjacency list",
-    rb"(?:\d++(?: .*+)?\n)++#\n\d+ \d+": "Trivial Graph Format",
+    rb"\{(?s:.*?)\"(nodes|elements)\"\s*:\s*(\[\s*[\[{]|\{)": "node-link JSON",
+    rb"#.*\n# gmt (?s:.*)\n\S+ \{": "NetworkX's multiline adjacency list",
+    rb"(?:\d++(?: \D.*+)?\n)++#\n\d+ \d+": "Trivial Graph Format",
     rb"# \S+\n(?:[^\s#]++(?: [\d.]++)?\n)++# \S+\n[^\s#]++\n": "LGL",
 }
 _NOT_READ_EXTENSIONS = {"lgl": "LGL", "tgf": "Trivial Graph Format", "metis": "METIS", "g6": "graph6"}

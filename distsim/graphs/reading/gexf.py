@@ -34,7 +34,7 @@ class GexfReader(XmlReader):
             self.keep_text((self.defaults[self._class], self._title))
         elif tag == "graph":
             self.drafts.append(Draft(""))
-            self._default_type = attributes.get("defaultedgetype")
+            self._default_type = attributes.get("defaultedgetype", "").strip().lower() or None
             self._is_dynamic = attributes.get("mode") == "dynamic"
         return -1
 
@@ -47,10 +47,11 @@ class GexfReader(XmlReader):
         if tag == "node":
             position = self.add_node(attributes)
         else:
-            said = attributes.get("type", self._default_type)
-            if (mutual := IS_MUTUAL.get((said or "undirected").lower())) is None:
-                raise ValueError(f"an edge's type is {said!r:.40}, and not directed, undirected or mutual")
-            position = self.add_edge(attributes, mutual, said is not None)
+            own = attributes.get("type", "")
+            said = own.lower() if own.lower() in IS_MUTUAL else self._default_type
+            position = self.add_edge(attributes, said != "directed", said is not None)
+            if own and own.lower() not in IS_MUTUAL:  # NetworkX puts any attribute of that name here
+                self.drafts[-1].cells[tag]["type"][position] = own
         self._valued.clear()
         for name in _OWN_ATTRIBUTES[tag]:
             if name in attributes:
@@ -62,5 +63,5 @@ class GexfReader(XmlReader):
         name = self._names.get((owner, key), key)
         cells = self.drafts[-1].cells[owner][name]
         is_changing = name in self._valued and cells.get(position) != value
-        cells[position] = "several values over time" if is_changing else value
+        cells[position] = f"{cells.get(position)!s:.20} / {value}" if is_changing else value
         self._valued.add(name)

@@ -20,7 +20,7 @@ from distsim.tables.header import is_number, key, unnamed
 from distsim.tables.parts import readable
 from distsim.tables.separators import find_separator, split_rows
 from distsim.tables.table import Table
-from distsim.tables.text import BLOCK, read_utf8
+from distsim.tables.text import read_utf8
 
 Rows = Callable[[], Iterator[Sequence[str]]]
 """The cells as text, a row at a time, since a large matrix would not fit in memory as strings."""
@@ -40,14 +40,9 @@ class _Layout:
 
 def could_be_matrix(block: bytes) -> bool:
     """Whether a file's first block has no more rows than columns. Quick to say of a long edge list."""
-    lines = (
-        block.splitlines() if len(block) < 4096 else re.split(rb"\r\n?|\n", block, maxsplit=_SPARE_LINES)[:-1]
-    )
-    width = max((len(re.findall(rb"[\s,;|]", line[:BLOCK])) for line in lines[:_SPARE_LINES]), default=0)
-    return (
-        width > 1
-        and max(block.count(b"\n", 0, 1 << 16), block.count(b"\r", 0, 1 << 16)) <= 2 * width + _SPARE_LINES
-    )
+    lines = re.split(rb"[\r\n]+", block, maxsplit=_SPARE_LINES)[:_SPARE_LINES]
+    width = max(sum(line.count(mark) for mark in b" \t,;|") for line in lines)
+    return width > 1 and all(block.count(end) <= 2 * width + _SPARE_LINES for end in b"\n\r")
 
 
 def text_rows(file: str, options: GraphOptions) -> Rows:
@@ -83,7 +78,7 @@ def table_rows(table: Table, source: Any, options: GraphOptions) -> Rows | None:
         frame = frame.cast(pl.String).fill_null("")
     top = ["" if name == unnamed(at) else name for at, name in enumerate(part.columns)]
     has_top = part.has_header and any(top)
-    if hasattr(source, "iloc") and not part.index and type(source.index).__name__ != "RangeIndex":
+    if hasattr(source, "iloc") and not any(part.index) and type(source.index).__name__ != "RangeIndex":
         side = [str(label) for label in source.index]
         if options.two_mode or set(side) == set(top):
             frame, top, has_top = frame.insert_column(0, pl.Series("\0side", side)), ["", *top], True
@@ -107,7 +102,9 @@ def read_grid(name: str, rows: Rows, options: GraphOptions, threads: int) -> Arc
         ends, weights = _links(rows, layout)
     except ValueError as error:
         if is_asked or (layout and layout.is_sure and layout.size > 2):
-            fix = " If they are different kinds of thing, set graph.two_mode = true." * (layout is None)
+            fix = " If it has another shape, set graph.format."
+            if layout is None:
+                fix = " If they are different kinds of thing, set graph.two_mode = true."
             raise InputError(f"{name} cannot be read as an adjacency matrix: {error}.{fix}") from None
         return None
     if not (is_asked or layout.is_sure or _is_like_matrix(name, ends, weights, layout.size)):

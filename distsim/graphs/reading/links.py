@@ -11,7 +11,7 @@ from distsim.graphs.reading.arcs import Arcs, total
 from distsim.graphs.reading.attributes import IS_MUTUAL, SAMPLE, choose_relations, weight_note
 from distsim.graphs.reading.edge_columns import EdgeColumns
 from distsim.graphs.reading.ends import USUAL_NAMES
-from distsim.graphs.reading.numbering import UNKNOWN, number_with_gaps
+from distsim.graphs.reading.numbering import number_with_gaps
 from distsim.tables.header import is_number, key
 from distsim.tables.ids import combined_id
 from distsim.tables.table import Table
@@ -105,8 +105,7 @@ def add_attributes(
         arcs.weights = links[columns.weight].cast(pl.Float64).to_numpy()
     relations = {name: links[name] for name in columns.relations}
     if columns.type:
-        is_link = (arcs.listeners != UNKNOWN) & (arcs.speakers != UNKNOWN)
-        arcs.mutual = yield from _mutual_links(links[columns.type], is_link, place)
+        arcs.mutual = yield from _mutual_links(links[columns.type], arcs.has_both_ends, place)
         if arcs.mutual is not None:
             relations.pop(columns.type, None)
     kept = yield from choose_relations(arcs, relations, options, place)

@@ -184,7 +184,7 @@ def _require(name: str, columns: Columns, owners: str, source: str) -> str:
 
 
 def _texts(cells: Sequence[Any]) -> pl.Series:
-    return pl.Series([None if cell is None else str(cell).strip() for cell in cells], dtype=pl.String)
+    return pl.Series([None if cell is None else str(cell).strip() or None for cell in cells], dtype=pl.String)
 
 
 def _weights(network: Network, attribute: str) -> np.ndarray | None:

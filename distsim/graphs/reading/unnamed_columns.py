@@ -29,7 +29,10 @@ def check_unnamed(table: Table, columns: Mapping[str, pl.Series], options: Graph
     third, ids = rest[0], {*first, *second}
     is_ragged = len(rest) > 1 and len(rest[-1]) < len(first)
     if mostly(_is_numeric, third):
-        if not is_ragged and (options.weight is not None or sum(map(are_amounts, rest)) < 2):
+        is_square = len(first) == len(columns)
+        are_nodes = len(set(first)) == len(first) and all(map(ids.issuperset, rest))
+        is_settled = options.weight or (options.weight is False and not is_square and not are_nodes)
+        if not is_ragged and (is_settled or sum(map(are_amounts, rest)) < 2):
             return
         seen = f"up to {len(columns)} cells in a row"
     elif len(rest) > 1:
@@ -53,6 +56,8 @@ def unnamed_attributes(
     words = [
         name for name, some in cells.items() if some and not mostly(_is_numeric, some) and not are_times(some)
     ]
+    if not table.first.rows:
+        words = [name for name in words if not set(cells[name]) <= {"true", "false"}]  # typed, so 1 and 0
     if options.weight is not None or not others:
         return None, words
     third = next(iter(others))
@@ -144,7 +149,7 @@ def _rises_like_time(weights: np.ndarray) -> bool:
 
 
 def _is_numeric(cell: str) -> bool:
-    return is_number(cell) or cell.lower() in ("inf", "nan", "na", "true", "false")
+    return is_number(cell) or cell.lower() in ("inf", "nan", "na")
 
 
 def _is_spaced(table: Table) -> bool:

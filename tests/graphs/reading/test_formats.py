@@ -102,6 +102,8 @@ def test_matrices(tmp_path):
         "# A comment\n1 2\n# Another one\n2 3\n",
         "1 2\n# Two\n2 3\n",
         "Follows, May\n\nSource;Target\n1;2\n;\n2;3\n",
+        "Report: Follows\nMade: today\nBy: me\nfrom,to\n1,2\n2,3\n",
+        "1 2\n#\n2 3\n",
         "Report,Follows\nfrom,to\n1,2\n2,3\n",
         "Id,Target,Source,Label\n0,2,1,a\n1,3,2,b\n",
         "user_id,follower_id\n2,1\n3,2\n",
