@@ -1,34 +1,27 @@
 """`distsim approximate`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import distsim
 from distsim.cli.options import Address, Out
-from distsim.errors import InputError
+from distsim.cli.reading import pairs, with_reading_options
 
 Seed = Annotated[int, typer.Option(help="Seed of the random draws.")]
+Nominal = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Columns whose numbers, amounts or dates are categories.")
+]
+Numeric = Annotated[str | None, typer.Option(metavar="A,B", help="Columns that must be read as numbers.")]
 DropMissing = Annotated[
     bool,
     typer.Option("--drop-missing", help="Leave out and count rows with missing values, instead of stopping."),
 ]
 
 
-def pairs(texts: list[str] | None, option: str, example: str) -> dict[str, str] | None:
-    """The KEY=VALUE arguments of a repeated option."""
-    for text in texts or ():
-        if "=" not in text:
-            raise InputError(f"{option} {text} has no =. Write it as {option} {example}.")
-    return (
-        {key.strip(): value.strip() for key, value in (text.split("=", 1) for text in texts)}
-        if texts
-        else None
-    )
-
-
+@with_reading_options
 def approximate(
-    table: Annotated[str, typer.Argument(help="A CSV, Parquet or xlsx file, a glob, a folder or a URL.")],
+    table: Annotated[str, typer.Argument(help="A table's file, a glob, a folder or a URL.")],
     decision: Annotated[str, typer.Option(metavar="COLUMN", help="The column of classes.")],
     out: Out,
     conditions: Annotated[str | None, typer.Option(metavar="A,B", help="Default: all other columns.")] = None,
@@ -38,7 +31,8 @@ def approximate(
     ] = None,
     binning: Annotated[str | None, typer.Option(help="rs, prs: width (the default) or quantile.")] = None,
     cuts: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN=A,B", help="rs, prs: your own cuts of a column.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN=A,B", help="Your own cuts of the decision or (rs, prs) a condition."),
     ] = None,
     alpha: Annotated[float | None, typer.Option(help="Default: 0.7 for prs, 0.05 for fvprs.")] = None,
     beta: Annotated[float | None, typer.Option(help="prs. Default: 0.3.")] = None,
@@ -48,14 +42,13 @@ def approximate(
     entropy: Annotated[
         str | None, typer.Option(help="frs, fvprs: average over all rows (the default) or partial members.")
     ] = None,
-    nominal: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Columns whose numbers are codes.")
-    ] = None,
+    nominal: Nominal = None,
+    numeric: Numeric = None,
     count: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")
     ] = None,
     id: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="An id, copied to the memberships.")
+        str | None, typer.Option(metavar="COLUMN", help="An id (or A+B), copied to the memberships.")
     ] = None,
     drop_missing: DropMissing = False,
     memberships: Annotated[bool, typer.Option("--memberships", help="Write each row's memberships.")] = False,
@@ -65,9 +58,11 @@ def approximate(
     shuffles: Annotated[int, typer.Option(help="Also measure under this many shuffles of the labels.")] = 0,
     seed: Seed = 1,
     address: Address = None,
+    **reading: Any,
 ) -> None:
     """Measure how well a table's columns define each of its classes, with rough sets."""
     options = dict(locals())
+    options |= options.pop("reading")
     if own_cuts := pairs(cuts, "--cuts", "followers=100,1000"):
         options["cuts"] = {name: values.split(",") for name, values in own_cuts.items()}
     print(distsim.approximate(**options))

@@ -1,14 +1,23 @@
 """`distsim disorder`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import distsim
-from distsim.cli.approximate import DropMissing, Seed, pairs
+from distsim.cli.approximate import DropMissing, Nominal, Numeric, Seed
 from distsim.cli.options import Address, Out
+from distsim.cli.reading import pairs, with_reading_options
+
+TableOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY=VALUE", help="A reading option for that table, such as sheet=2 or header=false."
+    ),
+]
 
 
+@with_reading_options
 def disorder(
     events: Annotated[
         str, typer.Argument(help="The log: user_id, news_id, timestamp, label, and any sentiment.")
@@ -30,15 +39,20 @@ def disorder(
     ] = None,
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="ROLE=NAME", help="Your name for a column, as in user_id=author."),
+        typer.Option(
+            metavar="ROLE=NAME",
+            help="Your name for a column: user_id=author, news_id=channel+message, stories.news_id=id.",
+        ),
     ] = None,
     label: Annotated[
         list[str] | None,
         typer.Option(metavar="VALUE=MEANING", help="What a label means: fake, real or skip."),
     ] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read dates such as 01/02/2024.")
+    valid_times: Annotated[
+        str | None, typer.Option(metavar="DATE,DATE", help="Times outside these two count as undated.")
     ] = None,
+    stories_option: TableOption = None,
+    users_option: TableOption = None,
     drop_missing: DropMissing = False,
     drop_conflicts: Annotated[
         bool, typer.Option("--drop-conflicts", help="Leave out and count stories with two labels.")
@@ -57,6 +71,8 @@ def disorder(
     attributes: Annotated[
         str | None, typer.Option(metavar="A,B", help="More columns that describe users.")
     ] = None,
+    nominal: Nominal = None,
+    numeric: Numeric = None,
     user_tables: Annotated[
         bool, typer.Option("--user-tables", help="Write each user's counts at each instant.")
     ] = False,
@@ -69,9 +85,13 @@ def disorder(
     shuffles: Annotated[int, typer.Option(help="The most label shuffles behind a p-value.")] = 999,
     seed: Seed = 1,
     address: Address = None,
+    **reading: Any,
 ) -> None:
     """Follow groups of users through a share log, and say when information disorder grew."""
     options = dict(locals())
+    options |= options.pop("reading")
+    for table in ("stories", "users"):
+        options[f"{table}_options"] = pairs(options.pop(f"{table}_option"), f"--{table}-option", "sheet=2")
     options["columns"] = pairs(options.pop("column"), "--column", "user_id=author")
     options["labels"] = pairs(options.pop("label"), "--label", "false=fake")
     print(distsim.disorder(**options))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import polars as pl
 from pydantic import Field
@@ -10,16 +10,17 @@ from pydantic import Field
 from distsim.errors import InputError
 from distsim.progress import notice
 from distsim.roughsets.approximation import Approximation
+from distsim.roughsets.columns import Columns
 from distsim.roughsets.complexity import blind_spot, measure, shuffled_baseline
 from distsim.roughsets.cuts import cuts_table
 from distsim.roughsets.model import Model
-from distsim.roughsets.reading import Columns, Reading
+from distsim.roughsets.reading import Reading
 from distsim.roughsets.reducts import rank_attributes
 from distsim.roughsets.result import ApproximateResult
 from distsim.roughsets.rules import induce_rules
 from distsim.roughsets.work import cluster
 from distsim.settings import Settings
-from distsim.tables.table import Table
+from distsim.tables.reader import Reader, ReadingKeywords
 
 
 class _Requests(Settings):
@@ -48,6 +49,7 @@ def approximate(
     t_norm: str | None = None,
     entropy: str | None = None,
     nominal: Sequence[str] | str | None = None,
+    numeric: Sequence[str] | str | None = None,
     count: str | None = None,
     id: str | None = None,
     drop_missing: bool = False,
@@ -59,32 +61,41 @@ def approximate(
     seed: int = 1,
     out: Any = None,
     address: str | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> ApproximateResult:
     """Approximate each class of `decision` by the `conditions`, and measure its complexity.
 
     `table` is a file, glob, folder or URL, or a Polars, pandas or Arrow table. `model` is rs, prs, nrs, frs
-    or fvprs. The options are those of `distsim approximate`. With `out`, the result is also stored there.
+    or fvprs. The options are those of `distsim approximate`; `reading` has those that say how the table is
+    read, such as `header=False`. With `out`, the result is also stored there.
     """
     options = {"levels": levels, "binning": binning, "cuts": cuts, "alpha": alpha, "beta": beta}
     options |= {"radius": radius, "scale": scale or None, "t_norm": t_norm, "entropy": entropy}
     chosen = Model.parse({"model": model, **options})
-    if not (chosen.is_binned or rules) and (levels, binning, cuts) != (None, None, None):
-        notice(f"{chosen.name} works on the values themselves, so levels and cuts have no effect.")
     asked = {"drop_missing": drop_missing, "memberships": memberships, "reduct": reduct, "rules": rules}
     requests = _Requests.parse({**asked, "max_rules": max_rules, "shuffles": shuffles, "seed": seed})
-    source = Table(table)
-    columns = Columns.find(source, decision, conditions, nominal, count, id)
+    reader = Reader.parse(reading)
+    source = reader.open(table)
+    columns = Columns.find(source, decision, conditions, nominal, numeric, count, id)
     chosen = chosen.model_copy(
         update={"cuts": {source.require(name): at for name, at in chosen.cuts.items()}}
     )
-    if strays := [name for name in chosen.cuts if name not in columns.conditions or name in columns.nominal]:
-        raise InputError(f"Column {strays[0]!r} has cuts but is not a numeric condition. Remove its cuts.")
+    measured = {*columns.conditions, columns.decision} - {*columns.nominal}
+    if columns.decision in chosen.cuts:
+        cells = source.sample(columns.decision).to_series().drop_nulls().cast(pl.String)
+        if len(cells) and not cells.str.contains(r"\d").any():
+            measured.discard(columns.decision)
+    if strays := [name for name in chosen.cuts if name not in measured]:
+        raise InputError(f"Column {strays[0]!r} has cuts but is not a numeric condition or decision.")
+    bins_conditions = (levels, binning) != (None, None) or chosen.cuts.keys() - {columns.decision}
+    if bins_conditions and not (chosen.is_binned or rules):
+        notice(f"{chosen.name} works on the values themselves, so levels and cuts have no effect.")
 
     def compute() -> ApproximateResult:
         with cluster(address):
             return _analyse(Reading(source, columns, chosen, drop_missing, address), requests)
 
-    settings = asdict(columns) | chosen.options() | requests.model_dump()
+    settings = asdict(columns) | chosen.options() | requests.model_dump() | reader.model_dump()
     return ApproximateResult.obtain(compute, settings, {"table": table}, out)
 
 
@@ -97,6 +108,7 @@ def _analyse(reading: Reading, requests: _Requests) -> ApproximateResult:
         "points": len(table.points),
         "dependency": approximation.dependency(),
         "notes": _notes(reading, approximation),
+        "reading": reading.source.choices,
     }
     result = ApproximateResult({}, summary, *measure(approximation))
     if requests.shuffles:
@@ -119,7 +131,14 @@ def _analyse(reading: Reading, requests: _Requests) -> ApproximateResult:
 
 
 def _notes(reading: Reading, approximation: Approximation) -> list[str]:
-    notes = [*reading.notes, blind_spot(approximation)]
+    columns, classes = reading.columns, reading.table.classes
+    notes = [columns.describe(reading.table.points.schema), *reading.source.notes, *reading.notes]
+    if _is_continuous(classes, reading.table.sizes.sum()):
+        notes.append(
+            f"The decision {columns.decision!r} looks continuous: each of its {len(classes):,} values is a "
+            f"class. Bin it, as in --cuts {f'{columns.decision}={classes.quantile(0.5):g}'!r}."
+        )
+    notes.append(blind_spot(approximation) or "")
     if reading.dropped:
         notes.append(f"{reading.dropped:,} rows with missing values were left out.")
     for name in reading.columns.conditions:
@@ -130,3 +149,12 @@ def _notes(reading: Reading, approximation: Approximation) -> list[str]:
                 f"Column {name!r} looks like an id but was used as a condition. If it is one, use --id."
             )
     return [note for note in notes if note]
+
+
+def _is_continuous(classes: pl.Series, rows: float) -> bool:
+    if not classes.dtype.is_numeric():
+        return False
+    is_fractional = classes.dtype.is_float() and (classes % 1 != 0).any()
+    return len(classes) > 50 or (
+        len(classes) > (5 if is_fractional else 10) and (is_fractional or 3 * len(classes) > rows)
+    )

@@ -1,5 +1,7 @@
 """Cuts that turn numeric columns into levels, as the R package RoughSets places them."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
@@ -53,6 +55,13 @@ def levels(cuts: Cuts) -> list[pl.Expr]:
         pl.when(value.is_finite()).then(value.bin_intervals(cuts[name], labels=False)).alias(name)
         for name, value in values.items()
     ]
+
+
+def intervals(name: str, cuts: list[float]) -> pl.Expr:
+    """A column as the intervals between its cuts, named such as `[100, 150)`."""
+    edges = ["-inf", *(f"{cut:.15g}" for cut in sorted(set(cuts))), "inf"]
+    names = {level: f"[{low}, {high})" for level, (low, high) in enumerate(pairwise(edges))}
+    return levels({name: sorted(set(cuts))})[0].replace_strict(names, default=None)
 
 
 def cuts_table(cuts: Cuts) -> pl.DataFrame:

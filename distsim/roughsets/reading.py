@@ -1,62 +1,23 @@
 """From a user's table to a decision table in one streaming group-by, and back to the rows."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
 from distsim.roughsets.approximation import Approximation
-from distsim.roughsets.cuts import Cuts, find_cuts, levels
+from distsim.roughsets.columns import Columns
+from distsim.roughsets.cuts import Cuts, find_cuts, intervals, levels
 from distsim.roughsets.model import Model
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable, is_present, numeric_columns
 from distsim.roughsets.work import Rows
+from distsim.tables.ids import combined_id, resolved_column
 from distsim.tables.table import Table
 
 _ID = "<id>"
 _HEAD = 20_000
-
-
-@dataclass
-class Columns:
-    """The role of each column, under the table's own spelling."""
-
-    decision: str
-    conditions: list[str]
-    nominal: list[str]
-    count: str | None
-    id: str | None
-
-    @classmethod
-    def find(
-        cls, table: Table, decision: str, conditions: Any, nominal: Any, count: str | None, id: str | None
-    ) -> "Columns":
-        decision = table.require(decision, fix="Name the column of classes with --decision.")
-        count, id = (name and table.require(name) for name in (count, id))
-        listed, nominal = (
-            [table.require(name) for name in as_list(names)] for names in (conditions, nominal)
-        )
-        if taken := [name for name in listed if name in (decision, count, id)]:
-            raise InputError(f"Column {taken[0]!r} has another role. Take it out of --conditions.")
-        if len({decision, count or 0, id or 1}) < 3:
-            raise InputError("--decision, --count and --id must name different columns.")
-        if id in ("row", "class", "lower", "upper"):
-            raise InputError(f"Memberships have a column {id!r} of their own. Rename the id column.")
-        chosen = listed or [name for name in table.columns if name not in (decision, count, id)]
-        if not chosen:
-            raise InputError(
-                f"{table.name} has no column besides {decision!r} to describe its rows. Add one."
-            )
-        return cls(decision, list(dict.fromkeys(chosen)), nominal, count, id)
-
-
-def as_list(names: Any) -> list[Any]:
-    """A sequence, or text with commas, as a list."""
-    if isinstance(names, str):
-        return [name.strip() for name in names.split(",") if name.strip()]
-    return [] if names is None else list(names)
 
 
 @dataclass
@@ -98,15 +59,21 @@ class Reading:
 
     def _scan(self) -> Rows:
         columns = self.columns
-        kinds = {name: "text" if name in columns.nominal else "auto" for name in columns.conditions}
-        kinds |= dict.fromkeys(self.model.cuts, "number") | {columns.decision: "auto"}
-        roles = {columns.decision: CLASS}
-        for name, kind, role in (columns.count, "number", COUNT), (columns.id, "id", _ID):
-            if name:
-                kinds[name], roles[name] = kind, role
-        ones = [] if columns.count else [pl.lit(1, pl.Int64).alias(COUNT)]
+        kinds = dict.fromkeys(columns.conditions, "auto") | {columns.decision: "class"}
+        kinds |= dict.fromkeys(self.model.cuts, "measure")
+        for names, kind in (columns.nominal, "text"), (columns.numeric, "number"):
+            kinds |= {name: kind for name in names if name in kinds}
+        made = {CLASS: pl.col(columns.decision), COUNT: pl.lit(1, pl.Int64)}
+        if columns.decision in self.model.cuts:
+            made[CLASS] = intervals(columns.decision, self.model.cuts[columns.decision])
+        if columns.count:
+            kinds[columns.count], made[COUNT] = "number", pl.col(columns.count)
+        if columns.id:
+            parts = self.source.require_id(columns.id)
+            kinds |= dict.fromkeys(parts, "id")
+            made[_ID] = pl.struct(parts)
         rows = Rows.read(self.source, kinds, self.address)
-        return rows.pipe(lambda part: part.rename(roles).with_columns(ones))
+        return rows.pipe(lambda part: part.with_columns(**made).select(*columns.conditions, *made))
 
     def _count(self, rows: Rows) -> pl.DataFrame:
         keys = [*self.columns.conditions, CLASS]
@@ -155,6 +122,16 @@ class Reading:
         row, value = flawed.select("<row>", name).head(1).collect().row(0)
         return f", such as data row {row:,}, which is {'empty' if value is None else value}"
 
+    def _resolved_id(self, rows: pl.LazyFrame) -> pl.Expr:
+        """Ids are only copied, so twins need no decision."""
+        options = self.source.options.model_copy(update={"fold_ids": bool(self.source.options.fold_ids)})
+        parts = []
+        for name in self.source.require_id(self.columns.id or ""):
+            part = pl.col(_ID).struct.field(name)
+            ids = rows.select(part).unique().collect().to_series()
+            parts.append(resolved_column(part, ids, options, f"column {name!r} of {self.source.name}"))
+        return combined_id(parts).alias(_ID)
+
     def thresholds(self) -> Cuts:
         """The cuts as people would say them: on a column of whole numbers, 2.5 works as 3 does."""
         schema = self._rows.whole.collect_schema()
@@ -181,6 +158,8 @@ class Reading:
             return rows.drop("<point>")[each].with_columns(classes.alias("class"), lower=lower, upper=upper)
 
         rows = self._rows.whole.with_row_index("<row>")
+        if user_id:
+            rows = rows.with_columns(self._resolved_id(rows))
         if self.dropped or self.columns.count:
             rows = rows.filter(self._is_usable(rows.drop(_ID, strict=False).collect_schema()))
         located = self._binned(rows).join(keys.lazy(), on=names, maintain_order="left")

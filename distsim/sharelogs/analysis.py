@@ -8,20 +8,19 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.roughsets.model import Model
-from distsim.roughsets.work import Rows
 from distsim.sharelogs.evolution import follow_groups
 from distsim.sharelogs.histories import Histories
 from distsim.sharelogs.instants import given_instants, regular_instants, windows
-from distsim.sharelogs.log import SCORES, Log, open_log, require_column
+from distsim.sharelogs.log import SCORES, Log, open_log
 from distsim.sharelogs.milestones import find_milestones
 from distsim.sharelogs.profiles import Profiles, read_profiles
 from distsim.sharelogs.result import DisorderResult
+from distsim.sharelogs.roles import Roles
 from distsim.sharelogs.sentiment import mean_scores, sum_comments
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import collect_shares, filter_shares, first_periods
 from distsim.sharelogs.survey import LeftOut, take_survey
 from distsim.sharelogs.verdicts import decide, finding, moment
-from distsim.tables.table import Table
 
 
 class Analysis:
@@ -33,26 +32,35 @@ class Analysis:
         self.settings, self.address = settings, address
         self.models = {name: Model.from_text(name) for name in settings.models}
         self.at = given_instants(settings) if settings.at else None
-        self.events = Table(events)
-        self.stories, self.users = (None if source is None else Table(source) for source in (stories, users))
-        tables = [table for table in (self.events, self.stories, self.users) if table is not None]
-        for name in settings.columns.values():
-            if not any(table.find(name) for table in tables):
-                self.events.require(name, fix="Check --column.")
-        home = self.events if self.users is None else self.users
+        self.events = Roles(settings.open(events), "log", settings.columns)
+        self.stories = self._beside("stories", stories, settings.stories_options)
+        self.users = self._beside("users", users, settings.users_options)
+        self.tables = [roles for roles in (self.events, self.stories, self.users) if roles]
+        for role, name in settings.columns.items():
+            if "." not in role and not any(roles.has(name) for roles in self.tables):
+                self.events.table.require_id(name, fix="Check --column.")
+        home = (self.users or self.events).table
         self.group = settings.group and home.require(settings.group)
         self.attributes = list(dict.fromkeys(home.require(name) for name in settings.attributes))
         if self.group in self.attributes:
             raise InputError(f"Column {self.group!r} is the group. Take it out of --attributes.")
-        self.user_columns = [*self.attributes, *([self.group] if self.group else [])]
-        if self.users is not None and not self.user_columns:
+        self.user_kinds = dict.fromkeys(self.attributes, "auto") | (
+            {self.group: "class"} if self.group else {}
+        )
+        for names, kind in (settings.nominal, "text"), (settings.numeric, "number"):
+            for name in map(home.require, names):
+                if name not in self.user_kinds:
+                    raise InputError(
+                        f"--nominal and --numeric describe attributes. Add {name!r} to --attributes."
+                    )
+                self.user_kinds[name] = kind
+        if self.users is not None and not self.user_kinds:
             raise InputError("Say which columns of --users to use, with --group or --attributes.")
         self.left_out: LeftOut = Counter()
 
     def run(self) -> DisorderResult:
         settings, left_out = self.settings, self.left_out
-        in_log = self.user_columns if self.users is None else []
-        log = open_log(self.events, self.stories, in_log, settings, self.address)
+        log = open_log(self.events, self.stories, self.users, self.user_kinds, settings, self.address)
         survey = take_survey(log, settings, left_out)
         instants = (
             regular_instants(settings.every or "", survey.first, survey.last) if self.at is None else self.at
@@ -104,17 +112,35 @@ class Analysis:
             "real_stories": int((is_kept & ~is_fake).sum()),
             "sentiment": "text" if log.has("text") else "columns" if has_sentiment else None,
             "columns": log.names,
-            "notes": notes,
+            "notes": [*self._reading_notes(log), *notes],
+            "reading": self._choices(log),
         }
         users = histories.user_tables(ids, instants, settings.keep_silent) if settings.user_tables else None
         return DisorderResult({}, summary, **tables, users=users)
 
     def _profiles(self, log: Log, ids: pl.Series) -> Profiles:
-        if not self.user_columns:
+        if not self.user_kinds:
             return Profiles(np.zeros(len(ids), np.int8), None)
-        rows = log.events
-        if self.users is not None:
-            key = require_column(self.users, "user_id", self.settings)
-            rows = Rows.read(self.users, dict.fromkeys(self.user_columns, "auto") | {key: "id"}, self.address)
-            rows = rows.pipe(lambda part: part.rename({key: "user_id"}))
+        rows = log.users or log.events
         return read_profiles(rows, ids, self.group, self.attributes, self.settings, self.left_out)
+
+    def _beside(self, title: str, source: Any, options: dict[str, Any]) -> Roles | None:
+        if source is not None:
+            return Roles(self.settings.for_other(title, options).open(source), title, self.settings.columns)
+        if options or any(role.startswith(f"{title}.") for role in self.settings.columns):
+            raise InputError(f"There are options for a table of {title}, but no such table. Give --{title}.")
+        return None
+
+    def _reading_notes(self, log: Log) -> list[str]:
+        roles = {role.removeprefix("log."): name for role, name in log.columns.items()}
+        used = ", ".join(
+            role if role.split(".")[-1] == name else f"{role} = {name!r}" for role, name in roles.items()
+        )
+        described = "".join(f", {name!r}" for name in self.user_kinds)
+        notes = [note for one in self.tables for note in one.table.notes]
+        return [f"Columns used: {used}{described}.", *notes, *log.notes]
+
+    def _choices(self, log: Log) -> dict[str, Any]:
+        """As keywords of `disorder`."""
+        others = {f"{roles.title}_options": roles.table.choices for roles in self.tables[1:]}
+        return self.events.table.choices | others | {"columns": log.columns}

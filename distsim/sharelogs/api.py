@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, Unpack
 
-from distsim.roughsets.reading import as_list
+from distsim.roughsets.columns import as_list
 from distsim.roughsets.work import cluster
 from distsim.sharelogs.analysis import Analysis
 from distsim.sharelogs.result import DisorderResult
 from distsim.sharelogs.settings import PAPER_MODELS, DisorderSettings
+from distsim.tables.reader import ReadingKeywords
 
 
 def disorder(
@@ -21,7 +22,9 @@ def disorder(
     users: Any = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[Any, str] | None = None,
-    day_first: bool | None = None,
+    valid_times: Sequence[str | date] | str | None = None,
+    stories_options: Mapping[str, Any] | None = None,
+    users_options: Mapping[str, Any] | None = None,
     drop_missing: bool = False,
     drop_conflicts: bool = False,
     min_users: int = 3,
@@ -30,6 +33,8 @@ def disorder(
     keep_silent: bool = False,
     group: str | None = None,
     attributes: Sequence[str] | str | None = None,
+    nominal: Sequence[str] | str | None = None,
+    numeric: Sequence[str] | str | None = None,
     user_tables: bool = False,
     sentiment: bool = True,
     milestone_radius: float = 0.09,
@@ -37,24 +42,27 @@ def disorder(
     seed: int = 1,
     out: Any = None,
     address: str | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> DisorderResult:
     """Follow the complexity of groups of users through a share log, and judge each window.
 
     `events` has user_id, news_id, timestamp and label; it, `stories` and `users` are files, globs, folders or
     URLs, or Polars, pandas or Arrow tables. Give `every`, such as "3mo", or the instants `at`. The options
-    are those of `distsim disorder`. With `out`, the result is also stored in that folder.
+    are those of `distsim disorder`; `reading` has those that say how the log is read, such as `header=False`.
+    With `out`, the result is also stored in that folder.
     """
     given = locals()
     names = [models] if isinstance(models, str) else models or PAPER_MODELS
     settings = DisorderSettings.parse(
-        {key: given[key] for key in DisorderSettings.model_fields}
+        {key: given[key] for key in DisorderSettings.model_fields if key in given}
+        | dict(reading)
         | {
             "at": [str(instant) for instant in ([at] if isinstance(at, date) else as_list(at))],
             "models": list(dict.fromkeys(names)),
-            "columns": columns or {},
-            "labels": labels or {},
-            "attributes": as_list(attributes),
+            "valid_times": [str(instant) for instant in as_list(valid_times)],
         }
+        | {key: given[key] or {} for key in ("columns", "labels", "stories_options", "users_options")}
+        | {key: as_list(given[key]) for key in ("attributes", "nominal", "numeric")}
     )
     analysis = Analysis(events, stories, users, settings, address)
 

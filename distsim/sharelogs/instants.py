@@ -6,17 +6,24 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.sharelogs.settings import DisorderSettings
+from distsim.tables.options import TimeOptions
 from distsim.tables.table import Table
 
 _MOST = 5000
 
 
 def given_instants(settings: DisorderSettings) -> pl.Series:
-    source = Table(pl.DataFrame({"--at": settings.at}))
-    instants = source.scan({"--at": "time"}, day_first=settings.day_first).collect().to_series().drop_nulls()
-    if len(instants) < len(settings.at) or len(instants) > _MOST:
-        raise InputError(f"--at takes up to {_MOST:,} dates or times, such as 2024-01-01,2024-04-01T12:00.")
-    return instants.unique().sort().alias("instant")
+    return read_instants(settings.at, "--at", settings).unique().sort().alias("instant")
+
+
+def read_instants(texts: list[str], option: str, settings: DisorderSettings) -> pl.Series:
+    times = TimeOptions(day_first=settings.day_first, time_zone=settings.time_zone)
+    instants = Table({option: texts}, times=times).scan({option: "time"}).collect().to_series().drop_nulls()
+    if len(instants) < len(texts) or len(instants) > _MOST:
+        raise InputError(
+            f"{option} takes up to {_MOST:,} dates or times, such as 2024-01-01,2024-04-01T12:00."
+        )
+    return instants
 
 
 def regular_instants(every: str, first: datetime, last: datetime) -> pl.Series:

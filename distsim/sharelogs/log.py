@@ -1,14 +1,17 @@
-"""A user's share log and story table, under the standard column names."""
+"""A user's share log, story table and user table, under the standard column names."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from distsim.errors import InputError
 from distsim.roughsets.work import Rows
+from distsim.sharelogs.roles import Names, Roles
 from distsim.sharelogs.settings import ALIASES, DisorderSettings
-from distsim.tables.table import Table, comparable_ids
+from distsim.tables.ids import combined_id, resolved_column
+from distsim.tables.options import TableOptions
 
 _KINDS = {
     "user_id": "id",
@@ -23,80 +26,101 @@ STORY_FACTS = ("label", "topic")
 
 @dataclass
 class Log:
+    """Ids are as they were written, until the survey resolves them."""
+
     events: Rows
     """user_id, news_id and timestamp, with any label, topic, scores or text, and the users' columns."""
     stories: pl.DataFrame | None
-    """news_id with label and perhaps topic, from a table of their own."""
-    names: dict[str, str]
-    """The user's name for each standard column."""
+    """news_id with label and perhaps topic and timestamp, from a table of their own."""
+    users: Rows | None
+    """user_id with the users' columns, from a table of their own."""
+    columns: dict[str, str]
+    """The user's name for each column, by table and role: `log.user_id`, `stories.label`."""
+    options: TableOptions
+    notes: list[str] = field(default_factory=list)
+    unknown: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The placeholders among the ids of users and of stories, with "" if some are empty."""
+
+    @property
+    def names(self) -> dict[str, str]:
+        """By role alone. The log's own come first."""
+        names: dict[str, str] = {}
+        for role, name in self.columns.items():
+            names.setdefault(role.partition(".")[2], name)
+        return names
 
     def has(self, column: str) -> bool:
         return column in self.events.whole.collect_schema()
 
 
-def find_column(table: Table, role: str, settings: DisorderSettings) -> str | None:
-    if role in settings.columns:
-        # Only one of two tables may have its own name for the id that joins them.
-        return table.find(settings.columns[role]) or (table.find(role) if role.endswith("_id") else None)
-    return table.find(role, *ALIASES[role])
-
-
-def require_column(table: Table, role: str, settings: DisorderSettings) -> str:
-    fix = f"Name it with --column {role}=NAME."
-    return find_column(table, role, settings) or table.require(settings.columns.get(role, role), fix=fix)
-
-
 def open_log(
-    events: Table,
-    stories: Table | None,
-    user_columns: list[str],
+    events: Roles,
+    stories: Roles | None,
+    users: Roles | None,
+    user_kinds: dict[str, str],
     settings: DisorderSettings,
     address: str | None,
 ) -> Log:
-    in_stories = {}
-    if stories is not None:
-        in_stories = _found(stories, (*STORY_FACTS, "timestamp"), settings)
-        in_stories["news_id"] = require_column(stories, "news_id", settings)
-    in_events = _found(events, tuple(ALIASES), settings)
-    for role in ("user_id", "news_id", "timestamp", "label", *settings.columns):
-        if role not in in_events and (role not in in_stories or role == "news_id"):
-            require_column(stories if stories is not None and role == "label" else events, role, settings)
-    has_scores = set(SCORES) <= set(in_events) and "text" not in settings.columns
-    for role in (*SCORES, "text") if not settings.sentiment else ("text",) if has_scores else SCORES:
-        in_events.pop(role, None)
-    if "timestamp" in in_events:
-        in_stories.pop("timestamp", None)
-
-    rows = _read(events, in_events, user_columns, settings, address)
-    if stories is None:
-        return Log(rows, None, in_events)
-    facts = (
-        _read(stories, in_stories, [], settings, None).whole.drop_nulls("news_id").unique().collect().lazy()
+    """`user_kinds` has the kind of each column that describes users."""
+    in_events = events.find_all(
+        *(role for role in ALIASES if settings.sentiment or role not in (*SCORES, "text"))
     )
-    rows = rows.pipe(lambda part: comparable_ids(part, "news_id", facts, "news_id")[0])
-    facts = comparable_ids(rows.whole, "news_id", facts, "news_id")[1]
-    if "timestamp" in in_stories:
-        dates = facts.group_by("news_id").agg(pl.col("timestamp").min())
-        rows = rows.pipe(lambda part: part.join(dates, on="news_id", how="left"))
-    return Log(rows, facts.drop("timestamp", strict=False).collect(), in_stories | in_events)
+    in_stories: Names = {}
+    if stories is not None:
+        in_stories = stories.find_all(*STORY_FACTS, *["timestamp"] * ("timestamp" not in in_events))
+        in_stories["news_id"] = stories.require("news_id")
+    for role in ("user_id", "news_id", "timestamp", "label", *{"topic"} & settings.columns.keys()):
+        if role not in in_events and (role not in in_stories or role == "news_id"):
+            (stories if stories is not None and role == "label" else events).require(role)
+    for role in (*SCORES, "text") if settings.sentiment else ():
+        if role in settings.columns:
+            events.require(role)
+    has_scores = set(SCORES) <= set(in_events) and not {"text", "log.text"} & settings.columns.keys()
+    for role in ("text",) if has_scores else SCORES:
+        in_events.pop(role, None)
+
+    rows = _read(events, in_events, {} if users else user_kinds, address)
+    in_users = {} if users is None else {"user_id": users.require("user_id")}
+    tables = {"log": in_events, "stories": in_stories, "users": in_users}
+    columns = {f"{title}.{role}": "+".join(names[role]) for title, names in tables.items() for role in names}
+    log = Log(rows, None, None, columns, events.table.options)
+    if stories is not None:
+        log.stories = _read(stories, in_stories, {}, None).whole.unique().collect()
+    if users is not None:
+        log.users = _read(users, in_users, user_kinds, address)
+    return log
 
 
-def _found(table: Table, roles: tuple[str, ...], settings: DisorderSettings) -> dict[str, str]:
-    found = {role: name for role in roles if (name := find_column(table, role, settings))}
-    # A column that the user mapped is not also taken for the role that its name suggests.
-    mapped = {found[role] for role in settings.columns if role in found}
-    return {role: name for role, name in found.items() if role in settings.columns or name not in mapped}
-
-
-def _read(
-    table: Table, names: dict[str, str], others: list[str], settings: DisorderSettings, address: str | None
-) -> Rows:
-    if len({*names.values(), *others}) < len(names) + len(others):
+def _read(roles: Roles, names: Names, others: dict[str, str], address: str | None) -> Rows:
+    table = roles.table
+    kinds: dict[str, Any] = {
+        name: _KINDS.get(role, "text") for role, parts in names.items() for name in parts
+    }
+    whole = [*("+".join(parts) for parts in names.values()), *others]
+    if len(set(whole)) < len(whole):
         raise InputError(
             f"One column of {table.name} has two roles. Check --column, --group and --attributes."
         )
-    if taken := [name for name in others if name in ALIASES]:
+    if taken := [name for name in others if name in (ALIASES if roles.title == "log" else names)]:
         raise InputError(f"Column {taken[0]!r} cannot describe users. Rename it, or give it in --users.")
-    kinds: dict[str, Any] = {name: _KINDS.get(role, "text") for role, name in names.items()}
-    rows = Rows.read(table, kinds | dict.fromkeys(others, "auto"), address, day_first=settings.day_first)
-    return rows.pipe(lambda part: part.rename({name: role for role, name in names.items()}))
+    rows = Rows.read(table, others | kinds, address, raw_ids=True)
+    made = {
+        role: pl.col(parts[0])
+        if len(parts) == 1
+        else combined_id([_resolved(rows, name, roles) for name in parts])
+        for role, parts in names.items()
+    }
+    return rows.pipe(lambda part: part.select(*others, **made))
+
+
+def _resolved(rows: Rows, name: str, roles: Roles) -> pl.Expr:
+    """One part of an id."""
+    source = f"column {name!r} of {roles.table.name}"
+    return resolved_column(pl.col(name), distinct(rows, name), roles.table.options, source)
+
+
+def distinct(rows: Rows, name: str) -> pl.Series:
+    parts = rows.reduce(lambda part: part.select(name).unique().collect(), f"Listing {name}")
+    return (
+        (parts[0] if len(parts) == 1 else pl.concat(parts).lazy().unique().collect()).to_series().drop_nulls()
+    )

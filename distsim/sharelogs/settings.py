@@ -9,12 +9,12 @@ from pydantic import Field, field_validator, model_validator
 
 from distsim.errors import suggest
 from distsim.roughsets.spellings import folded_text
-from distsim.settings import Settings
+from distsim.tables.reader import Reader
 
 PAPER_MODELS = ("rs:levels=4", "rs:levels=6", "prs", "frs", "fvprs:alpha=0.03", "fvprs:alpha=0.05")
 
 ALIASES = {
-    "user_id": ("user", "author_id", "account_id"),
+    "user_id": ("user", "author_id", "account_id", "user.id", "author.id", "account.id"),
     "news_id": ("story_id", "news", "story", "article_id"),
     "timestamp": ("time", "datetime", "created_at", "date", "publish_date"),
     "label": (),
@@ -24,15 +24,22 @@ ALIASES = {
     "text": ("comment",),
 }
 """Each column that a log may have, with the other names under which it is found."""
+_OWN_ROLES = [
+    *(f"log.{role}" for role in ALIASES),
+    *(f"stories.{role}" for role in ("news_id", "label", "topic", "timestamp")),
+    "users.user_id",
+]
 
 
-class DisorderSettings(Settings):
+class DisorderSettings(Reader):
     every: str | None
     at: list[str]
     models: list[str]
     columns: dict[str, str]
     labels: dict[str, Literal["fake", "real", "skip"]]
-    day_first: bool | None
+    valid_times: list[str]
+    stories_options: dict[str, Any]
+    users_options: dict[str, Any]
     drop_missing: bool
     drop_conflicts: bool
     min_users: Annotated[int, Field(ge=1)]
@@ -41,6 +48,8 @@ class DisorderSettings(Settings):
     keep_silent: bool
     group: str | None
     attributes: list[str]
+    nominal: list[str]
+    numeric: list[str]
     user_tables: bool
     sentiment: bool
     milestone_radius: Annotated[float, Field(ge=0)]
@@ -61,8 +70,10 @@ class DisorderSettings(Settings):
                 f"--every {self.every} is not a length of time. Write a whole number and one of y, q, mo, "
                 "w, d, h, m (minutes) or s, such as 3mo."
             )
-        for role in self.columns.keys() - ALIASES.keys():
-            raise ValueError(f"--column cannot map {role!r}. {suggest(role, ALIASES)}")
+        for role in self.columns.keys() - {*ALIASES, *_OWN_ROLES}:
+            raise ValueError(f"--column cannot map {role!r}. {suggest(role, [*ALIASES, *_OWN_ROLES])}")
+        if len(self.valid_times) not in (0, 2):
+            raise ValueError("--valid-times takes a start and an end, such as 2020-01-01,2025-01-01.")
         return self
 
 

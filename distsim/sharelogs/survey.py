@@ -11,8 +11,11 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.roughsets.spellings import folded_text
-from distsim.sharelogs.log import STORY_FACTS, Log
+from distsim.sharelogs.identities import resolve_stories, resolve_users
+from distsim.sharelogs.log import STORY_FACTS, Log, distinct
 from distsim.sharelogs.settings import DisorderSettings, fold_labels
+from distsim.sharelogs.undated import undate
+from distsim.tables.ids import LONG_ID, placeholder_advice
 
 LeftOut = Counter[tuple[str, str]]
 """How many were left out, by what they are (rows, shares, stories, users) and why."""
@@ -61,17 +64,12 @@ class Survey:
 
 
 def take_survey(log: Log, settings: DisorderSettings, left_out: LeftOut) -> Survey:
-    schema = log.events.whole.collect_schema()
-    facts = [name for name in STORY_FACTS if name in schema]
-    seen = pl.concat(log.events.reduce(partial(_survey_part, facts=facts), "Surveying the log"))
+    facts = [name for name in STORY_FACTS if log.has(name)]
+    seen, users = _settle_log(log, facts, settings)
     rows = int(seen["rows"].sum())
     for column, absent in ("user_id", pl.col("anonymous")), ("news_id", pl.col("news_id").is_null()):
-        if (count := int(seen.filter(absent)["rows"].sum())) and not settings.drop_missing:
-            example = log.events.whole.with_row_index("<row>", 1).filter(pl.col(column).is_null()).head(1)
-            raise InputError(
-                f"Column {log.names[column]!r} is empty in {count:,} of {rows:,} rows, such as data row "
-                f"{example.collect()['<row>'][0]:,}. Fill them in, or pass --drop-missing to leave them out."
-            )
+        count = int(seen.filter(absent)["rows"].sum())
+        _report_unknown(log, column, count, rows, settings)
         left_out["rows", f"no {column}"] += count
         seen = seen.filter(~absent)
     left_out["rows", "undated"] += int((seen["rows"] - seen["dated"]).sum())
@@ -91,11 +89,59 @@ def take_survey(log: Log, settings: DisorderSettings, left_out: LeftOut) -> Surv
     stories = stories.join(usable, on="news_id", how="semi").sort("news_id").with_row_index("story")
     count, first, last = usable.select(pl.sum("dated"), pl.min("first"), pl.max("last")).row(0)
     left_out["rows", "of stories without one usable label"] += int(seen["dated"].sum()) - count
-    return Survey(rows, count, first, last, stories, _code_users(log, seen))
+    return Survey(rows, count, first, last, stories, users)
+
+
+def _report_unknown(log: Log, column: str, count: int, rows: int, settings: DisorderSettings) -> None:
+    """A placeholder says that the id is unknown. An empty cell may also be damage, so it needs a decision."""
+    name, unknown = log.names[column], log.unknown[column]
+    if "" in unknown and not settings.drop_missing:
+        example = log.events.whole.with_row_index("<row>", 1).filter(pl.col(column).is_null()).head(1)
+        raise InputError(
+            f"Column {name!r} is empty{' or unknown' * (len(unknown) > 1)} in {count:,} of {rows:,} rows, "
+            f"such as data row {example.collect()['<row>'][0]:,}. Fill them in, or pass --drop-missing to "
+            "leave them out."
+        )
+    if found := sorted(unknown - {""}):
+        log.notes.append(
+            f"In column {name!r}, rows with {' or '.join(map(repr, found[:3]))} have no known id, and were "
+            f"left out. {placeholder_advice(log.options)}"
+        )
+
+
+def _settle_log(log: Log, facts: list[str], settings: DisorderSettings) -> tuple[pl.DataFrame, UserCodes]:
+    """Resolve the log's ids and times from what a survey shows of them. A clean log needs only the one."""
+
+    def survey() -> pl.DataFrame:
+        return pl.concat(log.events.reduce(partial(_survey_part, facts=facts), "Surveying the log"))
+
+    seen = survey()
+    log.unknown["user_id"] |= {""} if seen["anonymous"].any() else set()
+    users = _code_users(log, seen, listed=log.options.placeholders is not None)
+    ids = (
+        pl.Series("user_id", dtype=log.events.whole.collect_schema()["user_id"])
+        if users.ids is None
+        else users.ids
+    )
+    have_users_changed, is_stale = resolve_users(log, ids), resolve_stories(log, seen["news_id"])
+    if log.stories is not None and "timestamp" in log.stories.columns:
+        dates = log.stories.lazy().group_by("news_id").agg(pl.col("timestamp").min())
+        log.events = log.events.pipe(lambda part: part.join(dates, on="news_id", how="left"))
+        log.stories, is_stale = log.stories.drop("timestamp"), True
+    if is_stale or have_users_changed:
+        seen = survey()
+    first, last = seen.select(pl.min("first").to_physical(), pl.max("last").to_physical()).row(0)
+    if first is not None and undate(log, first, last, settings):
+        seen = survey()
+    return seen, _code_users(log, seen) if have_users_changed else users
 
 
 def _survey_part(events: pl.LazyFrame, facts: list[str]) -> pl.DataFrame:
     user, time = pl.col("user_id"), pl.col("timestamp")
+    if (
+        "timestamp" not in events.collect_schema()
+    ):  # the stories' dates are joined once their ids are resolved
+        time = user
     totals = {"rows": pl.len(), "dated": time.count(), "first": time.min(), "last": time.max()}
     if events.collect_schema()["user_id"].is_integer():
         totals |= {"least": user.min(), "most": user.max()}
@@ -103,15 +149,12 @@ def _survey_part(events: pl.LazyFrame, facts: list[str]) -> pl.DataFrame:
     return seen.cast({"rows": pl.Int64, "dated": pl.Int64}).collect()
 
 
-def _code_users(log: Log, seen: pl.DataFrame) -> UserCodes:
-    if "least" in seen.columns:
+def _code_users(log: Log, seen: pl.DataFrame, listed: bool = False) -> UserCodes:
+    if "least" in seen.columns and seen["least"].count() and not listed:
         least, most = seen.select(pl.col("least").min(), pl.col("most").max()).row(0)
-        if 0 <= least <= most < min(least + _NARROW_IDS, 1 << 63):
+        if 0 <= least <= most < min(least + _NARROW_IDS, LONG_ID):  # long ones may be rounded
             return UserCodes(least, most - least + 1, None)
-    parts = log.events.reduce(lambda part: part.select("user_id").unique().collect(), "Listing users")
-    ids = (
-        (parts[0] if len(parts) == 1 else pl.concat(parts).lazy().unique().collect()).to_series().drop_nulls()
-    )
+    ids = distinct(log.events, "user_id")
     return UserCodes(0, len(ids), ids)
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -15,17 +15,20 @@ from distsim.errors import InputError
 from distsim.machine import cores, in_threads
 from distsim.progress import notice
 from distsim.tables import text
-from distsim.tables.header import column_names, find_header, is_footer, is_number, key
+from distsim.tables.formats import refuse_other_formats
+from distsim.tables.header import is_same_header, key, name_keys
+from distsim.tables.layout import text_layout
 from distsim.tables.options import TableOptions
-from distsim.tables.separators import MAX_LINE_BYTES, find_separator, has_padded_number, split_rows
+from distsim.tables.quotes import RowSplitter
+from distsim.tables.separators import COMMENT, MAX_LINE_BYTES, has_padded_number, split_rows
 from distsim.tables.sources import is_url
+from distsim.tables.totals import holds_totals
 
 SURPLUS = "\0surplus"
-"""A column past the last, which fails to parse, or is filled, where a row has too many cells."""
+"""A column past the last. It fails to parse, or is filled, where a row has too many cells or is a header."""
 
-_HEAD_LINES, _HEAD_ROWS = 5000, 200  # the first allows for long comments
-_BLOCK, _STRETCH = 1 << 18, 1 << 23
-COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
+_HEAD_LINES = 5000  # allows for long comments
+_BLOCK, _STRETCH, _TAIL = 1 << 18, 1 << 23, 4096
 
 
 class DelimitedFile:
@@ -40,11 +43,10 @@ class DelimitedFile:
         options: TableOptions | None = None,
     ) -> None:
         self.file = file
-        self._usual_names, self._options = usual_names, options or TableOptions()
-        self.quoting = self._options.quoting is not False
-        self.notes: list[str] = []
+        self._has_comments, self._options = usual_names is not None, options or TableOptions()
         self._source: str | bytes = file if content is None else content
-        self._is_rewritten = False
+        self._is_rewritten = self._is_packed = self._has_footer = self._are_quotes_checked = False
+        self._tail = b""
         self.size = len(content) if content is not None else room + 1 if is_url(file) else 0
         if content is None and not is_url(file):
             self._unpack(room)
@@ -52,24 +54,59 @@ class DelimitedFile:
         if head is None or re.search("\r[^\n]", head):
             self._source = text.read_utf8(file)
             head = self._head() or ""
+        refuse_other_formats(head, file)
         # Polars reads far ahead for a few rows. Without quotes, whole lines are sure to be whole rows.
         self._plain_head = head.encode() if self.size > 4 * text.BLOCK and '"' not in head else None
-        self._find_layout(head)
+        self.layout = layout = text_layout(head, file, usual_names, self._options)
+        self.separator, self.quoting = layout.choices["separator"], layout.choices["quoting"]
+        self._splitter = RowSplitter(layout, self._options)
+        *above, data = [*head.split("\n", layout.first_line - 1), ""][: layout.first_line]
+        self._preamble_bytes = len("\n".join(above).encode())
+        self._has_footer = self._ends_in_footer()
+        uneven = r"\t|  |^ " if self.separator == " " else re.escape(self.separator) + ' +"'
+        has_repeats = layout.header and any(is_same_header(row, layout.header) for row in layout.rows)
+        if self._has_footer or has_repeats or re.search(uneven, data[:_BLOCK], re.MULTILINE):
+            self.rewrite()
 
     def scan(self, types: Mapping[str, type[pl.DataType]], head_only: bool = False) -> pl.LazyFrame:
         """Every column and `SURPLUS`, as text unless `types` says otherwise."""
         return pl.scan_csv(
             (head_only and not self._is_rewritten and self._plain_head) or self._source,
             has_header=False,
-            skip_lines=0 if self._is_rewritten else self.first_line - 1,
+            skip_lines=0 if self._is_rewritten else self.layout.first_line - 1,
             separator="," if self._is_rewritten else self.separator,
             quote_char='"' if self.quoting or self._is_rewritten else None,
-            schema={name: types.get(name, pl.String) for name in self.columns} | {SURPLUS: pl.Boolean},
+            schema={name: types.get(name, pl.String) for name in self.layout.columns} | {SURPLUS: pl.Boolean},
             missing_columns="insert",
             truncate_ragged_lines=True,
             raise_if_empty=False,
             glob=is_url(self.file),
         )
+
+    def surplus(self, texts: list[str]) -> pl.Expr:
+        """`SURPLUS`, filled too where a column that is read as text holds its own name or another's."""
+        header = self.layout.header
+        named = [name for name in texts if name in header]
+        if self._is_rewritten or not named:
+            return pl.col(SURPLUS)
+        names = {spelling for name in header if name for spelling in (name, name.lower(), name.upper())}
+        is_name = (pl.col(name).is_in([*names, f"\ufeff{name}", f" {name}"]) for name in named[-2:])
+        return pl.when(pl.all_horizontal(is_name)).then(True).otherwise(SURPLUS).alias(SURPLUS)
+
+    def check_quotes(self) -> None:
+        """Polars lets a stray quote swallow the rows up to the next one."""
+        if self._is_rewritten or self._are_quotes_checked or self._options.quoting is not None:
+            return
+        self._are_quotes_checked = True
+        if self._is_seekable and not self._any_block(lambda block: b'"' in block):
+            return
+        lines = pl.scan_lines(self._source, glob=is_url(self.file)).slice(self.layout.first_line - 1)
+        counts = {frame.select(pl.len()).collect().item() for frame in (lines, self.scan({}))}
+        if len(counts) > 1 and self._splitter.may_swallow(lines) and not self.rewrite():
+            raise InputError(
+                f"{self.file} has a quote that spans lines which could be rows. "
+                + self._options.either("quoting", "if it is one cell", "if quotes are only characters")
+            )
 
     def rewrite(self) -> bool:
         """Parse with Python's more patient reader, which names the line at fault. False if that was done."""
@@ -77,77 +114,87 @@ class DelimitedFile:
             return False
         if self.size > 64 << 20:
             notice(f"{self.file} is not plain UTF-8 CSV throughout, so it is read the slow way.")
-        content = self._source if isinstance(self._source, bytes) else None
-        whole = text.read_utf8(self.file) if content is None else text.decode(content, self.file).encode()
-        lines: Iterator[str] = islice(
-            io.TextIOWrapper(io.BytesIO(whole.rstrip()), "utf-8"), self.first_line - 1, None
-        )
-        if self._has_footer:
-            lines = iter(list(lines)[:-1])
-        if self._usual_names is not None:
-            lines = ("\n" if COMMENT.match(line) else line for line in lines)
-        clean, width = io.StringIO(), len(self.columns)
-        writer = csv.writer(clean, lineterminator="\n")
-        reader, line = split_rows(lines, self.separator, self.quoting, strict=True), self.first_line
-        try:
-            for row in reader:
-                if len(row) > width and any(map(str.strip, row[width:])):
-                    raise csv.Error(f"it has {len(row)} cells, and the table has {width} columns")
-                if row != self.columns:  # files that were joined end to end repeat their header
-                    writer.writerow(row[:width])
-                line = self.first_line + reader.line_num
-        except csv.Error as error:
-            cause = "a quote opens there and never closes" if "end of data" in str(error) else error
-            raise InputError(
-                f"Line {line:,} of {self.file} cannot be read: {cause}. Put text that holds "
-                f"{self.separator!r} or a quote in double quotes, and double each quote inside it."
-            ) from None
-        self._source, self._is_rewritten = clean.getvalue().encode(), True
+        self._source, self._is_rewritten = self._rewritten(), True
         return True
+
+    def _rewritten(self) -> bytes:
+        layout, content = self.layout, self._source if isinstance(self._source, bytes) else None
+        whole = text.read_utf8(self.file) if content is None else text.decode(content, self.file).encode()
+        whole = whole.rstrip(b" \t\n" + self.separator.encode()) if self._has_footer else whole.rstrip(b"\n")
+        whole = whole[: whole.rfind(b"\n") + 1] if self._has_footer else whole
+        lines: Iterator[str] = islice(
+            io.TextIOWrapper(io.BytesIO(whole), "utf-8"), layout.first_line - 1, None
+        )
+        if self._has_comments:
+            lines = ("\n" if COMMENT.match(line) else line for line in lines)
+        clean, width, repeats = io.StringIO(), len(layout.columns), 0
+        writer, names = csv.writer(clean, lineterminator="\n"), name_keys(layout.header)
+        last = max((position for position, name in enumerate(layout.header) if name), default=0)
+        initials = {name[-1:] for name in names}
+        for line, row in self._splitter.rows(lines):
+            if len(row) > width and any(map(str.strip, row[width:])):
+                raise self._splitter.fault(
+                    line, f"it has {len(row)} cells, and the table has {width} columns"
+                )
+            cell = row[min(last, len(row) - 1)] if row else ""
+            if cell.rstrip()[-1:].lower() in initials and key(cell) in names:
+                if is_same_header(row, layout.header):
+                    repeats += 1
+                    row = []  # an empty line keeps the numbers of those below
+                elif sorted(name_keys(row)) == sorted(names):
+                    raise InputError(
+                        f"Line {line:,} of {self.file} repeats the header in another order. Save each part "
+                        "as a file of its own, and name their folder."
+                    )
+            writer.writerow(row[:width])
+        layout.note_repeats(repeats)
+        if self._splitter.strays:
+            del layout.choices["quoting"]
+            layout.notes.append(f"In {self.file}, quotes that enclose no cell were read as characters.")
+        return clean.getvalue().encode()
 
     @cached_property
     def has_plain_integers(self) -> bool:
         """No cell starts like 007 or +7, so that Polars' integer parser loses nothing."""
-        if not self._is_seekable:
-            return False
         separator = "," if self._is_rewritten else self.separator
+        return self._is_seekable and not self._any_block(lambda block: has_padded_number(block, separator))
 
-        def is_padded(start: int) -> bool:
+    def _any_block(self, test: Callable[[bytes], bool]) -> bool:
+        def search(start: int) -> bool:
             with self._open() as stream:
                 for offset in range(0, _STRETCH, _BLOCK):
                     stream.seek(start + offset)
-                    if has_padded_number(
-                        (b"" if start + offset else b"\n") + stream.read(_BLOCK + 2), separator
-                    ):
+                    if test((b"" if start + offset else b"\n") + stream.read(_BLOCK + 2)):
                         return True
             return False
 
         size = len(self._source) if isinstance(self._source, bytes) else self.size
         first = 0 if self._is_rewritten else max(self._preamble_bytes - 1, 0)
-        return not any(in_threads(is_padded, range(first, size, _STRETCH), cores()))
+        return any(in_threads(search, range(first, size, _STRETCH), cores()))
 
     @property
     def _is_seekable(self) -> bool:
-        return isinstance(self._source, bytes) or not (is_url(self.file) or text.packing(self.file))
+        return isinstance(self._source, bytes) or not (is_url(self.file) or self._is_packed)
 
     def _open(self) -> IO[bytes]:
         return io.BytesIO(self._source) if isinstance(self._source, bytes) else Path(self.file).open("rb", 0)
 
     def _unpack(self, room: int) -> None:
-        packing = text.packing(self.file)
-        if not packing:
+        self._is_packed = text.is_packed(self.file)
+        if not self._is_packed:
             self.size = Path(self.file).stat().st_size
             return
         kept: list[bytes] = []
-        line_bytes = 0
-        polars_unpacks = packing in ("gzip", "zstd")
+        line_bytes, is_kept = 0, True
         for block in text.blocks(self.file):
+            if self.size <= room < self.size + len(block):
+                is_kept = not _polars_unpacks(self.file, kept[0] if kept else block)
             self.size += len(block)
             line_bytes = 0 if b"\n" in block or b"\r" in block else line_bytes + len(block)
             self._check_line(line_bytes)
-            if self.size <= room or not polars_unpacks:
-                kept.append(block)
-        if self.size <= room or not polars_unpacks:
+            self._tail = (self._tail + block[-_TAIL:])[-_TAIL:]
+            kept += [block] * is_kept
+        if is_kept:
             self._source = b"".join(kept)
 
     def _check_line(self, length: int) -> None:
@@ -158,9 +205,10 @@ class DelimitedFile:
             )
 
     def _head(self) -> str | None:
-        """The first whole lines; None if they are not UTF-8."""
+        """The first whole lines; None if Polars cannot read them as they are."""
+        count = _HEAD_LINES + (self._options.skip_lines or 0)
         if is_url(self.file):
-            return "\n".join(pl.scan_lines(self.file).head(_HEAD_LINES).collect().to_series())
+            return "\n".join(pl.scan_lines(self.file).head(count).collect().to_series())
         if isinstance(source := self._source, bytes):
             blocks: Iterable[bytes] = (
                 source[at : at + text.BLOCK] for at in range(0, len(source), text.BLOCK)
@@ -173,79 +221,36 @@ class DelimitedFile:
             self._check_line(len(head) - max(head.rfind(b"\n"), head.rfind(b"\r")))
             if head.count(b"\n") > 2 or head.count(b"\r") > 2:
                 break
-        lines = head.split(b"\n", _HEAD_LINES)
-        is_cut = len(lines) > _HEAD_LINES or (len(head) < self.size and len(lines) > 1)
-        return text.utf8_text(b"\n".join(lines[:-1]) if is_cut else head)
+        lines = head.split(b"\n", count)
+        if len(lines) > count or (len(head) < self.size and len(lines) > 1):
+            head = b"\n".join(lines[:-1])
+        decoded = text.as_text(head)
+        return decoded if decoded is not None and head.endswith(decoded.encode()) else None
 
-    def _find_layout(self, head: str) -> None:
-        lines = head.split("\n")
-        start = next(
-            (i for i, line in enumerate(lines) if line.strip() and not COMMENT.match(line.strip())), None
-        )
-        if start is None:
-            raise InputError(f"{self.file} is empty: it has no rows. Export it again.")
-        if head.lstrip()[:2] in ('{"', "[{", "<?", "<!", "<h") or lines[start].strip() in ("{", "["):
-            raise InputError(f"{self.file} looks like JSON, XML or HTML. Save the table as CSV or Parquet.")
-        del lines[start + _HEAD_ROWS :]
-        if self._usual_names is not None:
-            lines[start:] = ["" if COMMENT.match(line) else line for line in lines[start:]]
-        self.separator, width = find_separator(lines[start:], self._options.separator, self.quoting)
-        reader = split_rows((f"{line}\n" for line in lines[start:]), self.separator, self.quoting)
-        rows, ends = [], [start]
-        for row in reader:
-            rows.append([cell.strip() for cell in row])
-            ends.append(start + reader.line_num)
-        first, self.has_header = find_header(rows, self._usual_names, self._options.header)
-        header = rows[first]
-        if (
-            start
-            and not first
-            and self._options.header is not False
-            and (commented := self._commented_header(lines[start - 1], header))
-        ):
-            header, self.has_header, first = commented, True, -1
-        elif not self.has_header:
-            header, first = [], first - 1
-        self.first_line = ends[first + 1] + 1
-        self.preamble = [line.strip() for line in lines[: self.first_line - 1]]
-        self._preamble_bytes = len("\n".join(lines[: self.first_line - 1]).encode())
-        body = self.rows = rows[first + 1 :]
-        if (
-            header
-            and header[-1]
-            and len(header) == width - 1
-            and sum(bool(r[-1]) for r in body if r) > len(body) / 2
-        ):
-            header = ["", *header]  # R gives its row names no heading
-        width = len(header) or max(width, *(len(row) for row in body))
-        self.columns = column_names(header, width, self.file)
-        self._has_footer = self._ends_in_footer(body)
-        self.notes += ["Its last row holds totals, and was left out."] * self._has_footer
-        data = "\n".join(lines[self.first_line - 1 :])
-        uneven = r"\t|  |^ " if self.separator == " " else re.escape(self.separator) + ' +"'
-        if self._has_footer or re.search(uneven, data, re.MULTILINE):
-            self.rewrite()
-
-    def _commented_header(self, comment: str, first_row: list[str]) -> list[str] | None:
-        """Column names behind a comment mark, as SNAP and NumPy write them."""
-        names = [name.strip() for name in next(split_rows([comment.lstrip("#% \t")], self.separator), [])]
-        if len(names) != len(first_row) or any(map(is_number, names)):
-            return None
-        if self._usual_names is None:
-            return names if any(map(is_number, first_row)) else None
-        return (
-            names
-            if not self.has_header and sum(key(name) in self._usual_names for name in names) > 1
-            else None
-        )
-
-    def _ends_in_footer(self, body: list[list[str]]) -> bool:
-        if not self._is_seekable:
+    def _ends_in_footer(self) -> bool:
+        if self._is_seekable:
+            with self._open() as stream:
+                stream.seek(max(stream.seek(0, io.SEEK_END) - _TAIL, 0))
+                self._tail = stream.read()
+        lines = reversed(self._tail.decode(errors="replace").splitlines())
+        last = next((line for line in lines if line.strip(self.separator + " \t")), "")
+        cells = [cell.strip() for cell in next(split_rows([last], self.separator), [])]
+        if not self.layout.rows or cells == list(self.layout.header):
             return False
-        with self._open() as stream:
-            stream.seek(max(stream.seek(0, io.SEEK_END) - 4096, 0))
-            tail = stream.read().decode(errors="replace").splitlines()
-        last = next((line for line in reversed(tail) if line.strip(self.separator + " \t")), "")
-        return is_footer(
-            [cell.strip() for cell in next(split_rows([last], self.separator), [])], body, self.file
-        )
+        return holds_totals(cells, self.layout, self._all_cells, self._options)
+
+    def _all_cells(self) -> pl.LazyFrame:
+        notes, choices = list(self.layout.notes), dict(self.layout.choices)
+        content = self._rewritten()
+        self.layout.notes, self.layout.choices = notes, choices
+        schema = dict.fromkeys(self.layout.columns, pl.String)
+        return pl.scan_csv(content, has_header=False, schema=schema, missing_columns="insert")
+
+
+def _polars_unpacks(file: str, start: bytes) -> bool:
+    """Whether Polars can stream a packed file by itself. Its first line shows that."""
+    try:
+        first = pl.scan_lines(file, glob=False).head(1).collect().item()
+    except (pl.exceptions.PolarsError, OSError, ValueError):
+        return False
+    return bool(first) and start.removeprefix(b"\xef\xbb\xbf").startswith(first.lstrip("\ufeff").encode())

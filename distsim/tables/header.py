@@ -6,12 +6,14 @@ from collections.abc import Collection, Sequence
 from statistics import median_high
 
 from distsim.errors import InputError
+from distsim.tables.cells import MISSING
+from distsim.tables.options import TableOptions
 
 Row = Sequence[str]
 
 _NUMBER_OR_DATE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-TZeE]*")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _SEARCHED_ROWS = 50
+_COMPARED_COLUMNS = 200
 MAX_COLUMNS = 100_000
 
 
@@ -25,41 +27,103 @@ def is_number(cell: str) -> bool:
 
 
 def find_header(
-    rows: Sequence[Row], usual_names: Collection[str] | None, header: bool | None
+    rows: Sequence[Row], usual_names: Collection[str] | None, options: TableOptions
 ) -> tuple[int, bool]:
-    """Where the table starts, and whether with a header. `header` is the user's word on that."""
-    start, is_named = _find_header(rows, usual_names if header is not False else ())
-    return start, is_named if header is None else header
-
-
-def _find_header(rows: Sequence[Row], usual_names: Collection[str] | None) -> tuple[int, bool]:
     """The first row that is no title, and whether it names the columns.
 
-    `usual_names` is given for tables that may have no header: the keys that would mark one.
+    `usual_names` is given for tables that often have no header: the keys that would mark one.
     """
+    is_placed = options.skip_lines is not None
+    named = _named_row(rows, usual_names) if usual_names and options.header is not False else None
+    if named is not None and not (is_placed and named):
+        return named, True
+    start = 0 if is_placed else _below_titles(rows)
+    first, below = rows[start], rows[start + 1 :]
+    if options.header is not None:
+        has_header = options.header
+    elif usual_names is None:
+        has_header = not is_data(first, below)
+    else:  # pandas numbers the columns that have no name
+        has_header = list(first[:3]) == ["", "0", "1"] or _names_numbers(first, below)
+    above = rows[start - 1] if start else []
+    could_name = usual_names is None and options.header is not False and len(above) == len(first)
+    if could_name and any(above[1:]) and not _has_numbers(above) and is_data(first, below):
+        return start - 1, True  # a header that names few columns
+    while not has_header and start and _size(rows[start - 1]) > 1:  # with no header, a short row is data
+        start -= 1
+    return start, has_header
+
+
+def _below_titles(rows: Sequence[Row]) -> int:
     sizes = [_size(row) for row in rows]
     typical = median_high([size for size in sizes if size] or [0])
     searched = range(min(len(rows), _SEARCHED_ROWS))
-    if usual_names and (named := _named_row(rows, usual_names)) is not None:
-        return named, True
     start = next((i for i in searched if sizes[i] >= typical or sizes[i] > max(2, typical / 2)), 0)
     for index in searched[start + 1 :]:
         if rows[index] == rows[start] or (sizes[index] > 2 and _has_numbers(rows[index])):
             break
         # Names above numbers outrank what went before, if that was shorter or stood apart.
         is_names = sizes[index] >= typical and _names_numbers(rows[index], rows[index + 1 :])
-        if is_names and (sizes[index] > sizes[start] or (sizes[start] <= 2 and not sizes[index - 1])):
-            start = index
-            break
+        is_outranked = sizes[index] > sizes[start] or (sizes[start] <= 2 and not sizes[index - 1])
+        if is_names and is_outranked and not is_data(rows[index], rows[index + 1 :]):
+            return index
         if sizes[index] >= typical and all(map(is_number, filter(None, rows[index]))):
             break
-    if usual_names is None:
-        return start, True
-    if list(rows[start][:3]) == ["", "0", "1"] or _names_numbers(rows[start], rows[start + 1 :]):
-        return start, True  # pandas numbers the columns that have no name
-    while start and sizes[start - 1] > 1:  # with no header below it, a short row is data
-        start -= 1
-    return start, False
+    return start
+
+
+def is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row looks like those below it, rather than like their names."""
+    if not _has_numbers(row):
+        below = [other for other in below if not is_same_header(other, row)]
+    numbers, over_numbers, alike, unlike = [], 0, 0, 0
+    for position, cell in enumerate(row[:_COMPARED_COLUMNS]):
+        column = [other[position] for other in below if len(other) > position]
+        column = [one for one in column if one not in MISSING]
+        if cell in MISSING or not column:
+            continue
+        if 2 * sum(map(is_value, column)) <= len(column):
+            is_alike = cell in column or (_shape(cell) != cell and _shape(cell) in map(_shape, column))
+            alike += is_alike
+            unlike += not is_alike and 2 * len(set(column)) <= len(column)
+        elif is_value(cell):
+            numbers.append((cell, cell in column))
+        else:
+            over_numbers += 1
+    if over_numbers:
+        return alike > over_numbers and bool(numbers)
+    if numbers and not (
+        _are_numbered([cell for cell, _ in numbers]) and (unlike or not all(seen for _, seen in numbers))
+    ):
+        return True
+    return alike >= max(unlike, 1)
+
+
+def is_value(cell: str) -> bool:
+    """A number, a date, or an amount such as $5 or 1.2K."""
+    return is_number(cell.strip("$€£%KMk ()")) or cell.lower() in ("nan", "inf", "-inf")
+
+
+def is_same_header(row: Row, header: Row) -> bool:
+    """Whether a row repeats the header, as in files that were joined end to end."""
+    return name_keys(row) == name_keys(header)
+
+
+def name_keys(row: Row) -> list[str]:
+    return [key(cell.lstrip("\ufeff").strip('"')) for cell in row if cell.strip()]
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "\0", cell)
+
+
+def _are_numbered(names: list[str]) -> bool:
+    """Names such as 0, 1, 2, or years in order."""
+    if not all(name.isdecimal() and len(name) < 5 for name in names):
+        return False
+    numbers = list(map(int, names))
+    are_years = all(1900 <= number <= 2100 for number in numbers) and numbers == sorted(set(numbers))
+    return len(names) > 1 and (are_years or numbers == list(range(len(names))))
 
 
 def _named_row(rows: Sequence[Row], usual_names: Collection[str]) -> int | None:
@@ -92,24 +156,11 @@ def unnamed(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def is_footer(last: Row, body: Sequence[Row], table: str) -> bool:
-    """Whether the last row holds totals, or closes the code fence that the table was copied with."""
-    position, first = next(((index, cell) for index, cell in enumerate(last) if cell), (0, ""))
-    if not _TOTAL.fullmatch(first):
-        return first == "```"
-    above = [row[position] for row in body if len(row) > position and row[position]]
-    if sum(bool(_TOTAL.fullmatch(cell)) for cell in above) > 1:
-        return False
-    if not all(last) or 2 * sum(map(is_number, above)) >= len(above):
-        return True
-    raise InputError(
-        f"The last row of {table} starts with {first!r}. Delete it if it holds totals; if not, move it up."
-    )
-
-
 def _size(row: Row) -> int:
     filled = sum(map(bool, row))
-    return filled + (filled > 1 and not row[0])  # pandas leaves its index column unnamed
+    return filled + (
+        filled > 0 and not row[0] and (filled > 1 or len(row) == 2)
+    )  # pandas leaves its index unnamed
 
 
 def _has_numbers(row: Row) -> bool:

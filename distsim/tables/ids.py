@@ -3,7 +3,7 @@
 `resolve_ids` is meant for the distinct ids, so that its cost does not grow with the rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -24,6 +24,7 @@ _ID = pl.col("id")
 _NUMBER_LIKE = r"^-?\d[\d.,' ]*([eE]\+\d+)?$"
 _GROUPED = r"^-?[1-9]\d{{0,2}}([{marks}' ]\d{{3}})+$"
 _EXACT_POWERS = 10**10  # R writes 100000 as 1e+05; spreadsheets round from twelve digits up
+LONG_ID = 10**16
 _SAME_LETTER = (26 * 4 + 10) / 62**2  # the chance that two base62 characters differ at most in case
 
 
@@ -40,10 +41,28 @@ def resolve_ids(ids: pl.Series, options: TableOptions, source: str) -> pl.Series
         listed = PLACEHOLDERS if options.placeholders is None else options.placeholders
         text = _settle_case(_without(text, listed), options, source)
         ids = _respell_numbers(text, options, source)
+    _refuse_lost_digits(ids, source)
     if options.placeholders is not None:
         return _without(ids, options.placeholders).alias(name)
     is_marker = ids.dtype.is_signed_integer() and ids.min() == -1
     return (_without(ids, ["-1"]) if is_marker else ids).alias(name)
+
+
+def respelling(ids: pl.Series, resolved: pl.Series) -> Callable[[pl.Expr], pl.Expr] | None:
+    """What turns a column of the distinct `ids` into their `resolved` forms. None if they are the same."""
+    if ids.dtype == resolved.dtype and ids.equals(resolved):
+        return None
+    changed = ids.cast(pl.String).ne_missing(resolved.cast(pl.String))
+    wide = resolved.dtype if ids.dtype == resolved.dtype else pl.String
+    old, new = ids.filter(changed).cast(wide), resolved.filter(changed).cast(wide)
+    kind = resolved.dtype
+    return lambda column: (column.cast(wide).replace(old, new) if len(old) else column).cast(kind)
+
+
+def resolved_column(column: pl.Expr, ids: pl.Series, options: TableOptions, source: str) -> pl.Expr:
+    """A column's ids, given the distinct ones, where no other column's are to be compared with them."""
+    respell = respelling(ids, resolve_ids(ids, options, source))
+    return respell(column) if respell else column
 
 
 def placeholder_advice(options: TableOptions) -> str:
@@ -95,6 +114,17 @@ def _without(ids: pl.Series, placeholders: Sequence[str]) -> pl.Series:
     return ids.set(is_unknown.fill_null(False), None) if is_unknown.any() else ids
 
 
+def _refuse_lost_digits(ids: pl.Series, source: str) -> None:
+    """A spreadsheet keeps 15 digits, or the 6 that it showed, and JavaScript 17. The rest become zeros."""
+    if not ids.dtype.is_integer() or (ids.max() or 0) < LONG_ID:  # type: ignore[operator]
+        return
+    long = ids.filter(ids >= LONG_ID)
+    if (long % 100 == 0).all() and long.n_unique() > 2:
+        kept = long.cast(pl.String).str.strip_chars_end("0").str.len_bytes().max()
+        if kept in (6, 14, 15, 16, 17):
+            raise InputError(f"In {source}, every long id ends in zeros. {long[0]} {ROUNDED}")
+
+
 def _settle_case(ids: pl.Series, options: TableOptions, source: str) -> pl.Series:
     if options.fold_ids is False or (folded := _apply(ids, folded_id(_ID))).equals(ids):
         return ids
@@ -118,6 +148,8 @@ def _respell_numbers(ids: pl.Series, options: TableOptions, source: str) -> pl.S
     """12.0, 1,000 and 1e+05 as plain integers, unless ids such as 1.5 show that the marks matter."""
     numbers = ids.filter(ids.str.contains(_NUMBER_LIKE))
     if len(marked := numbers.filter(numbers.str.contains(r"[.,' +]")).unique().sort()):
+        if len(floats := marked.filter(marked.str.contains(r"^\d{17,}[.,]0$"))):
+            raise InputError(f"In {source}, {floats[0]!r} {ROUNDED}")
         is_power = marked.str.contains("+", literal=True)
         powers, marked = marked.filter(is_power), marked.filter(~is_power)
         ids = ids.replace(powers, _whole_powers(powers, source))

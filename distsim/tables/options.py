@@ -1,12 +1,16 @@
 """The choices that the reader of tables makes, for a user to make instead."""
 
 import json
-from typing import Any, ClassVar, Literal
+import re
+from typing import Annotated, Any, ClassVar, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from distsim.settings import Settings
 
+TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "days": 86_400 * 10**9, "excel": 86_400 * 10**9}
+"""In nanoseconds. All count from 1970, except a spreadsheet's days."""
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -19,6 +23,10 @@ class TableOptions(Settings):
     header: bool | None = None
     separator: str | None = None
     quoting: bool | None = None
+    skip_lines: Annotated[int, Field(ge=0)] | None = None
+    """The lines or spreadsheet rows above the header, or above the first row if there is none."""
+    totals: bool | None = None
+    """Whether the last row holds totals."""
     sheet: int | str | None = None
     """A name, or a position from 1."""
     decimal: Literal[".", ","] | None = None
@@ -53,7 +61,35 @@ class TableOptions(Settings):
         text = ",".join(value) if isinstance(value, list | tuple) else str(value)
         return f"--{flag} {text if text.isalnum() else repr(text)}"
 
-    def either(self, name: str, if_true: str, if_false: str) -> str:
-        """The sentence that asks for a true-or-false setting."""
-        verb = "Set" if self.SECTION else "Pass"
-        return f"{verb} {self.setting(name, True)} {if_true}, or {self.setting(name, False)} {if_false}."
+    def either(self, name: str, if_true: str, if_false: str, values: tuple[Any, Any] = (True, False)) -> str:
+        """The sentence that asks for one of two values of a setting."""
+        verb, (one, other) = "Set" if self.SECTION else "Pass", (self.setting(name, each) for each in values)
+        return f"{verb} {one} {if_true}, or {other} {if_false}."
+
+
+class TimeOptions(Settings):
+    day_first: bool | None = None
+    time_format: str | None = None
+    """One of `TIME_UNITS`, or a pattern such as %d/%m/%Y."""
+    time_zone: str | None = None
+    """The zone of times that name none."""
+
+    @field_validator("time_format")
+    @classmethod
+    def _unit_or_pattern(cls, given: str | None) -> str | None:
+        if given is not None and "%" not in given and given not in TIME_UNITS:
+            raise ValueError(
+                f"--time-format {given} is neither a pattern, such as '%d/%m/%Y %H:%M', nor one of "
+                f"{', '.join(TIME_UNITS)}."
+            )
+        return given
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, given: str | None) -> str | None:
+        try:
+            if given is not None and not re.fullmatch(r"[-+][01]\d:[0-5]\d", given):
+                ZoneInfo(given)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"There is no time zone {given!r}. Write it as Europe/Rome or +01:00.") from None
+        return given

@@ -10,12 +10,15 @@ from typing import Any
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.tables.delimited import SURPLUS, DelimitedFile
-from distsim.tables.header import unnamed
+from distsim.tables.cells import tidied
+from distsim.tables.delimited import DelimitedFile
+from distsim.tables.formats import flattened, read_declared
+from distsim.tables.header import match, unnamed
+from distsim.tables.layout import Layout
 from distsim.tables.options import TableOptions
 from distsim.tables.sources import as_polars, is_url
 from distsim.tables.text import first_bytes
-from distsim.tables.workbook import Sheet, is_workbook
+from distsim.tables.workbook import is_workbook, read_sheet
 
 Types = Mapping[str, type[pl.DataType]]
 
@@ -25,15 +28,30 @@ class Part:
     name: str
     columns: list[str]
     content: pl.LazyFrame | DelimitedFile
-    first_line: int | None = None
-    """The line or spreadsheet row of the first data. None for typed sources, whose cells need no cleaning."""
+    layout: Layout | None = None
+    """None for typed sources, whose cells need no cleaning."""
     has_header: bool = True
-    preamble: list[str] = field(default_factory=list)
-    rows: Sequence[Sequence[str]] = ()
-    """The first rows as text, for untyped sources."""
     index: Collection[str] = ()
     """The columns that were a pandas index."""
-    sheet: str | None = None
+    joined: dict[str, list[str]] = field(default_factory=dict)
+    """Further columns, each made of a date's and a clock's."""
+
+    def __post_init__(self) -> None:
+        if self.layout:
+            self.has_header = bool(self.layout.header)
+
+    @property
+    def first_line(self) -> int | None:
+        return self.layout.first_line if self.layout else None
+
+    @property
+    def preamble(self) -> list[str]:
+        return self.layout.preamble if self.layout else []
+
+    @property
+    def rows(self) -> Sequence[Sequence[str]]:
+        """The first rows as text, for untyped sources."""
+        return self.layout.rows if self.layout else ()
 
     def data_columns(self) -> list[str]:
         """Without an index, the row numbers that pandas and R save, and a spreadsheet's empty margins."""
@@ -51,35 +69,56 @@ class Part:
     def text(self) -> DelimitedFile | None:
         return self.content if isinstance(self.content, DelimitedFile) else None
 
-    def scan(self, own_names: Mapping[str, str], types: Types, head_only: bool = False) -> pl.LazyFrame:
+    def scan(self, names: Collection[str], types: Types, head_only: bool = False) -> pl.LazyFrame:
         """The table's columns, which this part may spell in its own way, and for text `SURPLUS`."""
-        wanted = [pl.col(own).alias(name) for name, own in own_names.items()]
+        own = {name: self._own_name(name) for name in names if name not in self.joined}
+        wanted = [
+            pl.col(own[name]).alias(name) if name in own else self._date_and_clock(name) for name in names
+        ]
         if isinstance(self.content, DelimitedFile):
-            frame = self.content.scan({own_names[name]: kind for name, kind in types.items()}, head_only)
-            return frame.select(*wanted, SURPLUS)
+            frame = self.content.scan({own[name]: kind for name, kind in types.items()}, head_only)
+            return frame.select(
+                *wanted, self.content.surplus([own[name] for name in own if name not in types])
+            )
         return self.content.select(wanted)
 
     def place(self, row: int) -> str:
-        if self.first_line is None:
+        if self.layout is None:
             return f"row {row + 1:,} of {self.name}"
-        return f"{'line' if self.text else 'row'} {row + self.first_line:,} of {self.name}"
+        return f"{'line' if self.text else 'row'} {row + self.layout.first_line:,} of {self.name}"
+
+    def _own_name(self, name: str) -> str:
+        if (own := match(name, self.columns, self.name)) is None:
+            raise InputError(
+                f"{self.name} has no column {name!r}. Every file of a table needs the same columns."
+            )
+        return own
+
+    def _date_and_clock(self, name: str) -> pl.Expr:
+        date, clock = (pl.col(self._own_name(one)).cast(pl.String) for one in self.joined[name])
+        # A spreadsheet keeps a date with a time of midnight, and a clock on a day of 1899.
+        date, clock = date.str.replace(r" 00:00:00(\.0+)?$", ""), clock.str.replace(r"^1899-12-3\d ", "")
+        return pl.coalesce(date + " " + tidied(clock), date).alias(name)
 
 
 def open_file(
     file: str, usual_names: Collection[str] | None, room: int, hive: bool, options: TableOptions | None = None
 ) -> Part:
     with readable(file):
-        if (frame := _scan_typed(file, hive)) is not None:
-            return Part(file, frame.collect_schema().names(), frame)
-        if not is_url(file) and is_workbook(file):
-            sheet = Sheet(file, usual_names, options or TableOptions())
-            layout = (sheet.first_line, sheet.has_header, sheet.preamble, sheet.rows)
-            return Part(file, sheet.frame.columns, sheet.frame.lazy(), *layout, sheet=sheet.name)
-        return text_part(DelimitedFile(file, usual_names, room, options=options))
+        frame = _scan_typed(file, hive)
+        if frame is None and not is_url(file):
+            if is_workbook(file):
+                sheet, layout = read_sheet(file, usual_names, options or TableOptions())
+                return Part(file, sheet.columns, sheet.lazy(), layout)
+            frame = read_declared(file)
+        if frame is None:
+            return text_part(DelimitedFile(file, usual_names, room, options=options))
+        frame = flattened(frame, file)
+        return Part(file, frame.collect_schema().names(), frame)
 
 
 def text_part(text: DelimitedFile) -> Part:
-    return Part(text.file, text.columns, text, text.first_line, text.has_header, text.preamble, text.rows)
+    return Part(text.file, text.layout.columns, text, text.layout)
 
 
 @contextmanager
@@ -115,6 +154,7 @@ def open_frame(source: Any) -> Part:
                 f"{source!r:.40} is not a table. Give a path, or a Polars, pandas or Arrow table."
             )
         index = set(source.index.names) - set(source.columns) if hasattr(source, "iloc") else set()
+        frame = flattened(frame, "The table")
         columns = frame.collect_schema().names()
         return Part("the table", columns, frame, has_header=columns[:2] != ["0", "1"], index=index)
     except pl.exceptions.PolarsError as error:

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -10,6 +11,9 @@ import numpy as np
 
 MAX_LINE_BYTES = 16 << 20
 _SEPARATORS = "\t;|, "
+
+
+COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
 
 
 def has_padded_number(block: bytes, separator: str) -> bool:

@@ -1,11 +1,9 @@
 """From a user's file, packed or not and in any usual encoding, to UTF-8."""
 
-import codecs
 import os
-import zlib
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,13 +15,7 @@ MAX_RATIO = 200
 """How many times its size a file may unpack to, beyond the first `FREE_BYTES`."""
 FREE_BYTES = 128 << 20
 
-_PACKINGS = {
-    b"\x1f\x8b": "gzip",
-    b"BZh9": "bz2",
-    b"\xfd7zXZ": "lzma",
-    b"PK\x03\x04": "zip",
-    b"\x28\xb5\x2f\xfd": "zstd",
-}
+_TAR_RECORD = 512
 
 
 def existing_file(path: str | os.PathLike[str]) -> Path:
@@ -49,25 +41,19 @@ def first_bytes(file: str | Path, count: int) -> bytes:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from None
 
 
-def packing(file: str) -> str | None:
-    start = first_bytes(file, 8)
-    return next((name for magic, name in _PACKINGS.items() if start.startswith(magic)), None)
+def is_packed(file: str) -> bool:
+    with _unpacked(file) as (packed, stream):
+        return stream is not packed
 
 
 def blocks(file: str) -> Iterator[bytes]:
     """A file's content, unpacked, a megabyte at a time."""
-    from lzma import LZMAError
-    from zipfile import BadZipFile
-
     total = 0
-    try:
-        with Path(file).open("rb") as packed, _unpacked(packed, file) as stream:
-            while block := stream.read(BLOCK):
-                total += len(block)
-                check_ratio(file, packed.tell(), total)
-                yield block
-    except (EOFError, OSError, zlib.error, LZMAError, BadZipFile, RuntimeError) as error:
-        raise InputError(f"{file} is truncated or damaged: {error}. Download or export it again.") from None
+    with _unpacked(file) as (packed, stream):
+        while block := stream.read(BLOCK):
+            total += len(block)
+            check_ratio(file, packed.tell(), total)
+            yield block
 
 
 def check_ratio(file: str, packed: int, unpacked: int) -> None:
@@ -85,44 +71,71 @@ def read_utf8(file: str) -> bytes:
         parts.append(block)
         if count % 256 == 0:
             require_memory(3 * count * BLOCK, f"Converting {file}", "Save it as plain UTF-8 CSV or Parquet.")
-    data = b"".join(parts)
-    return data if data.isascii() and b"\r" not in data and 0 not in data[:4] else decode(data, file).encode()
+    return decode(b"".join(parts), file).encode()
 
 
 def decode(data: bytes, name: str) -> str:
     """Text with \\n line ends."""
-    if not (text := utf8_text(data, whole=True)) and data.removeprefix(codecs.BOM_UTF8):
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1).best()
-        if match is None:
-            raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-        text = str(match)
-    return (text or "").replace("\r\n", "\n").replace("\r", "\n")
+    if (text := as_text(data)) is None:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def utf8_text(data: bytes, whole: bool = False) -> str | None:
-    """The text of UTF-8 bytes, which unless `whole` may stop inside a character. None for other bytes."""
-    try:
-        return None if 0 in data[:4] else codecs.getincrementaldecoder("utf-8-sig")().decode(data, whole)
-    except UnicodeDecodeError:
-        return None
+def as_text(data: bytes) -> str | None:
+    """The text in the first encoding that every byte fits. Scoring how it reads would mislabel some UTF-8."""
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_16_le"] if data[1:2] == b"\0" else ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=1e9, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
+    return None if match is None else str(match)
 
 
 @contextmanager
-def _unpacked(packed: IO[bytes], file: str) -> Iterator[Any]:
-    kind = packing(file)
-    if kind == "zip":
-        from zipfile import ZipFile
+def _unpacked(file: str) -> Iterator[tuple[IO[bytes], Any]]:
+    """The file, and the stream of its content."""
+    start = first_bytes(file, _TAR_RECORD)
+    # Opened by number, so that the library goes by the content and not by the name.
+    with os.fdopen(os.open(file, os.O_RDONLY), "rb") as packed:
+        if start.isascii() and 0 not in start:  # spares plain files the imports
+            yield packed, packed
+            return
+        from xopen import xopen
 
-        archive = ZipFile(packed)
-        names = [name for name in archive.namelist() if not name.endswith("/") and is_data(name)]
-        if len(names) != 1:
-            raise InputError(f"{file} holds {len(names)} files. Unpack it, and name the one to read.")
-        yield archive.open(names[0])
-    elif kind == "zstd":
-        from pyarrow import CompressedInputStream
+        try:
+            stream = xopen(packed, "rb", threads=0)
+            yield packed, _only_member(stream, packed, file)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # each decompressor has errors of its own
+            raise InputError(
+                f"{file} is truncated or damaged: {error}. Download or export it again."
+            ) from None
 
-        yield CompressedInputStream(packed, "zstd")
-    else:
-        yield import_module(kind).open(packed) if kind else packed
+
+def _only_member(stream: Any, packed: IO[bytes], file: str) -> Any:
+    """The one table of a zip or tar archive. Any other stream is its own content."""
+    import tarfile
+
+    start = stream.read(_TAR_RECORD)
+    stream.seek(0)
+    if stream is packed and start.startswith(b"PK") and 0 in start:
+        archive = zipfile.ZipFile(packed)
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        return archive.open(_only_table(names, file))
+    try:
+        tarfile.TarInfo.frombuf(start, "utf-8", "replace")
+    except tarfile.HeaderError:
+        return stream
+    tar, names = tarfile.TarFile(fileobj=stream), []
+    for member in tar:
+        check_ratio(file, Path(file).stat().st_size, member.offset_data + member.size)
+        names += [member.name] * member.isfile()
+    return tar.extractfile(_only_table(names, file))
+
+
+def _only_table(names: list[str], file: str) -> str:
+    if len(tables := [name for name in names if is_data(name.removeprefix("./"))]) != 1:
+        raise InputError(f"{file} holds {len(tables)} files. Unpack it, and name the one to read.")
+    return tables[0]

@@ -16,7 +16,7 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     if file.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, the limit for settings. Is it a data file?")
     too_deep = InputError(f"{path} nests more than {MAX_DEPTH} levels deep, the limit for settings.")
-    lines = decode(file.read_bytes(), str(path)).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = decode(file.read_bytes(), str(path)).split("\n")
     # The parser takes quadratic time over one long dotted key.
     if any(line.partition("=")[0].partition("#")[0].count(".") > 1000 and "," not in line for line in lines):
         raise too_deep

@@ -6,14 +6,16 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from distsim.errors import InputError, suggest
-from distsim.progress import notice
-from distsim.tables.header import column_names, find_header, is_footer, match
+from distsim.tables.header import column_names, find_header, is_same_header, key, match
+from distsim.tables.layout import Layout
 from distsim.tables.options import TableOptions
 from distsim.tables.text import BLOCK, check_ratio, first_bytes
+from distsim.tables.totals import holds_totals
 
 MAX_CELLS = 100_000_000
 
@@ -25,47 +27,76 @@ def is_workbook(file: str) -> bool:
     return start.startswith(b"\xd0\xcf\x11\xe0") or (is_zip and (is_named or b"[Content_Types].xml" in start))
 
 
-class Sheet:
-    """A workbook's first visible sheet that has two columns or more."""
+def read_sheet(
+    file: str, usual_names: Collection[str] | None, options: TableOptions
+) -> tuple[pl.DataFrame, Layout]:
+    """The sheet that `options` names, or else the one that holds the table."""
+    import fastexcel
 
-    def __init__(self, file: str, usual_names: Collection[str] | None, options: TableOptions) -> None:
-        import fastexcel
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
+    try:
+        _check_size(file)
+        book = fastexcel.read_excel(Path(file).read_bytes())
+        cells, layout = _choose_sheet(book, file, usual_names, options)
+        # Read again with types, since numbers that pass through text lose digits.
+        body = book.load_sheet(
+            layout.choices["sheet"], header_row=None, skip_rows=layout.first_line - 1, schema_sample_rows=None
+        )
+        frame, cells = body.to_polars(), cells[layout.first_line - 1 :]
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"{file} is truncated, damaged or locked by a password: {cause}. Save it again."
+        ) from None
+    frame.columns = layout.columns
+    if frame.height and holds_totals(cells.row(-1), layout, cells.lazy, options):
+        frame, cells = frame.head(-1), cells.head(-1)
+    if named := [position for position, name in enumerate(layout.header) if name]:
+        alike = cells.with_row_index("\0row").filter(pl.nth(named[-1] + 1) == layout.header[named[-1]])
+        repeats = [row for row, *texts in alike.rows() if is_same_header(texts, layout.header)]
+        frame = frame.filter(~pl.int_range(pl.len()).is_in(repeats))
+        layout.note_repeats(len(repeats))
+    return frame, layout
 
-        logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
-        try:
-            _check_size(file)
-            book = fastexcel.read_excel(Path(file).read_bytes())
-            sheets = (
-                book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-                for name in _candidates(book.sheet_names, options, file)
-            )
-            sheet = next(
-                (one for one in sheets if (one.visible == "visible" or options.sheet) and one.width > 1), None
-            )
-            if sheet is None:
-                raise InputError(f"{file} is empty: no sheet has two columns of data.")
+
+def _choose_sheet(
+    book: Any, file: str, usual_names: Collection[str] | None, options: TableOptions
+) -> tuple[pl.DataFrame, Layout]:
+    found = []
+    for name in _candidates(book.sheet_names, options, file):
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if options.sheet is not None or (sheet.visible == "visible" and sheet.width > 1):
             cells = sheet.to_polars().select(pl.all().fill_null("").str.strip_chars())
-            self.rows = cells.head(200).rows()
-            first, self.has_header = find_header(self.rows, usual_names, options.header)
-            self.name = sheet.name
-            self.first_line = first + self.has_header + 1
-            # Read again with types, since numbers that pass through text lose digits.
-            body = book.load_sheet(
-                sheet.name, header_row=None, skip_rows=self.first_line - 1, schema_sample_rows=None
-            )
-            self.frame = body.to_polars()
-        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
-            cause = str(error).splitlines()[0]
+            skipped = options.skip_lines or 0
+            if rows := cells[skipped:].head(200).rows():
+                first, has_header = find_header(rows, usual_names, options)
+                found.append((name, cells, skipped + first, rows[first] if has_header else ()))
+    if not found:
+        raise InputError(f"{file} is empty: no sheet has two columns of data.")
+    if usual_names:
+        found = [one for one in found if sum(key(name) in usual_names for name in one[3]) > 1] or found
+    name, cells, start, header = found[0]
+    # A sheet of notes or sums is no rival; one with the same columns could as well be the table.
+    keys = {key(cell) for cell in header if cell}
+    for other, _, _, names in found[1:]:
+        if usual_names or 2 * len(keys & set(map(key, names))) > len(keys) or not keys:
             raise InputError(
-                f"{file} is truncated, damaged or locked by a password: {cause}. Save it again."
-            ) from None
-        if len(book.sheet_names) > 1 and options.sheet is None:
-            notice(f"Reading the sheet {sheet.name!r} of {file}, and none of the others.")
-        self.preamble = [" ".join(row).strip() for row in self.rows[: self.first_line - 1]]
-        self.frame.columns = column_names(self.rows[first] if self.has_header else [], sheet.width, file)
-        self.rows = self.rows[self.first_line - 1 :]
-        if self.frame.height and is_footer(cells.row(-1), self.rows, file):
-            self.frame = self.frame.head(-1)
+                f"{file} has tables on the sheets {name!r} and {other!r}. "
+                + options.either("sheet", "for the first", "for the second", (name, other))
+            )
+    above = start + bool(header)
+    layout = Layout(
+        file,
+        column_names(header, cells.width, file),
+        header,
+        above + 1,
+        [" ".join(row).strip() for row in cells.head(above).rows()],
+        cells[above:].head(200).rows(),
+        {"sheet": name},
+    )
+    if len(book.sheet_names) > 1 and options.sheet is None:
+        layout.notes.append(f"Only the sheet {name!r} of {file} was read.")
+    return cells, layout
 
 
 def _candidates(names: list[str], options: TableOptions, file: str) -> list[str]:

@@ -58,4 +58,4 @@ def assert_identical(one, other):
             assert_frame_equal(
                 table.lazy().collect(), getattr(other, name).lazy().collect(), check_exact=True
             )
-    assert one.summary == other.summary
+    assert one.summary | {"reading": None} == other.summary | {"reading": None}

@@ -132,3 +132,36 @@ def test_ray_tasks_give_identical_results(options, tmp_path, embedded_ray, monke
     assert_identical(
         distsim.approximate(tmp_path, address="local", **options), distsim.approximate(table, **options)
     )
+
+
+PRICES = pl.DataFrame(
+    {"rooms": [1 + i // 10 for i in range(30)], "price": [100 + 7.5 * i for i in range(30)]}
+)
+
+
+@pytest.mark.parametrize("price", [pl.col("price"), pl.col("price").cast(int), pl.col("price") / 1000])
+def test_a_continuous_decision_is_pointed_out(price):
+    assert "looks continuous" in str(distsim.approximate(PRICES.with_columns(price), decision="price"))
+    assert "continuous" not in str(distsim.approximate(PRICES, decision="rooms"))
+
+
+@pytest.mark.parametrize("model", ["rs", "frs"])
+@pytest.mark.parametrize("price", [pl.col("price"), pl.format("${}", "price").alias("price")])
+def test_cuts_bin_the_decision(model, price):
+    table = PRICES.with_columns(price)
+    result = distsim.approximate(table, decision="price", cuts={"price": [250, 175]}, model=model)
+    sizes = dict(result.complexity.select("class", "size").rows())
+    assert sizes == {"[-inf, 175)": 10, "[175, 250)": 10, "[250, inf)": 10}
+    assert result.summary["dependency"] == {"rs": 1, "frs": 0.5}[model]
+
+
+def test_the_settings_and_the_readers_choices_repeat_a_job(tmp_path):
+    (path := tmp_path / "t.csv").write_text("Users\n\nc;1;1,5K;a\nc;2;0,9K;b\nNA;1;3K;a\n")
+    options = {"decision": "column_4", "id": "column_1+column_2", "memberships": True}
+    result = distsim.approximate(path, **options)
+    assert result.memberships.collect()[::2, 1].to_list() == ["c/1", "c/2", None]
+    assert result.cuts["cut"][0] == 1250
+    assert "'column_3' as numbers" in result.summary["notes"][0]
+    chosen = {"header": False, "separator": ";", "quoting": True, "skip_lines": 2, "decimal": ","}
+    assert result.summary["reading"] == chosen
+    assert_identical(distsim.approximate(path, **result.settings | chosen), result)

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from distsim import InputError
-from distsim.tables import table as tables
 from distsim.tables import text
 from distsim.tables.table import Table, comparable_ids, scan_table
 
@@ -58,20 +57,6 @@ FORMS = {
     "thousands": CLEAN.replace("1200", '"1,200"').replace("-1.5", "−1.5").encode(),
     "ids as floats": CLEAN.replace("\n1,", "\n1.0,").replace("\n30,", "\n3e+01,").encode(),
 }
-
-
-@pytest.fixture(params=["kept", "lazy"])
-def saved(request, tmp_path, monkeypatch):
-    """Writes a file, to be read both as small files are and as large ones are."""
-    if request.param == "lazy":
-        monkeypatch.setattr(tables, "IN_MEMORY_BYTES", 0)
-
-    def save(content, name="table.csv"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
 
 
 def last_cell(saved, usual, last, kind):
@@ -143,7 +128,7 @@ def test_an_accent_far_down_a_windows_file(saved):
         pytest.param(b"1 " * 200_000, "columns, which is the limit", id="wide"),
         (b"PAR1" + bytes(50), "truncated"),
         (pickle.dumps([1]), "pickle"),
-        (b'{"a": 1}\n', "JSON"),
+        (b'{\n"a": 1}\n', "JSON Lines"),
         (b"a;b\n1.200;3\n15;4\n", "mark between thousands"),
     ],
 )

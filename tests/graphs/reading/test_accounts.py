@@ -72,7 +72,7 @@ def test_a_row_with_no_target_posts_to_nobody(read):
     for gap in ("", "NA"):
         graph = read(f"source,target,weight\n1,2,5\n7,{gap},\n{gap},8,\n2,1,3\n", directed=True)
         assert (ids_of(graph), links_of(graph)) == ([1, 2, 7, 8], {(1, 2): 5, (2, 1): 3})
-        assert "Left out 2 links with a missing id." in graph.notes
+        assert "Left out 2 links with a missing id or 'NA'." in graph.notes
     assert ids_of(read_graph([(1, 2), (7, None)], directed=True)) == [1, 2, 7]
 
 
