@@ -43,21 +43,15 @@ def assign_groups(
                     f"{key}.nodes lists {max(taken)[0]}, who already has a role. Give each agent one."
                 )
             codes[rows] = code
+    rankings = {"random": _UNRANKED}
+    agents, tickets = np.require(graph.agents, None, "W"), np.empty(len(codes), np.uint64)
     for code, (key, group) in sorted(groups, key=lambda entry: entry[1][0] == "debunkers"):
         if group.fraction and (count := group.head_count(graph.nodes)):
-            ranks = _UNRANKED
-            if group.placement != "random":
+            if group.placement not in rankings:
                 scores = yield from _RANKINGS[group.placement](graph, layout, place)
-                ranks = ~scores.astype(np.float32).view(np.uint32)
-            tickets = np.empty(len(codes), np.uint64)
-            _draw_tickets(
-                stream_key(seed, Stream.ROLES),
-                crc32(key.encode()),
-                np.require(graph.agents, None, "W"),
-                ranks,
-                codes,
-                tickets,
-            )
+                rankings[group.placement] = ~scores.astype(np.float32).view(np.uint32)
+            ranks = rankings[group.placement]
+            _draw_tickets(stream_key(seed, Stream.ROLES), crc32(key.encode()), agents, ranks, codes, tickets)
             codes[tickets <= (yield from _smallest(tickets, count, place))] = code
     return codes
 

@@ -1,15 +1,37 @@
 """Schedule what each group says, and when it is silent."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from distsim.beliefs.parts.groups import dirichlet, fixed_belief, flat_dirichlet, keep_own_belief
+from distsim.beliefs.parts.block import PADDING
+from distsim.beliefs.parts.groups import (
+    dirichlet,
+    fixed_belief,
+    fixed_beliefs,
+    flat_dirichlet,
+    keep_own_belief,
+)
 from distsim.beliefs.parts.program import FOREVER, Program, When
 from distsim.beliefs.scenario import Believers, Bots, Group, Scenario
+
+_MOST_SINGLE_GROUPS = 16  # a pass over all agents for each group is quick, but more groups share one
+
+
+class Turn(NamedTuple):
+    """What holds for the group with this code from the first tick to the last."""
+
+    code: int
+    first: int
+    last: int
+    log_belief: Any = None
 
 
 def add_group_beliefs(program: Program, scenario: Scenario) -> None:
     """A part that runs at tick t speaks for tick t + 1."""
-    hypotheses = scenario.signals.hypotheses
+    hypotheses, turns = scenario.signals.hypotheses, []
     for code, (key, group) in enumerate(scenario.groups.items(), 1):
         if group.is_empty:
             continue
@@ -20,27 +42,48 @@ def add_group_beliefs(program: Program, scenario: Scenario) -> None:
             program.add(When.SPEAK, kind(group=code, concentrations=concentrations), start - 1, stop - 1)
         elif isinstance(group, Believers):
             for first, last, favoured in scenario.epochs if key == "debunkers" else [(start, stop, 0)]:
-                said = fixed_belief(
-                    group=code,
-                    log_belief=np.log(group.belief_vector(hypotheses, favoured)).astype(np.float32),
-                )
-                program.add(When.SPEAK, said, max(first, start) - 1, min(last, stop) - 1)
+                said = np.log(group.belief_vector(hypotheses, favoured)).astype(np.float32)
+                turns.append(Turn(code, max(first, start) - 1, min(last, stop) - 1, said))
         if group.is_ever_removed:
-            silence = fixed_belief(group=code, log_belief=np.full(hypotheses, np.nan, np.float32))
+            silence = np.full(hypotheses, np.nan, np.float32)
             if group.before == "removed":
-                program.add(When.SPEAK, silence, 0, start - 2)
+                turns.append(Turn(code, 0, start - 2, silence))
             if group.after == "removed":
-                program.add(When.SPEAK, silence, stop)
+                turns.append(Turn(code, stop, FOREVER, silence))
+    for first, last, together in _stretches(turns):
+        if len(together) <= _MOST_SINGLE_GROUPS:
+            parts = [fixed_belief(group=turn.code, log_belief=turn.log_belief) for turn in together]
+        else:
+            log_beliefs = np.zeros((len(scenario.groups) + 1, hypotheses), np.float32)
+            log_beliefs[[turn.code for turn in together]] = [turn.log_belief for turn in together]
+            parts = [fixed_beliefs(is_member=_flags(together), log_beliefs=log_beliefs)]
+        for part in parts:
+            program.add(When.SPEAK, part, first, last)
 
 
 def add_group_privacy(program: Program, scenario: Scenario, width: int) -> None:
     """An active member's private belief matters only when it is reported, or when its campaign ends."""
-    for code, group in enumerate(scenario.groups.values(), 1):
-        if not group.is_empty and group.start <= (stop := _stop(group)):
-            keep = keep_own_belief(group=code, width=width)
-            program.add(When.PAUSE, keep, group.start, stop)
-            if group.after == "regular":
-                program.add(When.LISTEN, keep, stop, stop)
+    groups = [(code, group) for code, group in enumerate(scenario.groups.values(), 1) if not group.is_empty]
+    active = [Turn(code, group.start, _stop(group)) for code, group in groups if group.start <= _stop(group)]
+    returning = {code for code, group in groups if group.after == "regular" and group.stop is not None}
+    ending = [turn._replace(first=turn.last) for turn in active if turn.code in returning]
+    for when, turns in (When.PAUSE, active), (When.LISTEN, ending):
+        for first, last, together in _stretches(turns):
+            program.add(when, keep_own_belief(is_member=_flags(together), width=width), first, last)
+
+
+def _stretches(turns: list[Turn]) -> Iterator[tuple[int, int, list[Turn]]]:
+    """The first and last tick of each stretch in which the same turns hold, if any do."""
+    edges = sorted({edge for turn in turns for edge in (turn.first, turn.last + 1)})
+    for first, end in pairwise(edges):
+        if together := [turn for turn in turns if turn.first <= first <= turn.last]:
+            yield first, end - 1, together
+
+
+def _flags(turns: list[Turn]) -> np.ndarray:
+    flags = np.zeros(PADDING + 1, np.uint8)
+    flags[[turn.code for turn in turns]] = 1
+    return flags
 
 
 def _stop(group: Group) -> int:

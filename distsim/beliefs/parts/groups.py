@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from numba import float32, float64, int64, uint32, uint64
+from numba import float32, float64, int64, uint8, uint32, uint64
 
 from distsim.beliefs.parts.block import agent_bits, part, tick_key
 from distsim.compiled.functions import log, normal, unit_interval
@@ -32,6 +32,18 @@ def fixed_belief(given: Any, block: Any) -> bool:
         members = _members(block, at, given.group)
         for k in range(hypotheses):
             _say(public, k, at, members, log_belief[uint64(k)])
+    return True
+
+
+@part(is_member=uint8[::1], log_beliefs=float32[:, ::1])
+def fixed_beliefs(given: Any, block: Any) -> bool:
+    """The same for many groups in one pass. Both arrays are by group code."""
+    public, is_member, log_beliefs, groups = block.public, given.is_member, given.log_beliefs, block.groups
+    for at in range(block.size):
+        group = groups[uint64(block.first + at)]
+        if is_member[group]:
+            for k in range(block.hypotheses):
+                public[uint64(k), uint64(at)] = log_beliefs[group, uint64(k)]
     return True
 
 
@@ -73,12 +85,12 @@ def dirichlet(given: Any, block: Any) -> bool:
     return True
 
 
-@part(group=int64, width=int64)
+@part(is_member=uint8[::1], width=int64)
 def keep_own_belief(given: Any, block: Any) -> bool:
     """A member's private belief is the one that it spoke, not what it heard."""
     spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
     for row in range(block.first, block.first + block.size):
-        if block.groups[row] == given.group:
+        if given.is_member[block.groups[row]]:
             for index in range(row * given.width, (row + 1) * given.width):
                 private[index] = spoken[index]
     return True
