@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from distsim.beliefs.bands import Plan
-from distsim.beliefs.parts import pooling
+from distsim.beliefs.parts import extreme_weights, pooling
 from distsim.beliefs.parts.block import BLOCK_ROWS, Part, PartKind, part, row_width
 from distsim.beliefs.parts.program import Program, When
 from distsim.beliefs.relay import plan_relay
@@ -17,6 +17,7 @@ from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.tiles import BAND_SUMS, plan_tiles
 from distsim.graphs import rewiring
 from distsim.graphs.adjacency import Graph
+from distsim.graphs.arrays import frozen
 from distsim.graphs.halo import Halo
 from distsim.graphs.rewiring import rewire
 from distsim.machine import require_memory
@@ -75,6 +76,18 @@ def choose_route(scenario: Scenario, starts: np.ndarray, halo: Halo) -> Route:
     return Route.RELAYED if size >= _RELAYED_BYTES and width <= _WIDEST_RELAYED_ROW else Route.PREFETCHED
 
 
+def weight_limits(scenario: Scenario, graph: Graph) -> extreme_weights.Limits | None:
+    """If some rows' weights lie beyond what the usual pooling can add up. A user's rule gets float64."""
+    rule, scale = scenario.pooling.rule, scenario.pooling.confirmation_scale
+    if graph.complete or callable(rule) or (graph.weights is None and scenario.graph.self_weight is None):
+        return None
+    is_scaled = rule == "linear" or scale is not None
+    limits = extreme_weights.SCALED_WEIGHTS if is_scaled else extreme_weights.FIXED_WEIGHTS
+    links = _links(graph, graph.speakers)
+    rows = *(frozen(links[name]) for name in ("starts", "weights", "loop_weights")), _self_odds(scenario)
+    return limits if extreme_weights.has_extreme_rows(rows, tuple(limits)) else None
+
+
 class Listening:
     def __init__(
         self, scenario: Scenario, graph: Graph, groups: np.ndarray, halo: Halo, threads: int
@@ -82,9 +95,10 @@ class Listening:
         """A route that sorts the links takes them out of the graph and the halo, to free their memory."""
         self._scenario, self._width = scenario, row_width(scenario.signals.hypotheses)
         self._blocks = -(-len(groups) // BLOCK_ROWS)
-        self.route = choose_route(scenario, graph.starts, halo)
+        self._limits = weight_limits(scenario, graph)
+        self.route = Route.PREFETCHED if self._limits else choose_route(scenario, graph.starts, halo)
         self._plan: Plan | None = None
-        self._pool: Part | None = None
+        self._pools: list[Part] = []
         self._rewire: Part | None = None
         if planner := {Route.TILED: plan_tiles, Route.RELAYED: plan_relay}.get(self.route):
             never_listens = [group.start == 1 and group.stop is None for group in scenario.groups.values()]
@@ -102,7 +116,7 @@ class Listening:
         if callable(rule):
             from distsim.beliefs.parts.user_rules import user_pooling
 
-            kind = user_pooling(rule)
+            kind = user_pooling(rule, self._scenario.signals.hypotheses)
         elif self._plan:
             program.add(When.LISTEN, self._plan.add_up)
             kind = pooling.geometric_of_band(*form, share is not None)
@@ -110,15 +124,20 @@ class Listening:
             kind = pooling.geometric(*form, prefetches, share is not None)
         else:
             kind = pooling.selective(*form, prefetches, rule == "linear", scale is not None)
-        self._pool = kind(
+        given = {
             **_links(graph, self.slots),
             **(self._plan.pooling if self._plan else {}),
-            self_odds=-1 if share is None else share / (1 - share),
-            last_private=last_private,
-            sharpness=0 if scale is None else scale**-2,
-            width=self._width,
-        )
-        program.add(When.LISTEN, self._pool)
+            "self_odds": _self_odds(self._scenario),
+            "last_private": last_private,
+            "sharpness": 0 if scale is None else scale**-2,
+            "width": self._width,
+        }
+        self._pools = [kind(**given)]
+        if self._limits:
+            again = extreme_weights.pool_extreme_rows(self._width, rule == "linear")
+            self._pools.append(again(**given, **self._limits._asdict()))
+        for pool in self._pools:
+            program.add(When.LISTEN, pool)
 
     def add_phases(self, program: Program, graph: Graph, seed: int) -> None:
         """Send every block through the parts added so far, with what must come before and after."""
@@ -136,8 +155,8 @@ class Listening:
 
     def swap_graph(self, graph: Graph, seed: int) -> None:
         """Listen along another whole graph like the first. Not for a route that needs planning."""
-        if self._pool:
-            self._pool.given.update(_links(graph, graph.speakers))
+        for pool in self._pools:
+            pool.given.update(_links(graph, graph.speakers))
         if self._rewire:
             self._rewire.given.update(self._rewiring(graph, seed))
 
@@ -148,6 +167,11 @@ class Listening:
 
 def _is_base_model(scenario: Scenario) -> bool:
     return scenario.pooling.is_plain and not any(group.is_ever_removed for group in scenario.groups.values())
+
+
+def _self_odds(scenario: Scenario) -> float:
+    share = scenario.graph.self_weight
+    return -1.0 if share is None else share / (1 - share)
 
 
 def _links(graph: Graph, slots: np.ndarray) -> dict[str, np.ndarray]:

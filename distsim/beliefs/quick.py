@@ -1,10 +1,11 @@
 """One whole run in memory, with none of a job's bookkeeping: what sweeps and plans repeat."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from distsim.beliefs.listening import ready_graph
+from distsim.beliefs.listening import ready_graph, weight_limits
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.parts.measures import UNIT
 from distsim.beliefs.roles import assign_groups
@@ -19,7 +20,7 @@ from distsim.graphs.halo import Halo
 from distsim.graphs.layout import Layout
 
 # Building a shard costs more than a small run does. A spare keeps its scenario alive, and so its id unique.
-_spare_shards: dict[tuple[int, ...], Shard] = {}
+_spare_shards: dict[tuple[Any, ...], Shard] = {}
 _MOST_SPARES = 64
 _LARGEST_SPARE = 200_000
 
@@ -62,7 +63,9 @@ def quick_run(
         codes = groups.copy()
         codes[unmeasured[groups[unmeasured] == REGULAR]] = len(scenario.groups) + 1
     graph = ready_graph(graph, scenario)
-    form = id(scenario), graph.nodes, graph.complete, graph.weights is None, threads, first_measured_tick
+    form: tuple[Any, ...] = id(scenario), graph.nodes, graph.complete, graph.weights is None
+    form += threads, first_measured_tick
+    form += weight_limits(scenario, graph), *_values_of_own_code(scenario)
     if shard := _spare_shards.pop(form, None):
         shard.reuse(seed, graph, codes)
     else:
@@ -78,3 +81,13 @@ def quick_run(
             _spare_shards.clear()
         _spare_shards[form] = shard
     return QuickRun(measures, groups, private)
+
+
+def _values_of_own_code(scenario: Scenario) -> list[object]:
+    """A spare runs the code as it was when the spare was built. What cannot be known matches no spare."""
+    given = scenario.learning.rule, scenario.pooling.rule, scenario.signals.model
+    if not (own := [code for code in given if not isinstance(code, str | None)]):
+        return []
+    from distsim.usercode.identity import identify
+
+    return [object() if identity.unknown else identity.digest for identity in map(identify, own)]

@@ -183,7 +183,7 @@ class Shard:
         else:
             from distsim.beliefs.parts.user_rules import user_update
 
-            program.add(When.SPEAK, user_update(learning.rule)(**exponents))
+            program.add(When.SPEAK, user_update(learning.rule, self.hypotheses)(**exponents))
         add_group_beliefs(program, scenario)
         program.add(When.SPEAK, normalise(not scenario.pooling.is_plain)(plane=PUBLIC))
         if self.totals is not None:

@@ -1,6 +1,5 @@
 """Signals given by a Python object: the user's own, or Gaussians with per-agent means and covariances."""
 
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +11,10 @@ from distsim.compiled.random import Stream, stream_key, subkey, uniform
 from distsim.errors import InputError
 from distsim.graphs.arrays import frozen
 from distsim.machine import in_threads
+from distsim.usercode.copying import private_copy
+from distsim.usercode.keeping import kept, values_of
+from distsim.usercode.refusals import refuse_unrepeatable
+from distsim.usercode.trials import try_signals
 
 _AGENTS_PER_CALL = 16_384
 
@@ -41,24 +44,28 @@ class SignalModel(Protocol):
         """Draw a signal for each agent number under hypothesis `truth`, from 0; give log f as [agent, k]."""
 
 
-@dataclass
 class ModelEvidence:
     """Fills the rows that a shard reads its evidence from."""
 
-    model: SignalModel
-    scenario: Scenario
-    agents: np.ndarray
-    rows: np.ndarray
-    threads: int
+    def __init__(self, scenario: Scenario, agents: np.ndarray, rows: np.ndarray, threads: int) -> None:
+        self._scenario, self._agents, self._rows, self._threads = scenario, agents, rows, threads
+        self._model: SignalModel
+        self._untried: set[int] = set()
+        if (own := scenario.signals.model) is None:
+            self._model = GaussianModel(scenario.signals)
+            return
+        refuse_unrepeatable(own, "signals.model")
+        self._model = private_copy(own, is_rule=False)
+        # The process shares the set, so that a sweep tries the class in one run and not in each.
+        ticks = {2, scenario.ticks, *(4**power for power in range(16))}
+        self._untried = kept(("untried", values_of(own), len(agents), *scenario.epochs), lambda: ticks)
 
     def __call__(self, seed: int, tick: int) -> None:
-        key = stream_key(seed, Stream.SIGNAL)
-        truth = self.scenario.truth_at(tick)
-        hypotheses = self.scenario.signals.hypotheses
+        key, truth = stream_key(seed, Stream.SIGNAL), self._scenario.truth_at(tick)
+        hypotheses = self._scenario.signals.hypotheses
 
-        def fill(first: int) -> None:
-            agents = self.agents[first : first + _AGENTS_PER_CALL]
-            given = self.model.log_likelihoods(agents.astype(np.int64), truth, Draws(key, tick, agents))
+        def evidence(model: SignalModel, agents: np.ndarray) -> np.ndarray:
+            given = model.log_likelihoods(agents.astype(np.int64), truth, Draws(key, tick, agents))
             values = np.asarray(given, np.float64)
             if values.shape != (len(agents), hypotheses) or not np.isfinite(values).all():
                 raise InputError(
@@ -66,10 +73,16 @@ class ModelEvidence:
                     f"a row for each agent and signals.hypotheses columns. At tick {tick} it returned "
                     f"{values!r:.200}."
                 )
-            # Large constants would swamp float32.
-            self.rows[first : first + len(agents), :hypotheses] = values - values[:, truth, None]
+            return values - values[:, truth, None]  # large constants would swamp float32
 
-        in_threads(fill, range(0, len(self.agents), _AGENTS_PER_CALL), self.threads)
+        def fill(first: int) -> None:
+            agents = self._agents[first : first + _AGENTS_PER_CALL]
+            self._rows[first : first + len(agents), :hypotheses] = evidence(self._model, agents)
+
+        if tick in self._untried and len(self._agents):
+            try_signals(self._scenario.signals.model, self._model, evidence, self._agents[:_AGENTS_PER_CALL])
+            self._untried.discard(tick)
+        in_threads(fill, range(0, len(self._agents), _AGENTS_PER_CALL), self._threads)
 
 
 class GaussianModel:

@@ -18,13 +18,12 @@ def add_evidence(
     """Add the parts that fill the evidence plane. Call any returned function with the seed and each tick."""
     signals = scenario.signals
     if signals.model is not None or signals.means is not None:
-        from distsim.beliefs.signal_models import GaussianModel, ModelEvidence
+        from distsim.beliefs.signal_models import ModelEvidence
 
         width = row_width(signals.hypotheses)
         rows = aligned_zeros(1, (padded(len(agents)) + 1) * width)
         program.add(When.SPEAK, read_columns(halves=rows, lag=0, width=width, plane=EVIDENCE))
-        model = GaussianModel(signals) if signals.model is None else signals.model
-        return ModelEvidence(model, scenario, agents, rows.reshape(-1, width), threads)
+        return ModelEvidence(scenario, agents, rows.reshape(-1, width), threads)
 
     given: Callable[[int], Any]
     if signals.tables is None:

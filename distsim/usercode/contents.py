@@ -6,12 +6,15 @@ import sys
 import threading
 from collections.abc import Iterator
 from functools import cached_property
-from types import MappingProxyType, MethodType, ModuleType
+from types import BuiltinFunctionType, MappingProxyType, MethodDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 import xxhash
 
+from distsim.usercode.libraries import is_from_library, package_of
+
+GLOBAL_GENERATOR = np.random.random.__self__  # type: ignore[attr-defined]
 _WITHOUT_CONTENT = (type(threading.Lock()), type(threading.RLock()), logging.Logger)
 
 
@@ -28,19 +31,19 @@ def array_digest(array: np.ndarray) -> str:
 
 def content_of(value: Any) -> Any:
     """Values that stand for the object's state. Raises if it does not show its state."""
-    package = type(value).__module__.partition(".")[0]
+    package = package_of(type(value))
     if isinstance(value, _WITHOUT_CONTENT):
         return None
     if isinstance(value, np.ndarray) and type(value) in (np.ndarray, np.memmap):
         return value.shape, value.tolist()
+    if package == "numpy" and isinstance(value, np.ma.MaskedArray):
+        return np.asarray(value), np.ma.getmaskarray(value), value.fill_value
     if isinstance(value, MethodType):
         return value.__func__, value.__self__
     if isinstance(value, staticmethod | classmethod):
         return value.__func__
     if isinstance(value, property):
         return value.fget, value.fset
-    if isinstance(value, cached_property):
-        return value.func
     if isinstance(value, MappingProxyType):
         return dict(value)
     if isinstance(value, memoryview):
@@ -49,6 +52,8 @@ def content_of(value: Any) -> Any:
         return value.pyfunc, value.otypes, value.excluded, value.signature
     if package == "numba" and isinstance(value, _numba_descriptions()):
         return str(value)
+    if package == "numba" and callable(value):
+        raise TypeError(value)
     if package == "scipy" and hasattr(value, "tocoo"):
         matrix = value.tocoo()
         return matrix.shape, matrix.coords, matrix.data
@@ -99,3 +104,28 @@ def without_caches(kind: type, state: dict[Any, Any]) -> dict[Any, Any]:
         if not str(name).rstrip("_").endswith("_cache")
         and not isinstance(getattr(kind, str(name), None), cached_property)
     }
+
+
+def library_name(value: Any) -> str | None:
+    """For a library's function that holds no state."""
+    if isinstance(value, MethodDescriptorType):
+        return f"{value.__objclass__.__module__}.{value.__qualname__}"
+    owner = getattr(value, "__self__", None)
+    if owner is GLOBAL_GENERATOR:
+        return f"numpy.random.{value.__name__}"
+    if isinstance(value, BuiltinFunctionType) and isinstance(owner, type):
+        return f"{owner.__module__}.{value.__qualname__}"
+    if isinstance(value, np.ufunc):
+        homes = ("numpy", "scipy.special._ufuncs")
+        found = (home for home in homes if getattr(sys.modules.get(home), value.__name__, None) is value)
+        return next((f"{home}.{value.__name__}" for home in found), None)
+    if callable(value) and is_from_library(value):
+        return f"{value.__module__}.{value.__qualname__}"
+    return None
+
+
+def is_generator(value: Any) -> bool:
+    kinds = {f"{base.__module__}.{base.__name__}" for base in type(value).__mro__}
+    return "_random.Random" in kinds or isinstance(
+        value, np.random.Generator | np.random.RandomState | np.random.BitGenerator
+    )

@@ -2,12 +2,18 @@
 
 # mypy: disable-error-code="attr-defined"
 
+from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numba
 from numba.core.ccallback import CFunc
 from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
+from numba.core.typing.templates import builtin_registry
+from numba.experimental.jitclass.base import JitClassType
 from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
 
@@ -27,8 +33,30 @@ def decoration_of(value: Any) -> tuple[Callable[..., Any], str, tuple[Any, ...],
         return builder.py_func, "guvectorize", (*fixed, builder.signature), dict(builder.targetoptions)
     if isinstance(value, CFunc):
         return value._pyfunc, "cfunc", (value._sig,), dict(value._compiler.targetoptions)
+    if isinstance(value, JitClassType):
+        return value.__bases__[0], "experimental.jitclass", (list(value.class_type.struct.items()),), {}
+    if isinstance(value, _Intrinsic):
+        return value._defn, "extending.intrinsic", (), {"prefer_literal": value._prefer_literal}
     return None
 
 
 def decorate(function: Any, decorator: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    return getattr(numba, decorator)(*arguments, **options)(function)
+    return attrgetter(decorator)(numba)(*arguments, **options)(function)
+
+
+def overloads_of(function: Any) -> list[tuple[Any, dict[str, Any]]]:
+    """What `overload` or `register_jitable` told numba to compile in a plain function's place, and how."""
+    return [
+        (template._overload_func, {"jit_options": template._jit_options, "strict": template._strict})
+        for template in _templates(len(builtin_registry.globals)).get(id(function), ())
+    ]
+
+
+@lru_cache(maxsize=1)
+def _templates(count: int) -> dict[int, list[Any]]:
+    by_function = defaultdict(list)
+    for function, kind in builtin_registry.globals[:count]:
+        for template in getattr(kind, "templates", ()):
+            if hasattr(template, "_overload_func"):
+                by_function[id(function)].append(template)
+    return by_function

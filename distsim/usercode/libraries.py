@@ -54,6 +54,7 @@ _CALCULATING = re.compile(
     r"|statistics|string|struct|textwrap|types|typing|warnings|weakref|zlib)\..*"
     r"|argparse\.Namespace|(_thread|threading)\.R?[Ll]ock"
 )
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 _LOOKING_UP = {"__dict__", "__globals__", "__getattribute__", "f_globals", "f_locals"}
 
 
@@ -87,6 +88,10 @@ def hazard_of_bare_call(callee: Any) -> Hazard | None:
     return Hazard("it makes a random generator with no seed", True) if re.fullmatch(_SEEDABLE, name) else None
 
 
+def package_of(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]  # the type of Cython's functions has no text there
+
+
 def is_own(value: FunctionType | ModuleType | type) -> bool:
     """Whether the user wrote it, so that it may change while its name does not."""
     if isinstance(value, FunctionType):
@@ -96,9 +101,12 @@ def is_own(value: FunctionType | ModuleType | type) -> bool:
     if is_importable(value):
         return _is_own(vars(sys.modules[value.__module__]))
     # `type`, `make_dataclass` and the like put their own module's name on the classes that they make.
-    is_heap_type = value.__flags__ & (1 << 9) and not value.__flags__ & (1 << 8)
     home = sys.modules.get(value.__module__)
-    return bool(is_heap_type) and (home is None or is_own(home) or home.__name__ in ("abc", "types"))
+    return is_written_in_python(value) and (home is None or is_own(home) or home.__name__ in ("abc", "types"))
+
+
+def is_written_in_python(kind: type) -> bool:
+    return kind.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
 
 
 def is_importable(value: Any) -> bool:
@@ -110,14 +118,8 @@ def is_importable(value: Any) -> bool:
     return found is value
 
 
-def is_own_name(module: str) -> bool:
-    """For a top-level module, without importing it."""
-    from importlib.util import find_spec
-
-    if module in sys.modules:
-        return is_own(sys.modules[module])
-    spec = find_spec(module)
-    return spec is not None and not _is_installed(module, spec.origin if spec.has_location else None)
+def is_from_library(value: Any) -> bool:
+    return is_importable(value) and not is_own(sys.modules[value.__module__])
 
 
 def _is_own(namespace: dict[str, Any]) -> bool:

@@ -9,9 +9,9 @@ from functools import cached_property
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
-from distsim.usercode.bytecode import Read
+from distsim.usercode.bytecode import Import, Read
 from distsim.usercode.contents import without_caches
-from distsim.usercode.libraries import hazard_of, is_own
+from distsim.usercode.libraries import hazard_of, is_own, is_written_in_python
 
 CONSTRUCTORS = frozenset({"__new__", "__init__", "__post_init__"})
 """What they did shows in the instance's state. They count only where the code may make another instance."""
@@ -53,26 +53,37 @@ class Members:
 
 
 def members_of(owner: Any) -> Members:
-    held = dict(getattr(owner, "__dict__", {}))
     if isinstance(owner, ModuleType):
-        return Members(owner, held)
+        return Members(owner, dict(vars(owner)))
     if isinstance(owner, FunctionType):
-        return Members(owner, held | {"__name__": owner.__name__})
+        return Members(owner, vars(owner) | {"__name__": owner.__name__})
     if isinstance(owner, type):
         slots = MemberDescriptorType | GetSetDescriptorType
-        held = {name: value for name, value in held.items() if not isinstance(value, slots)}
+        held = {name: value for name, value in vars(owner).items() if not isinstance(value, slots)}
         return Members(owner, {name: value for name, value in held.items() if name not in _BOOKKEEPING})
-    if base := library_base(type(owner)):
-        held = without_caches(base, held)
     for base in filter(is_own, type(owner).__mro__):
         for name, member in list(vars(base).items()):
+            if isinstance(member, cached_property):  # so that its first use changes nothing
+                with suppress(Exception):
+                    getattr(owner, name)
+    library = library_base(type(owner))
+    return Members(owner, without_caches(library, state_of(owner)) if library else state_of(owner))
+
+
+def state_of(instance: Any) -> dict[str, Any]:
+    """Its `__dict__` and the slots that are set."""
+    state = dict(vars(instance)) if type(instance).__dictoffset__ else {}
+    for base in type(instance).__mro__:
+        for name, member in vars(base).items() if "__slots__" in vars(base) else ():
             if isinstance(member, MemberDescriptorType):
                 with suppress(AttributeError):
-                    held[name] = member.__get__(owner)
-            elif isinstance(member, cached_property):  # so that its first use changes nothing
-                with suppress(Exception):
-                    held[name] = getattr(owner, name)
-    return Members(owner, held)
+                    state[name] = member.__get__(instance)
+    return state
+
+
+def is_plain_class(kind: type) -> bool:
+    """Whether `state_of` is all that an instance holds: no base is written in C."""
+    return all(is_written_in_python(base) for base in kind.__mro__[:-1])
 
 
 def library_base(kind: type) -> type | None:
@@ -103,8 +114,31 @@ def variable_of(function: FunctionType, read: Read) -> tuple[str | None, Any]:
 def _bound_value(function: FunctionType, read: Read) -> Any:
     if read.is_global:
         return function.__globals__.get(read.variable, vars(builtins).get(read.variable, UNBOUND))
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    return contents_of(function).get(read.variable, UNBOUND)
+
+
+def contents_of(function: FunctionType) -> dict[str, Any]:
+    """The variables of its closure that have a value."""
+    contents = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            contents[name] = cell.cell_contents
+    return contents
+
+
+def library_modules_of(function: FunctionType, read: Read) -> Iterator[ModuleType]:
+    """Those on the way to the value, such as `scipy.stats`, which a new process has yet to import."""
+    value = _bound_value(function, read)
+    for attribute in read.attributes:
+        value = getattr(value, attribute, None) if isinstance(value, ModuleType) else None
+        if isinstance(value, ModuleType) and not is_own(value):
+            yield value
+
+
+def imported_by(function: FunctionType, statement: Import) -> ModuleType | None:
+    """What an import inside the function gives. None if it fails, as it will when the function runs."""
+    importer = function.__builtins__["__import__"]  # type: ignore[attr-defined]
     try:
-        return cells[read.variable].cell_contents
-    except ValueError:
-        return UNBOUND
+        return importer(statement.module, function.__globals__, None, statement.names, statement.level)
+    except ImportError:
+        return None

@@ -1,12 +1,8 @@
 """Follow a user's code to everything that it reads, and hash it on the way."""
 
-import sys
 from collections import ChainMap
 from collections.abc import MutableMapping
-from contextlib import suppress
-from importlib import import_module
-from importlib.util import resolve_name
-from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,10 +10,10 @@ import xxhash
 
 from distsim.usercode import libraries
 from distsim.usercode.bytecode import Import, Read, read_bytecode
-from distsim.usercode.contents import array_digest, content_of
-from distsim.usercode.libraries import Hazard, hazard_of, is_importable, is_own
-from distsim.usercode.members import CONSTRUCTORS, Members, library_base, members_of, variable_of
-from distsim.usercode.wrappers import recipe_of
+from distsim.usercode.contents import GLOBAL_GENERATOR, array_digest, content_of, is_generator, library_name
+from distsim.usercode.libraries import Hazard, hazard_of, is_own, package_of
+from distsim.usercode.members import CONSTRUCTORS, Members, imported_by, library_base, members_of, variable_of
+from distsim.usercode.wrappers import overloads_of, recipe_of
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, range, type(...)}
 _ENTRY_POINTS = {"log_likelihoods"}
@@ -30,6 +26,8 @@ class Survey:
 
     def __init__(self) -> None:
         self.hazards: list[Hazard] = []
+        self.is_whole = False
+        self.opaque: list[Any] = []
         self.attributes = set(_ENTRY_POINTS)
         self._hash = xxhash.xxh3_128()
         self._seen: MutableMapping[int, tuple[int, Any]] = {}  # keeping a value keeps its id its own
@@ -44,8 +42,11 @@ class Survey:
         try:
             survey._add(code)
             survey._add_members()
+            survey.is_whole = True
         except RecursionError:
             survey.hazards.append(Hazard("its objects are nested too deeply to follow"))
+        except Exception as error:  # following an object can run its code, which may do anything
+            survey.hazards.append(Hazard(f"reading its objects raised {type(error).__name__}"))
         return survey
 
     @property
@@ -82,7 +83,7 @@ class Survey:
             self._add_items(value)
         elif kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
             self._write(array_digest(value))
-        elif isinstance(value, np.generic | np.dtype) and kind.__module__.startswith("numpy"):
+        elif isinstance(value, np.generic | np.dtype) and package_of(kind) == "numpy":
             self._write(array_digest(np.asarray(value)) if isinstance(value, np.generic) else repr(value))
         elif known := self._seen.get(id(value)):
             self._write("again", known[0])
@@ -110,17 +111,17 @@ class Survey:
             self._add((kind.__name__, *sorted(value, key=self._rank)))
         elif isinstance(value, ModuleType):
             self._add_module(value)
+        elif recipe := recipe_of(value):
+            self._add(recipe[1])
         elif isinstance(value, type):
             self._add_class(value)
             if is_own(value) and not self._is_in_library:
                 self.attributes |= CONSTRUCTORS
         elif kind is FunctionType:
             self._add_function(value)
-        elif recipe := recipe_of(value):
-            self._add(recipe[1])
         elif is_own(kind):
             self._add_instance(value)
-        elif name := _library_name(value):
+        elif name := library_name(value):
             self._add_library_name(name)
         else:
             self._add_class(kind)
@@ -163,13 +164,14 @@ class Survey:
             self._add_content(value)
 
     def _add_content(self, value: Any) -> None:
-        if _is_generator(value) and not self._is_in_library:
+        if is_generator(value) and not self._is_in_library:
             self.hazards.append(libraries.OWN_GENERATOR)
-        if value is np.random.random.__self__:  # type: ignore[attr-defined]
+        if value is GLOBAL_GENERATOR:
             return  # SciPy's distributions all hold NumPy's global generator
         try:
             content = content_of(value)
         except Exception:
+            self.opaque.append(value)
             self.hazards.append(Hazard(f"it uses a {type(value).__name__}, whose state cannot be read"))
             return
         outer = self._is_in_library
@@ -182,17 +184,18 @@ class Survey:
         if own:
             self._write(bytecode.digest)
             self.attributes |= bytecode.attributes
+        elif name := library_name(function):
+            self._add_library_name(name)
+            return
         else:
             self._add_library_name(f"{function.__globals__.get('__name__')}.{function.__code__.co_qualname}")
-            if is_importable(function):
-                return
         outer, self._is_in_library = self._is_in_library, not own
         for read in bytecode.reads:
             if own or not read.is_global:
                 self._add_read(function, read)
         for statement in bytecode.imports if own else ():
             self._add_import(function, statement)
-        self._add((function.__defaults__, function.__kwdefaults__))
+        self._add((function.__defaults__, function.__kwdefaults__, *(overloads_of(function) if own else ())))
         self._waiting.append(members_of(function))
         self._is_in_library = outer
 
@@ -211,43 +214,9 @@ class Survey:
 
     def _add_import(self, function: FunctionType, statement: Import) -> None:
         self.attributes.update(statement.names, statement.module.split("."))
-        with suppress(ImportError):  # the code fails, or goes on without it
-            name = resolve_name(
-                "." * statement.level + statement.module, function.__globals__.get("__package__")
-            )
-            import_module(name)
-            for inner in statement.names:
-                if not hasattr(sys.modules[name], inner):
-                    import_module(f"{name}.{inner}")
-            self._add(sys.modules[name if statement.names else name.partition(".")[0]])
-            self._add(sys.modules[name])
+        self._add(imported_by(function, statement))
 
     def _add_library_name(self, name: str) -> None:
         self._write(name)
         if (hazard := hazard_of(name)) and not (self._is_in_library and hazard.is_unrepeatable):
             self.hazards.append(hazard)
-
-
-def _library_name(value: Any) -> str | None:
-    """For a function that is not written in Python, and holds no state."""
-    if isinstance(value, MethodDescriptorType):
-        return f"{value.__objclass__.__module__}.{value.__qualname__}"
-    owner = getattr(value, "__self__", None)
-    if owner is np.random.random.__self__:  # type: ignore[attr-defined]
-        return f"numpy.random.{value.__name__}"
-    if isinstance(value, BuiltinFunctionType) and isinstance(owner, type):
-        return f"{owner.__module__}.{value.__qualname__}"
-    if isinstance(value, np.ufunc):
-        homes = ("numpy", "scipy.special._ufuncs")
-        found = (home for home in homes if getattr(sys.modules.get(home), value.__name__, None) is value)
-        return next((f"{home}.{value.__name__}" for home in found), None)
-    if callable(value) and is_importable(value) and not is_own(sys.modules[value.__module__]):
-        return f"{value.__module__}.{value.__qualname__}"
-    return None
-
-
-def _is_generator(value: Any) -> bool:
-    kinds = {f"{base.__module__}.{base.__name__}" for base in type(value).__mro__}
-    return "_random.Random" in kinds or isinstance(
-        value, np.random.Generator | np.random.RandomState | np.random.BitGenerator
-    )

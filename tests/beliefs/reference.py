@@ -79,6 +79,13 @@ def influence(links, self_weight=None, weighted=True):
     return sp.diags_array(1 / (totals + own)) @ (links + sp.diags_array(own))
 
 
+def voices(agent, speakers, log_weights, public):
+    """What a user's rule is given: the agent's own voice first, and the whole weight if it hears no other."""
+    others = speakers != agent
+    own = np.exp(log_weights[~others]).sum() if others.any() else 1
+    return public[[agent, *speakers[others]]], np.array([own, *np.exp(log_weights[others])])
+
+
 def pool(weights, public, last_private, is_present, rule, scale):
     weights = weights.tocoo()
     kept = is_present[weights.col] & (weights.data > 0)
@@ -89,6 +96,13 @@ def pool(weights, public, last_private, is_present, rule, scale):
         np.maximum.at(tops, rows, log_weights)
         log_weights -= tops[rows]
     log_weights -= np.log(np.bincount(rows, np.exp(log_weights))[rows])
+    if callable(rule):
+        return np.array(
+            [
+                rule(*voices(agent, columns[rows == agent], log_weights[rows == agent], public), last)
+                for agent, last in enumerate(last_private)
+            ]
+        )
     if rule == "linear":
         private = np.full(public.shape, -np.inf)
         np.logaddexp.at(private, rows, log_weights[:, None] + public[columns])

@@ -5,6 +5,7 @@ import pytest
 
 import distsim
 from distsim import InputError
+from distsim.beliefs import roles
 from tests.beliefs.comparing import CROWD, assert_matches_reference, beliefs, random_links
 
 CAMPAIGNS = {
@@ -136,6 +137,53 @@ def test_a_users_rules_can_restate_the_built_in_ones():
         "pooling": builtin["pooling"] | {"rule": weighted_mean},
     }
     assert_matches_reference(builtin | rules, random_links(300, 2), expected_settings=builtin)
+
+
+def stubborn(heard, weights, last_private):
+    return 0.5 * last_private + 0.3 * weights[0] * heard[0] + (heard * weights.reshape(-1, 1)).sum(axis=0) / 5
+
+
+@pytest.mark.parametrize("self_weight", [None, 0])
+@pytest.mark.parametrize("scale", [None, 0.8])
+def test_a_pooling_rule_applies_to_agents_who_hear_no_one(self_weight, scale):
+    """Some have no links, and others only speakers who are removed."""
+    graph = {"directed": True, "self_weight": self_weight}
+    pooling = {"rule": stubborn, "confirmation_scale": scale}
+    assert_matches_reference(
+        BASE | VARIANTS["campaigns"] | {"graph": graph, "pooling": pooling}, random_links(200, 3, degree=1)
+    )
+
+
+@pytest.mark.parametrize("graph", [{"nodes": 40, "mean_degree": 0}, {"kind": "complete", "nodes": 40}])
+def test_a_pooling_rule_applies_on_empty_and_complete_graphs(graph):
+    assert_matches_reference(BASE | {"graph": graph, "pooling": {"rule": stubborn}})
+
+
+def test_many_campaigns_match_the_reference():
+    campaigns = {
+        f"c{n}": {"fraction": 0.01, "hypothesis": 1 + n % 4, "start": 1 + n % 7, "stop": 9 + n % 11}
+        | {"before": ["regular", "removed"][n % 2], "after": ["regular", "removed"][n // 2 % 2]}
+        for n in range(40)
+    }
+    assert_matches_reference(BASE | VARIANTS["changing truth"] | {"campaigns": campaigns})
+
+
+def test_campaigns_share_one_ranking(monkeypatch):
+    asked = []
+    for name, ranking in dict(roles._RANKINGS).items():
+        monkeypatch.setitem(roles._RANKINGS, name, lambda *given, r=ranking: asked.append(r) or r(*given))
+
+    def members(campaigns):
+        scenario = {"ticks": 1, "graph.directed": True, "campaigns": campaigns}
+        return set(
+            distsim.simulate(scenario, graph=random_links(400, 1)).agents.drop_nulls("campaign")["node"]
+        )
+
+    apart = {f"c{n}": {"fraction": 0.01, "placement": "pagerank"} for n in range(10)}
+    assert members(apart) == members({"all": {"fraction": 0.1, "placement": "pagerank"}})
+    assert len(asked) == 2
+    members(apart | {f"d{n}": {"fraction": 0.01, "placement": "degree"} for n in range(10)})
+    assert len(asked) == 4
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")

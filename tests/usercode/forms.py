@@ -36,6 +36,18 @@ COMPILABLE = {
     "typed vectorize": rule("h(1.)", "K = VAL\n@numba.vectorize(['f8(f8)'])\ndef h(x): return K * x"),
     "cfunc": rule("h(1.)", "K = VAL\n@numba.cfunc('f8(f8)')\ndef h(x): return K * x"),
     "register_jitable": rule("h()", "K = VAL\n@numba.extending.register_jitable\ndef h(): return K"),
+    "typed recursive njit": rule(
+        "h(2)", "K = VAL\n@numba.njit('f8(i8)')\ndef h(n):\n    if n == 0: return K\n    return h(n - 1)"
+    ),
+    "helper of a helper": rule("h()", "K = VAL\ng = numba.njit(lambda: K)\nh = numba.njit(lambda: g())"),
+    "overload": rule(
+        "h(1)", "K = VAL\ndef h(x): return .6\nnumba.extending.overload(h)(lambda x: lambda x: K)"
+    ),
+    "jitclass": rule(
+        "J().k",
+        "K = VAL\n@numba.experimental.jitclass([('k', numba.f8)])\nclass J:\n    def __init__(s): s.k = K",
+    ),
+    "helper in a module": rule("m.h()", "K = VAL\nm = types.ModuleType('m'); m.h = numba.njit(lambda: K)"),
     "own module": rule("config.K", "config = types.ModuleType('config'); config.K = VAL"),
     "njit rule": "K = VAL\n@numba.njit\ndef code(p, l): return p + l * K",
 }
@@ -55,6 +67,9 @@ PYTHON_ONLY = {
     "njit signature": rule("h()", "@numba.njit('f4()' if VAL > .7 else 'f8()')\ndef h(): return .1"),
     "function attribute": rule("h.k", "def h(): pass\nh.k = VAL"),
     "choice of library function": rule("f(1)", "f = np.tanh if VAL > .7 else np.sin"),
+    "choice of decorated library function": rule(
+        "f is None", "import scipy.stats as s\nf = s.skew if VAL > .7 else s.kurtosis"
+    ),
     "bound method": rule("m()", "class B:\n    def f(s): return s.k\nb = B(); b.k = VAL; m = b.f"),
     "bound builtin": rule("get('k')", "get = {'k': VAL}.get"),
     "dict of functions": rule("D['f']()", "D = {'f': lambda: VAL}"),
@@ -110,6 +125,21 @@ PYTHON_ONLY = {
         "stats.norm.logpdf(VAL) + special.expit(0)", "from scipy import special, stats"
     ),
     "library imported inside": "def code(p, l):\n    from math import sqrt\n    return p + l * sqrt(VAL)",
+    "pydantic model": signals("self.h", "import pydantic", "h: float", "C(h=VAL)", "pydantic.BaseModel"),
+    "own distribution": signals(
+        "self.pdf(0.)",
+        "import scipy.stats",
+        "def _pdf(s, x): return VAL + x",
+        bases="scipy.stats.rv_continuous",
+    ),
+    "generic class": signals("self.h", "T = typing.TypeVar('T')", "h = VAL", bases="typing.Generic[T]"),
+    "delegating": signals(
+        "self.k", body="def __getattr__(s, name): return s.held[name] if name == 'k' else s.held.no"
+    )
+    + "\ncode.held = {'k': VAL}",
+    "own __new__": signals("self.k", body="def __new__(c, k): return object.__new__(c)", make="C(1)")
+    + "\ncode.k = VAL",
+    "metaclass": signals("type(self).h", "class M(type): h = VAL", bases="metaclass=M"),
     "locked": signals("self.lock.locked() + VAL", "import threading", "lock = threading.Lock()"),
 }
 FORMS = COMPILABLE | PYTHON_ONLY

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import subprocess
@@ -40,6 +41,7 @@ UNKNOWN = {
     rule("load('k')", "from numpy import load"): "opens files",
     rule("float(P.read_text())", "import pathlib; P = pathlib.Path('k')"): "opens files",
     rule("polars.read_csv('k').item()", "import polars"): "opens files",
+    rule("read_csv('k').item()", "from polars import read_csv"): "opens files",
     rule("F.collect().item()", "import polars; F = polars.scan_csv('k')"): "opens files",
     "def code(p, l):\n    import pandas\n    return pandas.read_csv('k')": "opens files",
     rule("float(os.environ['K'])", "import os"): "environment",
@@ -90,6 +92,19 @@ def test_a_module_imported_inside_the_function(statement, tmp_path, monkeypatch)
         assert identify(code).digest != first.digest
     finally:
         del sys.modules["knobs"], sys.modules["knobs.inner"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "module", ["numpy", "numpy.random", "scipy.stats", "scipy.special", "numba", "polars", "os"]
+)
+def test_everything_in_a_library_can_be_followed(module):
+    library = importlib.import_module(module)
+    for name in dir(library):
+        held = [getattr(library, name, None)]
+        if not name.startswith("_"):
+            first = identify(held)
+            assert "raised" not in str(first.unknown) and identify(held) == first, name
 
 
 def test_threads_agree():

@@ -221,6 +221,13 @@ def selective(width: int, weighted: bool, prefetches: bool, linear: bool, biased
 
 
 @inlined
+def bias(said: Any, view: Any, sharpness: float) -> Any:
+    """What confirmation bias adds to the logarithm of a link's weight. `sharpness` is negative."""
+    gap = exp(said) - view
+    return total(gap * gap) * sharpness
+
+
+@inlined
 def _weigh(
     said: Any, weight: float, view: Any, sharpness: float, shift: Any, top: Any, linear: bool, biased: bool
 ) -> Any:
@@ -229,8 +236,7 @@ def _weigh(
     said = where(is_present, said, 0)
     exponent = said if linear else shift - shift
     if biased:
-        gap = exp(said) - view
-        exponent += total(gap * gap) * sharpness
+        exponent += bias(said, view, sharpness)
     top = where(is_present, maximum(exponent, top), top)
     scaled = exp(exponent - shift) * weight if linear or biased else exponent + weight
     return said, where(is_present, scaled, 0), top

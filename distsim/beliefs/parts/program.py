@@ -89,7 +89,8 @@ def _check(succeeded: bool) -> None:
     if not succeeded:
         raise InputError(
             "Your rule raised an error, or did not return one finite log-belief for each hypothesis. "
-            "Try it on plain NumPy arrays to see which."
+            "Try it on plain NumPy arrays to see which. A pooling rule may be given a single voice, and what "
+            "np.empty gives is NaN until it is set."
         )
 
 

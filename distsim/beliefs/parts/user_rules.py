@@ -1,7 +1,6 @@
 """Parts that call a user's own update or pooling rule, compiled by numba, once per agent."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numba
@@ -12,13 +11,33 @@ from distsim.beliefs.parts.block import PartKind, part
 from distsim.beliefs.parts.pooling import LINKS, own_weight
 from distsim.compiled.jit import kernel
 from distsim.errors import InputError
+from distsim.usercode.copying import private_copy
+from distsim.usercode.keeping import kept, values_of
+from distsim.usercode.refusals import refuse_unrepeatable
+from distsim.usercode.trials import try_rule
 
-_VECTOR, _MATRIX = float64[::1], float64[:, ::1]
+
+def user_update(rule: Callable[..., Any], hypotheses: int) -> PartKind:
+    examples = list(_beliefs(2, hypotheses))
+    return kept(("update", values_of(rule)), lambda: _update(_compiled(rule, "learning.rule", examples)))
 
 
-def _compiled(rule: Callable[..., Any], *arguments: Any) -> Any:
+def user_pooling(rule: Callable[..., Any], hypotheses: int) -> PartKind:
+    examples = [_beliefs(4, hypotheses), np.full(4, 0.25), _beliefs(1, hypotheses)[0]]
+    return kept(("pooling", values_of(rule)), lambda: _pooling(_compiled(rule, "pooling.rule", examples)))
+
+
+def _beliefs(count: int, hypotheses: int) -> np.ndarray:
+    odds = np.arange(1.0, count * hypotheses + 1).reshape(count, hypotheses)
+    return np.log(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _compiled(rule: Callable[..., Any], key: str, examples: list[np.ndarray]) -> Any:
+    arguments = tuple(map(numba.typeof, examples))
+    refuse_unrepeatable(rule, key)
+    function = private_copy(getattr(rule, "py_func", rule), is_rule=True)
     try:
-        compiled = numba.njit(arguments, boundscheck=True)(getattr(rule, "py_func", rule))
+        compiled = numba.njit(arguments, boundscheck=True)(function)
     except (numba.NumbaError, TypeError) as error:
         raise InputError(
             f"numba cannot compile your rule {rule!r} with {len(arguments)} arrays: {error}"
@@ -26,6 +45,7 @@ def _compiled(rule: Callable[..., Any], *arguments: Any) -> Any:
     returned = compiled.nopython_signatures[0].return_type
     if getattr(returned, "ndim", None) != 1:
         raise InputError(f"Your rule {rule!r} must return a 1-D array of log-beliefs, not {returned}.")
+    try_rule(rule, key, compiled, examples)
     return compiled
 
 
@@ -52,10 +72,15 @@ def _accept(result: np.ndarray, target: np.ndarray) -> bool:
     return True
 
 
-@lru_cache(maxsize=16)
-def user_update(rule: Callable[..., Any]) -> PartKind:
-    compiled = _compiled(rule, _VECTOR, _VECTOR)
+@kernel
+def _is_first_row(result: np.ndarray, heard: np.ndarray) -> bool:
+    is_same = len(result) == heard.shape[1]
+    for k in range(len(result) if is_same else 0):
+        is_same &= result[k] == heard[0, k]
+    return is_same
 
+
+def _update(compiled: Any) -> PartKind:
     @part(runs_user_code=True, evidence=float64, memory=float64)
     def update(given: Any, block: Any) -> bool:
         hypotheses = block.hypotheses
@@ -73,10 +98,7 @@ def user_update(rule: Callable[..., Any]) -> PartKind:
     return update
 
 
-@lru_cache(maxsize=16)
-def user_pooling(rule: Callable[..., Any]) -> PartKind:
-    compiled = _compiled(rule, _MATRIX, _VECTOR, _VECTOR)
-
+def _pooling(compiled: Any) -> PartKind:
     @part(runs_user_code=True, **LINKS, last_private=float32[::1], sharpness=float64, width=int64)
     def pool(given: Any, block: Any) -> bool:
         hypotheses, width, starts = block.hypotheses, given.width, given.starts
@@ -95,14 +117,15 @@ def user_pooling(rule: Callable[..., Any]) -> PartKind:
                 for k in range(hypotheses):
                     heard[count, k] = spoken[int64(given.slots[link]) * width + k]
                 count += not np.isnan(heard[count, 0])
-            if count == 1 or np.isnan(heard[0, 0] + last[0]):  # alone, or removed until just now
+            if np.isnan(heard[0, 0] + last[0]):  # removed, or back just now to speak for its group
                 continue
             loop_weight = given.loop_weights[row] if len(given.weights) else 1.0
-            weights[0] = own_weight(given.self_odds, loop_weight, links, links_weight)
+            weights[0] = own_weight(given.self_odds, loop_weight, links if count > 1 else 0, links_weight)
             _share_out(weights[:count], heard, last, given.sharpness)
-            if not _accept(
-                compiled(heard[:count], weights[:count], last), private[row * width :][:hypotheses]
-            ):
+            pooled = compiled(heard[:count], weights[:count], last)
+            if count == 1 and _is_first_row(pooled, heard):
+                continue  # an agent alone who keeps its belief keeps it to the bit
+            if not _accept(pooled, private[row * width :][:hypotheses]):
                 return False
         return True
 
