@@ -12,7 +12,7 @@ from distsim.errors import InputError, suggest
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, total
 from distsim.progress import counted
-from distsim.tables.cells import tidied, values
+from distsim.tables.cells import MISSING
 from distsim.tables.header import is_number, key
 
 SAMPLE = 1000
@@ -60,7 +60,7 @@ class Attributes:
 
 
 def filled(cells: pl.Series) -> list[str]:
-    return values(cells.alias("cell"), tidied(pl.col("cell"))).drop_nulls().to_list()
+    return [text for cell in cells.drop_nulls().to_list() if (text := cell.strip()) not in MISSING]
 
 
 def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:

@@ -93,7 +93,7 @@ def _list_of_ids(head: Head, columns: EdgeColumns) -> str | None:
         set(head.cells(end[0]).drop_nulls()) for end in (columns.listener, columns.speaker)
     )
     known = listeners | speakers
-    for cell in sorted(speakers - listeners):
+    for cell in sorted(cell for cell in speakers - listeners if not cell.isalnum()):
         items = set(re.split(r"\s*[,;| ]\s*", cell))
         is_several = len(items) > 1 and items <= known and not re.fullmatch(r"\d{1,3}(.\d{3})+", cell)
         if is_several or re.fullmatch(r"\[(['\"\d].*)?\]", cell):

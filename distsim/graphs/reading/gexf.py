@@ -2,7 +2,7 @@
 
 from distsim.graphs.reading.attributes import IS_MUTUAL
 from distsim.graphs.reading.networks import Network
-from distsim.graphs.reading.xml_graphs import Draft, XmlReader
+from distsim.graphs.reading.xml_graphs import XmlReader
 
 _OWN_ATTRIBUTES = {"node": ("label",), "edge": ("weight", "kind", "label")}
 
@@ -31,9 +31,9 @@ class GexfReader(XmlReader):
             self._title = "weight" if title.lower() == "weight" else title
             self._names[self._class, attributes["id"]] = self._title
         elif tag == "default" and self.open[-1][0] == "attribute" and self._class in self.defaults:
-            self.keep_text((self.defaults[self._class], self._title))
+            self.keep_text(self.defaults[self._class], self._title)
         elif tag == "graph":
-            self.drafts.append(Draft(""))
+            self.add_graph("")
             self._default_type = attributes.get("defaultedgetype", "").strip().lower() or None
             self._is_dynamic = attributes.get("mode") == "dynamic"
         return -1
@@ -49,19 +49,20 @@ class GexfReader(XmlReader):
         else:
             own = attributes.get("type", "")
             said = own.lower() if own.lower() in IS_MUTUAL else self._default_type
-            position = self.add_edge(attributes, said != "directed", said is not None)
+            position = self.add_edge(attributes, said != "directed")
+            self.draft.says_direction |= said is not None
             if own and own.lower() not in IS_MUTUAL:  # NetworkX puts any attribute of that name here
-                self.drafts[-1].cells[tag]["type"][position] = own
+                self.draft.cells[tag]["type"][position] = own
         self._valued.clear()
         for name in _OWN_ATTRIBUTES[tag]:
             if name in attributes:
-                self.drafts[-1].cells[tag][name][position] = attributes[name]
+                self.draft.cells[tag][name][position] = attributes[name]
         return position
 
     def _set_value(self, owner: str, position: int, attributes: dict[str, str]) -> None:
         key, value = attributes.get("for") or attributes["id"], attributes["value"]
         name = self._names.get((owner, key), key)
-        cells = self.drafts[-1].cells[owner][name]
+        cells = self.draft.cells[owner][name]
         is_changing = name in self._valued and cells.get(position) != value
         cells[position] = f"{cells.get(position)!s:.20} / {value}" if is_changing else value
         self._valued.add(name)

@@ -1,7 +1,7 @@
 """GraphML. Nested graphs are flattened."""
 
 from distsim.graphs.reading.networks import Network
-from distsim.graphs.reading.xml_graphs import Draft, XmlReader
+from distsim.graphs.reading.xml_graphs import XmlReader
 
 
 class GraphmlReader(XmlReader):
@@ -9,8 +9,8 @@ class GraphmlReader(XmlReader):
 
     def __init__(self) -> None:
         super().__init__()
-        self._names: dict[tuple[str, str], str] = {}
-        self._last_key: list[tuple[dict, int | str]] = []
+        self._names: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
+        self._last_key = "", ""
         self._edge_defaults: dict[int, bool] = {}
         """Whether the edges at a depth are mutual."""
 
@@ -18,26 +18,26 @@ class GraphmlReader(XmlReader):
         parent, position = self.open[-1]
         if tag == "edge":
             if (said := attributes.get("directed")) is None:
-                return self.add_edge(attributes, self._edge_defaults.get(len(self.open), False), False)
-            return self.add_edge(attributes, said.lower() in ("false", "0"), True)
+                return self.add_edge(attributes, self._edge_defaults.get(len(self.open), False))
+            self.draft.says_direction = True
+            return self.add_edge(attributes, said.lower() in ("false", "0"))
         if tag == "data" and position >= 0:
             key = attributes.get("key", "")
-            name = self._names.get((parent, key)) or f"key:{key}"
-            self.keep_text((self.drafts[-1].cells[parent][name], position))
+            self.keep_text(self.draft.cells[parent][self._names[parent].get(key) or f"key:{key}"], position)
         elif tag == "node":
             return self.add_node(attributes)
         elif tag == "key":
-            name = attributes.get("attr.name", attributes["id"])
-            owners = [kind for kind in self.defaults if attributes.get("for", "all") in (kind, "all")]
-            name = name.lower() if name.lower() == "weight" else name
-            self._names |= {(kind, attributes["id"]): name for kind in owners}
-            self._last_key = [(self.defaults[kind], name) for kind in owners]
-        elif tag == "default" and parent == "key" and self._last_key:
-            self.keep_text(*self._last_key)
+            owner, name = attributes.get("for", "all"), attributes.get("attr.name", attributes["id"])
+            self._last_key = owner, "weight" if name.lower() == "weight" else name
+            for kind, names in self._names.items():
+                if owner in (kind, "all"):
+                    names[attributes["id"]] = self._last_key[1]
+        elif tag == "default" and parent == "key":
+            self.keep_text(self.defaults.get(self._last_key[0], {}), self._last_key[1])
         elif tag == "graph":
             if parent == "graphml" or not self.drafts:
-                self.drafts.append(Draft(attributes.get("id", "")))
-            self.drafts[-1].says_direction |= "edgedefault" in attributes
+                self.add_graph(attributes.get("id", ""))
+            self.draft.says_direction |= "edgedefault" in attributes
             said = attributes.get("edgedefault", "").strip().lower()
             self._edge_defaults[len(self.open) + 1] = said == "undirected"
         elif tag == "hyperedge":

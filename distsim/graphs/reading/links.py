@@ -114,7 +114,7 @@ def add_attributes(
 
 def _mutual_links(types: pl.Series, is_link: np.ndarray, place: Place) -> Collective[np.ndarray | None]:
     """Which links Gephi's Type column calls undirected. None if the column is about something else."""
-    own = types.filter(is_link).unique().sort()
+    own = (types if is_link.all() else types.filter(is_link)).unique().sort()
     own = own.filter(own.str.to_lowercase().is_in(list(IS_MUTUAL))).append(own.head(SAMPLE))
     spellings = pl.concat((yield from share(own, place))).unique().sort()
     mutual = spellings.str.to_lowercase().replace_strict(IS_MUTUAL, default=None)

@@ -1,7 +1,10 @@
 """What GraphML and GEXF share: one pass through the XML, with no tree and no entities."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
 from xml.parsers import expat
 
 import numpy as np
@@ -19,7 +22,8 @@ class Draft:
     """One graph, so far."""
 
     title: str
-    positions: dict[str, int] = field(default_factory=dict)
+    positions: dict[str, int] = field(default_factory=lambda: defaultdict(count().__next__))
+    """A node gets the next one when it is first named, by itself or by an edge."""
     ends: list[int] = field(default_factory=list)
     mutual: list[bool] = field(default_factory=list)
     says_direction: bool = False
@@ -32,13 +36,14 @@ class XmlReader(ABC):
 
     def __init__(self) -> None:
         self.drafts: list[Draft] = []
-        self.defaults: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
+        self.draft = Draft("")
+        self.defaults: dict[str, dict[str, str]] = {"node": {}, "edge": {}, "all": {}}
         self.open: list[tuple[str, int]] = []
         """Each open element's tag and, for a node or an edge, its position."""
         self._text: list[str] = []
-        self._text_goes_to: list[tuple[dict, int | str]] = []
+        self._text_goes_to: tuple[dict[Any, str], int | str] | None = None
         self._parser = expat.ParserCreate("utf-8")
-        self._parser.StartElementHandler = self._start
+        self._parser.StartElementHandler = self._start_root
         self._parser.EndElementHandler = self._end
         self._parser.EntityDeclHandler = self._refuse_entity
 
@@ -62,8 +67,10 @@ class XmlReader(ABC):
             cls.FORMAT,
             plain_ids(list(draft.positions)),
             np.array(draft.ends, np.int64).reshape(-1, 2).T,
-            draft.cells["node"].columns(len(draft.positions), reader.defaults["node"]),
-            draft.cells["edge"].columns(len(draft.mutual), reader.defaults["edge"]),
+            draft.cells["node"].columns(
+                len(draft.positions), reader.defaults["all"] | reader.defaults["node"]
+            ),
+            draft.cells["edge"].columns(len(draft.mutual), reader.defaults["all"] | reader.defaults["edge"]),
             mutual=np.array(draft.mutual, np.bool_) if draft.says_direction else None,
         )
         reader.finish(network)
@@ -77,47 +84,44 @@ class XmlReader(ABC):
     def finish(self, network: Network) -> None:
         """Add the format's customs on names and direction."""
 
-    def add_node(self, attributes: dict[str, str]) -> int:
-        positions = self._draft().positions
-        return positions.setdefault(attributes["id"], len(positions))
+    def add_graph(self, title: str) -> None:
+        self.draft = Draft(title)
+        self.drafts.append(self.draft)
 
-    def add_edge(self, attributes: dict[str, str], mutual: bool, is_said: bool) -> int:
-        draft = self._draft()
-        positions = draft.positions
-        draft.ends += (
-            positions.setdefault(attributes["source"], len(positions)),
-            positions.setdefault(attributes["target"], len(positions)),
-        )
+    def add_node(self, attributes: dict[str, str]) -> int:
+        return self.draft.positions[attributes["id"]]
+
+    def add_edge(self, attributes: dict[str, str], mutual: bool) -> int:
+        draft = self.draft
+        draft.ends += draft.positions[attributes["source"]], draft.positions[attributes["target"]]
         draft.mutual.append(mutual)
-        draft.says_direction |= is_said
         return len(draft.mutual) - 1
 
-    def keep_text(self, *places: tuple[dict, int | str]) -> None:
-        """Put the text of the element that has just opened in these dicts, under these keys."""
-        self._text_goes_to = list(places)
+    def keep_text(self, cells: dict[Any, str], key: int | str) -> None:
+        """Put the text of the element that has just opened in `cells[key]`."""
+        self._text_goes_to = cells, key
         self._parser.CharacterDataHandler = self._text.append
 
-    def _draft(self) -> Draft:
-        if not self.drafts:
-            raise ValueError("a node or an edge lies outside any <graph>")
-        return self.drafts[-1]
+    def _start_root(self, tag: str, _attributes: dict[str, str]) -> None:
+        if tag.rpartition(":")[2] != self.FORMAT:
+            raise ValueError(f"<{tag}> is not supported")
+        self.open.append((self.FORMAT, -1))
+        self._parser.StartElementHandler = self._start
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if ":" in tag:
             tag = tag.rpartition(":")[2]
-        depth = len(self.open)
-        if depth >= MAX_DEPTH:
+        if len(self.open) >= MAX_DEPTH:
             raise ValueError(f"elements nest over {MAX_DEPTH} deep, which is the limit")
-        if not depth and tag != self.FORMAT:
-            raise ValueError(f"<{tag}> is not supported")
-        self.open.append((tag, self.start(tag, attributes) if depth else -1))
+        self.open.append((tag, self.start(tag, attributes)))
 
     def _end(self, _tag: str) -> None:
         self.open.pop()
         if self._text_goes_to:
-            for cells, position in self._text_goes_to:
-                cells[position] = "".join(self._text)
-            self._text_goes_to, self._text, self._parser.CharacterDataHandler = [], [], None
+            cells, key = self._text_goes_to
+            cells[key] = "".join(self._text)
+            self._text.clear()
+            self._text_goes_to = self._parser.CharacterDataHandler = None
 
     def _refuse_entity(self, *_: object) -> None:
         raise ValueError("it declares an XML entity, and those can expand without limit")
