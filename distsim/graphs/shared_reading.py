@@ -73,7 +73,7 @@ def _slices(settings: GraphSettings, place: Place) -> list[_Slice]:
     """Equally many rows for each partition, whatever the sizes of the files."""
     table = Table(settings.path, USUAL_NAMES, settings)
     columns = find_columns(table, settings)
-    files = table.parts(columns.kinds())
+    files = table.parts(columns.kinds(), raw_ids=True)
     choices, notes = describe_columns(table, columns, settings)
     ends = np.cumsum(
         [0, *(size.item() for size in pl.collect_all(file.select(pl.len()) for file in files))]

@@ -79,10 +79,11 @@ def without_unknown(arcs: Arcs, options: GraphOptions, place: Place) -> Collecti
     count = yield from total(len(known) - known.sum(), place)
     placeholders = arcs.choices.get("seen", {}).get("placeholders", [])
     what = f"{counted(count, 'link')} with a missing id" + "".join(f" or {one!r}" for one in placeholders[:5])
-    if options.drop_missing is False:
+    is_all = count == (yield from total(len(known), place))
+    if options.drop_missing is False or (is_all and not options.drop_missing):
         raise InputError(
-            f"{arcs.name} has {what}. Set graph.drop_missing = true to leave such links out. "
-            + placeholder_advice(options)
+            f"{arcs.name} has {what}{', and no other' * is_all}. Set graph.drop_missing = true to leave "
+            f"such links out. {placeholder_advice(options)}"
         )
     arcs.notes.append(f"Left out {what}.")
     arcs.choices["drop_missing"] = True

@@ -23,7 +23,7 @@ from distsim.graphs.reading.links import (
 from distsim.graphs.reading.numbering import UNKNOWN
 from distsim.graphs.reading.unnamed_columns import check_counts_line, check_third_column
 from distsim.tables.cells import clean
-from distsim.tables.delimited import COMMENT
+from distsim.tables.separators import COMMENT
 from distsim.tables.table import Table
 
 

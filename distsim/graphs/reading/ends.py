@@ -120,7 +120,7 @@ def _usual_ends(table: Table, ends: list[list[str]], free: list[str], head: Head
             "If it has another shape, set graph.format."
         )
     if table.first.has_header:
-        if lacking and len(left) > lacking:
+        if lacking and len(table.columns) > 2:
             left = [name for name in left if _could_be_end(name, head)]
             if len(left) != lacking:
                 raise _unclear(table, "their names do not say which two are a link's ends")

@@ -3,7 +3,9 @@
 import re
 
 from distsim.errors import InputError
-from distsim.graphs.options import Format
+from distsim.graphs.options import Format, GraphOptions
+from distsim.tables.separators import COMMENT
+from distsim.tables.text import read_utf8
 
 _COMMENTS = rb"(?:[%#].*+\n\s*+)*+"
 _C_COMMENTS = rb"(?://.*+\n\s*+|#.*+\n\s*+|/\*(?s:.*?)\*/\s*+)*+"
@@ -64,3 +66,11 @@ def recognise(file: str, start: bytes) -> Format | None:
 
 def is_networkx_edge_list(start: bytes) -> bool:
     return bool(_NETWORKX_EDGES.match(start))
+
+
+def data_lines(file: str, options: GraphOptions) -> list[str]:
+    """Those of a list or a matrix, without comments, empty rows or a code fence."""
+    lines = read_utf8(file).decode().replace("\xa0", " ").split("\n")[options.skip_lines :]
+    if lines[1:] and lines[1].startswith("# GMT"):
+        del lines[0]  # NetworkX's first comment has no space after its mark
+    return [line for line in lines if line.strip(" \t,;") and not COMMENT.match(line) and line[:3] != "```"]

@@ -13,14 +13,13 @@ from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs
 from distsim.graphs.reading.ends import USUAL_NAMES
+from distsim.graphs.reading.formats import data_lines
 from distsim.graphs.reading.networks import Network, to_arcs
 from distsim.graphs.reading.numbering import plain_ids
-from distsim.tables.delimited import COMMENT
 from distsim.tables.header import is_number, key, unnamed
 from distsim.tables.parts import readable
 from distsim.tables.separators import find_separator, split_rows
 from distsim.tables.table import Table
-from distsim.tables.text import read_utf8
 
 Rows = Callable[[], Iterator[Sequence[str]]]
 """The cells as text, a row at a time, since a large matrix would not fit in memory as strings."""
@@ -46,8 +45,7 @@ def could_be_matrix(block: bytes) -> bool:
 
 
 def text_rows(file: str, options: GraphOptions) -> Rows:
-    lines = read_utf8(file).decode().split("\n")
-    lines = [line for line in lines if line.strip(" \t,;") and not COMMENT.match(line)]
+    lines = data_lines(file, options)
     quoting = options.quoting is not False
     separator, _ = find_separator(lines[:_SPARE_LINES], options.separator, quoting)
 

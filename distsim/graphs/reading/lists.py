@@ -14,8 +14,9 @@ from distsim.graphs.reading.arcs import Arcs
 from distsim.graphs.reading.attributes import choose_relations
 from distsim.graphs.reading.edge_lists import read_edge_list
 from distsim.graphs.reading.ends import USUAL_NAMES
+from distsim.graphs.reading.formats import data_lines
 from distsim.graphs.reading.numbering import number_ids, plain_ids
-from distsim.tables.delimited import COMMENT, DelimitedFile
+from distsim.tables.delimited import DelimitedFile
 from distsim.tables.header import key
 from distsim.tables.parts import text_part
 from distsim.tables.separators import split_rows
@@ -37,7 +38,7 @@ _MOST_ATTRIBUTES = 100
 
 def read_adjacency_list(file: str, options: GraphOptions, threads: int) -> Arcs:
     """A line has a listener and then all whom it hears, perhaps after a colon or together in one cell."""
-    lines = _lines(file)
+    lines = [line.strip() for line in data_lines(file, options)]
     if all(re.match(r"[^:]+:(\s|$)", line) for line in lines):
         heads = [line.partition(":") for line in lines]
         rows = [[head.strip(), *_items(rest)] for head, _, rest in heads]
@@ -62,7 +63,7 @@ def read_adjacency_list(file: str, options: GraphOptions, threads: int) -> Arcs:
 
 def read_sif(file: str, options: GraphOptions, threads: int) -> Arcs:
     """A line has a node, a relation and its targets. Only tabs part them if there are any."""
-    rows = _split(_lines(file), options, "\t")
+    rows = _split(data_lines(file, options), options, "\t")
     for row in rows:
         if len(row) == 2:
             raise InputError(f"{file} is truncated or is not valid SIF: {' '.join(row)!r:.60} has no target.")
@@ -76,7 +77,7 @@ def read_sif(file: str, options: GraphOptions, threads: int) -> Arcs:
 
 def read_networkx_edge_list(file: str, options: GraphOptions, threads: int) -> Arcs:
     """Lines such as `1 2 {'weight': 0.5}`, which NetworkX writes by default, as a table."""
-    lines = pl.Series(read_utf8(file).decode().split("\n"))
+    lines = pl.Series(read_utf8(file).decode().split("\n")[options.skip_lines :])
     is_link = lines.str.contains(r"^\s*([^\s#]|#[^\s#].*\{)")
     comments = "".join(f"{line}\n" for line in lines.filter(~is_link & (lines != "")).head(100))
     lines = lines.filter(is_link)
@@ -95,17 +96,13 @@ def read_networkx_edge_list(file: str, options: GraphOptions, threads: int) -> A
         )
         columns.setdefault(name, cells)
     content = (comments + pl.DataFrame(columns).write_csv()).encode()
-    written = options.model_copy(update={"header": True, "separator": ",", "quoting": True, "decimal": "."})
+    written = options.model_copy(
+        update={"header": True, "skip_lines": None, "separator": ",", "quoting": True, "decimal": "."}
+    )
     table = Table(text_part(DelimitedFile(file, USUAL_NAMES, 0, content, written)), USUAL_NAMES, written)
     arcs = read_edge_list(table, options, threads, absent_weight=1)
     arcs.choices = {name: value for name, value in arcs.choices.items() if name not in table.choices}
     return arcs
-
-
-def _lines(file: str) -> list[str]:
-    lines = [line.strip() for line in read_utf8(file).decode().split("\n")]
-    first = lines[1].startswith("# GMT") if lines[1:] else False  # NetworkX's first comment has no space
-    return [line for line in lines[first:] if line.strip(",;") and not COMMENT.match(line)]
 
 
 def _split(lines: list[str], options: GraphOptions, separators: str) -> list[list[str]]:

@@ -84,6 +84,8 @@ def check_third_column(arcs: Arcs, options: GraphOptions) -> None:
         return
     if 2 * np.count_nonzero(weights >= _LEAST_TIME) > len(weights):
         seen = "are mostly large"
+    elif low == 0 and high >= 60:
+        seen = "include 0, which would be no link"
     elif (weights[:999][1:] >= weights[:999][:-1]).all() and _rises_like_time(weights):
         seen = "never fall"
     else:

@@ -72,7 +72,7 @@ def test_a_row_with_no_target_posts_to_nobody(read):
     for gap in ("", "NA"):
         graph = read(f"source,target,weight\n1,2,5\n7,{gap},\n{gap},8,\n2,1,3\n", directed=True)
         assert (ids_of(graph), links_of(graph)) == ([1, 2, 7, 8], {(1, 2): 5, (2, 1): 3})
-        assert "Left out 2 links with a missing id or 'NA'." in graph.notes
+        assert graph.notes[-1].startswith("Left out 2 links with a missing id")
     assert ids_of(read_graph([(1, 2), (7, None)], directed=True)) == [1, 2, 7]
 
 
@@ -81,6 +81,11 @@ def test_a_short_row_that_could_be_damage(read, content):
     with pytest.raises(InputError, match=r"truncated.*graph\.drop_missing"):
         read(content, directed=True)
     assert ids_of(read(content, directed=True, drop_missing=True)) == [1, 2, 7]
+
+
+def test_a_table_with_no_whole_link_is_refused(read):
+    with pytest.raises(InputError, match="2 links with a missing id, and no other"):
+        read("source,target\n1,\n2,\n", directed=True)
 
 
 def test_an_id_from_several_columns(read):

@@ -124,6 +124,7 @@ def chain(thirds, rest=""):
         [2019, 2017, 2021],
         [20240130, 20230102],
         [0, 5, 9, 30],
+        [300, 0, 40, 120],
         range(20, 400, 20),
         [0.5 + 1.25 * step for step in range(30)],
     ],
@@ -205,6 +206,11 @@ def test_ends_are_not_guessed_among_more_than_two(read, header, row, source, tar
 def test_ends_with_one_reading(read, header, row):
     content = "\n".join([header, *(row.format(n=n, u=u, v=v) for n, (u, v) in enumerate(RING, 21))])
     assert links_of(read(content, directed=True)) == dict.fromkeys(RING, 1)
+
+
+def test_a_weight_does_not_stand_in_for_a_missing_end(read):
+    with pytest.raises(InputError, match=r"graph\.source"):
+        read("target,type,count\nal,Directed,2\nbo,Directed,1\n")
 
 
 def test_an_app_is_no_account(read):

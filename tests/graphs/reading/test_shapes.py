@@ -39,6 +39,7 @@ def framed(names=NAMES):
         (framed().astype(float).to_csv(sep=";", decimal=","), NAMES),
         ("Who hears whom\n\n" + framed().to_csv(sep="\t"), NAMES),
         (framed().to_csv().encode("utf-16"), NAMES),
+        (f"```csv\n{framed().to_csv()}```\n", NAMES),
         (gzip.compress(framed().to_csv().encode()), NAMES),
         (framed(list("ijuv")).to_csv(), list("ijuv")),
         (framed([7, 5, 30, 9]).to_csv(), [7, 5, 30, 9]),
@@ -157,7 +158,7 @@ def test_names_with_spaces_in_quotes_or_between_tabs(read):
 @pytest.mark.parametrize(
     "content",
     [
-        "al pp bo cy di\nbo pp cy\ncy pp al\ned\n",
+        "al pp bo cy\xa0di\nbo pp cy\ncy pp al\ned\n",
         "al\tfollows\tbo\nal\tfollows\tcy\nal\tfollows\tdi\nbo\tfollows\tcy\ncy\tfollows\tal\n",
     ],
 )
