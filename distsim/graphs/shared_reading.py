@@ -18,7 +18,7 @@ from distsim.graphs.layout import Layout
 from distsim.graphs.reading.arcs import Arcs, are_agent_numbers, build_rows, check_weights
 from distsim.graphs.reading.edge_columns import EdgeColumns
 from distsim.graphs.reading.edge_lists import find_columns
-from distsim.graphs.reading.ends import USUAL_NAMES
+from distsim.graphs.reading.ends import usual_names
 from distsim.graphs.reading.links import (
     add_attributes,
     check_header,
@@ -71,7 +71,7 @@ def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, 
 
 def _slices(settings: GraphSettings, place: Place) -> list[_Slice]:
     """Equally many rows for each partition, whatever the sizes of the files."""
-    table = Table(settings.path, USUAL_NAMES, settings)
+    table = Table(settings.path, usual_names(settings), settings)
     columns = find_columns(table, settings)
     files = table.parts(columns.kinds(), raw_ids=True)
     choices, notes = describe_columns(table, columns, settings)

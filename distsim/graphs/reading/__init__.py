@@ -7,7 +7,7 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, build
 from distsim.graphs.reading.edge_lists import read_edge_list
-from distsim.graphs.reading.ends import USUAL_NAMES
+from distsim.graphs.reading.ends import usual_names
 from distsim.graphs.reading.formats import is_networkx_edge_list, opening, recognise
 from distsim.graphs.reading.gexf import GexfReader
 from distsim.graphs.reading.gml import read_gml
@@ -66,7 +66,7 @@ def _arcs(source: Any, options: GraphOptions, threads: int) -> Arcs:
         raise InputError(
             f'graph.format = "{options.format}" needs one local file of text. Remove that setting.'
         )
-    table = Table(source, USUAL_NAMES, options)
+    table = Table(source, usual_names(options), options)
     rows = None if is_text else table_rows(table, source, options)
     return (rows and read_grid(table.name, rows, options, threads)) or read_edge_list(table, options, threads)
 

@@ -27,7 +27,7 @@ def _words(text: str) -> frozenset[str]:
 
 WEIGHTS = ("weight", "weights")
 OTHER_WEIGHTS = _words("value count counts strength frequency freq intensity w wt edgeweight linkweight")
-SIGNS = _words("sign signs signed polarity valence sentiment stance")
+SIGNS = _words("sign signs signed polarity valence sentiment stance trust")
 _RELATIONS = _words(
     "relation relations relationship relationtype relationshiptype rel reltype layer layerid layername "
     "interaction interactiontype edgetype linktype tietype predicate"
@@ -98,7 +98,9 @@ def choose_weight(attributes: Attributes, source: str) -> str | None:
                 )
     for wanted in WEIGHTS:
         if named := sorted((name for name in attributes.names if key(name) == wanted), reverse=True):
-            return named[0]
+            name, is_alone = named[0], len(attributes.names) == 1
+            if is_alone or filled(attributes.head(name)) or filled(attributes.distinct(name)):
+                return name
     rivals = [name for name in attributes.names if _could_weigh(name, attributes)]
     if len(rivals) == 1 and key(rivals[0]) in OTHER_WEIGHTS:
         return rivals[0]

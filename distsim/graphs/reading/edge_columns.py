@@ -1,6 +1,7 @@
 """Which columns of a table are a link's ends, its weight, its direction and its relation."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
@@ -48,7 +49,8 @@ class EdgeColumns:
             relations = [name for name in others if names_relation(name)]
             if options.weight is None:
                 others = [name for name in others if name not in relations]
-                columns.weight = choose_weight(Attributes(others, head.cells, head.distinct), table.name)
+                distinct = partial(head.distinct, beside=ends[0])
+                columns.weight = choose_weight(Attributes(others, head.cells, distinct), table.name)
         elif is_konect:  # its third column is the weight, and its fourth the time
             relations, columns.weight = [], others[0] if others and options.weight is None else weight
         else:

@@ -11,6 +11,7 @@ from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, check_node_count
 from distsim.graphs.reading.edge_columns import EdgeColumns
+from distsim.graphs.reading.ends import is_like_heading
 from distsim.graphs.reading.head import Head
 from distsim.graphs.reading.links import (
     add_attributes,
@@ -142,11 +143,12 @@ def _check_short_rows(table: Table, links: pl.DataFrame, columns: EdgeColumns) -
 def _check_first_row(table: Table, arcs: Arcs) -> None:
     """Above text ids, a header with unusual names looks like a link between two nodes that have no other."""
     text, first = table.first.text, [arcs.listeners[0], arcs.speakers[0]]
-    is_in_doubt = table.files and not (text and text.separator == " ") and UNKNOWN not in first
-    if not is_in_doubt or arcs.ids.dtype != pl.String or len(arcs.listeners) == 1:
+    if not table.files or UNKNOWN in first or arcs.ids.dtype != pl.String or len(arcs.listeners) == 1:
         return
-    uses = sum(np.count_nonzero(ends == node) for node in first for ends in (arcs.listeners, arcs.speakers))
     names = [arcs.ids[int(node)] or "" for node in first]
+    if text and text.separator == " " and not any(map(is_like_heading, names)):
+        return  # such lists seldom have a header
+    uses = sum(np.count_nonzero(ends == node) for node in first for ends in (arcs.listeners, arcs.speakers))
     if uses == 2 and not any(re.search(r"^\d|\d\d", name) for name in names):
         raise header_or_link(table.name, names, typed=False)
 

@@ -10,6 +10,7 @@ from distsim.graphs.reading.attributes import (
     WEIGHTS,
     are_times,
     filled,
+    mostly,
     names_relation,
 )
 from distsim.graphs.reading.head import Head
@@ -49,9 +50,25 @@ _THING = re.compile(
     r"|book|song|paper|event|group|club|board|company|course|page|subreddit|thread)s?(id|name|title)?"
 )
 _APP = re.compile(r"(?i)<a href=.*|(twitter|x) (for \w+|web \w+|lite).*")
+_DEVICE = re.compile("(?i)web|android|iphone|ipad|ios|mobile|desktop|api|tweetdeck")
 _MEASURE = re.compile(
-    r"(?i)(n|num|total)[ _].+|.*[ _](count|weight|score)|rating|score|trust|stars|distance|duration|amount"
+    r"(?i)(n|num|total)[ _].+|.*[ _](count|weight|score)|rating|score|stars|distance|duration|amount"
 )
+
+
+def usual_names(options: GraphOptions) -> frozenset[str]:
+    """The names that mark a header: the usual ones, and those of the columns that the user has chosen."""
+    chosen = (options.source, options.target, options.weight, options.relation_column)
+    names = (name for one in chosen for name in (one if isinstance(one, tuple) else [one]))
+    return USUAL_NAMES | {
+        key(part) for name in names if isinstance(name, str) for part in (name, *name.split("+"))
+    }
+
+
+def is_like_heading(cell: str) -> bool:
+    return bool(
+        _ACCOUNT.fullmatch(key(cell).removesuffix("id")) or re.fullmatch("node.?|col(umn)?1", key(cell))
+    )
 
 
 def chosen_column(table: Table, given: Column, setting: str) -> str:
@@ -143,7 +160,8 @@ def _could_be_end(name: str, head: Head) -> bool:
 
 
 def _is_app(name: str, head: Head) -> bool:
-    return key(name) == "source" and any(map(_APP.fullmatch, filled(head.cells(name))))
+    cells = filled(head.cells(name)) if key(name) == "source" else []
+    return any(map(_APP.fullmatch, cells)) or mostly(_DEVICE.fullmatch, cells)
 
 
 def _check_source(table: Table, listener: str, speaker: str, others: list[str], head: Head) -> None:
@@ -158,8 +176,11 @@ def _check_source(table: Table, listener: str, speaker: str, others: list[str], 
         return
     for name in others:
         cells = head.cells(name)
-        if _ACCOUNT.search(key(name)) and not cells.equals(speakers) and not heard.isdisjoint(filled(cells)):
-            raise _unclear(table, f"{speaker!r} shares ids with {name!r}, and none with {listener!r}")
+        is_about_an_end = key(name).startswith((key(listener), key(speaker))) or cells.equals(speakers)
+        if _ACCOUNT.search(key(name)) and not is_about_an_end:
+            raise _unclear(
+                table, f"{listener!r} shares no id with {speaker!r}, so {name!r} may be the author"
+            )
 
 
 def _unclear(table: Table, seen: str) -> InputError:

@@ -41,7 +41,7 @@ def could_be_matrix(block: bytes) -> bool:
     """Whether a file's first block has no more rows than columns. Quick to say of a long edge list."""
     lines = re.split(rb"[\r\n]+", block, maxsplit=_SPARE_LINES)[:_SPARE_LINES]
     width = max(sum(line.count(mark) for mark in b" \t,;|") for line in lines)
-    return width > 1 and all(block.count(end) <= 2 * width + _SPARE_LINES for end in b"\n\r")
+    return width > 0 and all(block.count(end) <= 2 * width + _SPARE_LINES for end in b"\n\r")
 
 
 def text_rows(file: str, options: GraphOptions) -> Rows:
@@ -95,8 +95,6 @@ def read_grid(name: str, rows: Rows, options: GraphOptions, threads: int) -> Arc
     try:
         if layout is None:
             raise ValueError("it is not square, or its rows and columns have different labels")
-        if not (is_asked or layout.is_sure or layout.size > 2):
-            return None
         ends, weights = _links(rows, layout)
     except ValueError as error:
         if is_asked or (layout and layout.is_sure and layout.size > 2):
@@ -208,12 +206,12 @@ def _spelt_numbers(cells: Iterable[str], row: int) -> Iterator[float]:
 
 def _is_like_matrix(name: str, ends: np.ndarray, weights: np.ndarray, size: int) -> bool:
     """Whether a square of numbers can only be a matrix. Three short rows may as well be three links."""
-    is_hollow = not (ends[0] == ends[1]).any()
-    if (weights == 1).all() or (size > 3 and (is_hollow or 2 * len(weights) <= size**2)):
+    is_hollow = size > 2 and not (ends[0] == ends[1]).any()
+    if (size > 2 and (weights == 1).all()) or (size > 3 and (is_hollow or 2 * len(weights) <= size**2)):
         return True
-    if is_hollow:
+    if is_hollow or (size < 4 and (np.modf(weights[ends[1] < 2])[0] > 0).any()):  # fractions are seldom ids
         raise InputError(
-            f"{name} looks like an adjacency matrix, but could be three weighted links. "
+            f"{name} looks like an adjacency matrix, but each row could be a link. "
             'Set graph.format = "adjacency-matrix" or "edge-list".'
         )
     return False

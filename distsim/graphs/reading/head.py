@@ -23,11 +23,11 @@ class Head:
             )
         return self._texts(part.content.head(SAMPLE), name, pl.nth(0))
 
-    def distinct(self, name: str) -> pl.Series:
-        """Up to `SAMPLE` values, from a pass over the whole table."""
+    def distinct(self, name: str, beside: str) -> pl.Series:
+        """Up to `SAMPLE` values, from a whole pass. `beside` is a column that is not empty throughout."""
         if not self._is_flat(name):
             return pl.Series(dtype=pl.String)
-        whole = pl.concat(self._table.parts({name: "text"}))
+        whole = pl.concat(self._table.parts({name: "text", beside: "text"}))
         return self._texts(whole, name, pl.nth(0).unique(maintain_order=True).head(SAMPLE))
 
     def _is_flat(self, name: str) -> bool:

@@ -22,14 +22,16 @@ def from_networkx(graph: Any) -> Network:
     speakers = np.fromiter(map(position.__getitem__, chain.from_iterable(heard.values())), np.int64)
     attributes = list(chain.from_iterable(row.values() for row in heard.values()))
     ends = np.stack([listeners, speakers])
+    kinds: list[str | None] = []
     if graph.is_multigraph():
+        kinds = [key if isinstance(key, str) else None for key in chain.from_iterable(attributes)]
         ends = np.repeat(ends, np.fromiter(map(len, attributes), np.int64), axis=1)
         attributes = list(chain.from_iterable(parallel.values() for parallel in attributes))
     of_nodes = _columns(list(map(dict(graph.nodes(data=True)).__getitem__, heard)))
-    nodes = object_ids(list(heard))
-    return Network(
-        "the NetworkX graph", "networkx", nodes, ends, of_nodes, _columns(attributes), directed=True
-    )
+    nodes, of_links = object_ids(list(heard)), _columns(attributes)
+    if any(kinds):  # parallel links that are told apart by name
+        of_links = {"kind": kinds.copy, **of_links}
+    return Network("the NetworkX graph", "networkx", nodes, ends, of_nodes, of_links, directed=True)
 
 
 def from_igraph(graph: Any) -> Network:

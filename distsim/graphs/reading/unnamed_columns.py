@@ -15,7 +15,8 @@ from distsim.tables.table import Table
 _SHAPES = (
     'If it is an adjacency list or matrix, or SIF, set graph.format = "adjacency-list", "adjacency-matrix" '
     'or "sif". If names hold spaces, quote them or put tabs between them. If a row is one link, set '
-    "graph.source = 1, graph.target = 2, and graph.weight to a position or to false."
+    "graph.source = 1, graph.target = 2, and graph.weight to a position or to false. If its first row "
+    "names the columns, set graph.header = true."
 )
 _LEAST_TIME = 1000
 
@@ -28,7 +29,11 @@ def check_unnamed(table: Table, columns: Mapping[str, pl.Series], options: Graph
         return
     third, ids = rest[0], {*first, *second}
     is_ragged = len(rest) > 1 and len(rest[-1]) < len(first)
-    if mostly(_is_numeric, third):
+    if mostly(is_number, first) and mostly(is_number, third) and not any(map(_is_numeric, second)):
+        seen = "words between two numbers"
+    elif len(first) > 3 and {*ids, *third} == {"0", "1"}:
+        seen = "only zeros and ones"
+    elif mostly(_is_numeric, third):
         is_square = len(first) == len(columns)
         are_nodes = len(set(first)) == len(first) and all(map(ids.issuperset, rest))
         is_settled = options.weight or (options.weight is False and not is_square and not are_nodes)
@@ -39,7 +44,7 @@ def check_unnamed(table: Table, columns: Mapping[str, pl.Series], options: Graph
         seen = f"up to {len(columns)} words in a row"
     elif not ids.isdisjoint(third):
         seen = f"the id {min(ids.intersection(third))!r} in its third column"
-    elif all(map(ATTENTION.fullmatch, second)):
+    elif second and (all(map(ATTENTION.fullmatch, second)) or len(set(second)) == 1 < len(set(third))):
         seen = f"{second[0]!r} between two names"
     elif _is_spaced(table) and not mostly(is_number, first) and not all(map(ATTENTION.fullmatch, third)):
         seen = "three words in a row"

@@ -178,6 +178,7 @@ RING = [(11, 12), (12, 13), (13, 14), (14, 11)]
         ("id,who,whom", "{n},{u},{v}", "who", "whom"),
         ("id,user_id,source,in_reply_to", "{n},{u},Twitter for iPhone,{v}", "user_id", "in_reply_to"),
         ("user,source,target", "{u},Buffer,{v}", "user", "target"),
+        ("id,source,target,by", "{n},android,{v},{u}", "by", "target"),
         ("from,to,source", "{u},{v},survey", "from", "to"),
         ("source,a,b", "{u},{n},{v}", "source", 3),
         ("", "{n},{u},{v}", 2, 3),
@@ -199,7 +200,7 @@ def test_ends_are_not_guessed_among_more_than_two(read, header, row, source, tar
         ("tweet_id,to_user_id,from_user_id", "{n},{v},{u}"),
         ("source,from,to", "Twitter Web App,{u},{v}"),
         ("created_at,who,whom,count", "2024-05-{n},{u},{v},1"),
-        ("Source,Target,Type,Id,Label,timeset,Weight", "{u},{v},Directed,{n},,,1"),
+        ("Source,Target,Type,Id,Label,timeset,remarks", "{u},{v},Directed,{n},,,"),
         ("user_id,source_user_id", "{u},{v}"),
     ],
 )
@@ -211,6 +212,26 @@ def test_ends_with_one_reading(read, header, row):
 def test_a_weight_does_not_stand_in_for_a_missing_end(read):
     with pytest.raises(InputError, match=r"graph\.source"):
         read("target,type,count\nal,Directed,2\nbo,Directed,1\n")
+
+
+def test_chosen_names_mark_the_header(read):
+    content = "author source reply_to\nal web bo\ncy android di\n"
+    graph = read(content, directed=True, source="author", target="reply_to")
+    assert links_of(graph).keys() == {("al", "bo"), ("cy", "di")}
+    with pytest.raises(InputError, match="could be a header"):
+        read("person contact\nal bo\nbo cy\n", directed=True)
+
+
+def test_an_empty_weight_column_hides_no_other(read):
+    graph = read("source,target,weight,count\n1,2,,3\n2,3,,4\n", directed=True)
+    assert links_of(graph) == {(1, 2): 3, (2, 3): 4}
+
+
+def test_a_multigraphs_keys_are_relations():
+    graph = nx.MultiDiGraph([(1, 2, "follows", {}), (1, 3, "blocks", {})])
+    with pytest.raises(InputError, match=r"graph\.relation"):
+        read_graph(graph)
+    assert links_of(read_graph(graph, relation="follows")) == {(1, 2): 1}
 
 
 def test_an_app_is_no_account(read):

@@ -169,6 +169,24 @@ def test_sif(read, content):
     assert links_of(read(content, format="sif", directed=True)) == HEARD
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 pp 2\n3 pd 4\n",
+        "1 -> 2\n2 -> 3\n",
+        "a\tpp\tb\nc\tpp\td\n",
+        "0 0.5\n0.2 0\n",
+        "0.5 0.2 0.3\n0.1 0.8 0.1\n0.3 0.3 0.4\n",
+        "1 0 1\n0 1 1\n1 1 0\n1 0 0\n0 0 1\n",
+        "0\n1 0\n0 1 0\n1 1 0 0\n",
+        "4\n0 1 0 0\n0 0 1 0\n0 0 0 1\n1 0 0 0\n",
+    ],
+)
+def test_other_shapes_of_a_few_columns(read, content):
+    with pytest.raises(InputError, match=r"graph\.format"):
+        read(content, directed=True)
+
+
 @pytest.mark.parametrize("header", ["user_id,story_id", "hashtag,author", "userId,movieId", "person,event"])
 def test_two_modes_in_a_table(read, header):
     content = f"{header}\n1,1\n1,2\n2,2\n"
