@@ -1,5 +1,7 @@
 """Signals given by a Python object: the user's own, or Gaussians with per-agent means and covariances."""
 
+from bisect import bisect
+from operator import itemgetter
 from typing import Any, Protocol
 
 import numpy as np
@@ -49,6 +51,7 @@ class ModelEvidence:
 
     def __init__(self, scenario: Scenario, agents: np.ndarray, rows: np.ndarray, threads: int) -> None:
         self._scenario, self._agents, self._rows, self._threads = scenario, agents, rows, threads
+        self._epochs, self._hypotheses = scenario.epochs, scenario.signals.hypotheses
         self._model: SignalModel
         self._untried: set[int] = set()
         if (own := scenario.signals.model) is None:
@@ -61,8 +64,8 @@ class ModelEvidence:
         self._untried = kept(("untried", values_of(own), len(agents), *scenario.epochs), lambda: ticks)
 
     def __call__(self, seed: int, tick: int) -> None:
-        key, truth = stream_key(seed, Stream.SIGNAL), self._scenario.truth_at(tick)
-        hypotheses = self._scenario.signals.hypotheses
+        key, hypotheses = stream_key(seed, Stream.SIGNAL), self._hypotheses
+        truth = self._epochs[bisect(self._epochs, tick, key=itemgetter(0)) - 1][2]
 
         def evidence(model: SignalModel, agents: np.ndarray) -> np.ndarray:
             given = model.log_likelihoods(agents.astype(np.int64), truth, Draws(key, tick, agents))

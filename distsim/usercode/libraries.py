@@ -30,7 +30,7 @@ _SEEDABLE = (
 # By dotted name, where the first match counts.
 _HAZARDS = {
     _SEEDABLE: None,
-    r"time\.sleep|os\.path\.join|sys\.(float_info|maxsize|stdout|stderr)": None,
+    r"time\.sleep|sys\.(float_info|maxsize)": None,
     r"numpy\.random\..*": Hazard("it draws from np.random", True),
     r"_?random\..*|secrets\..*|(os|posix|nt)\.(urandom|getrandom)|uuid\.uuid[147]": Hazard(
         "it draws from Python's random numbers", True
@@ -45,7 +45,8 @@ _HAZARDS = {
     ),
     r"builtins\.(id|hash)": Hazard("it uses id() or hash(), which differ between processes"),
     r"(_?io|pathlib)\..*|.*\.(open\w*|read\w*|load(?!s$)\w*|\w+_load|scan_\w+|fetch_\w+|imread|mmread|connect"
-    r"|fromfile|genfromtxt|fromregex|memmap|NpzFile|File|LazyFrame)": FILES,
+    r"|fromfile|genfromtxt|fromregex|memmap|\w*File|HDFStore|LazyFrame)": FILES,
+    r"(requests|httpx|urllib3|duckdb|sqlalchemy|fsspec|boto3|psutil|pyarrow\._?(dataset|fs))\..*": FILES,
 }
 # The rest of the standard library talks to the system.
 _CALCULATING = re.compile(
@@ -74,6 +75,8 @@ def hazards_among(attributes: set[str], modules: list[ModuleType]) -> Iterator[H
         yield LOOK_UP
     if "rvs" in attributes and "random_state" not in attributes:
         yield Hazard("it draws from a SciPy distribution with rvs()", True)
+    if "datetime64" in attributes and not attributes.isdisjoint({"now", "today"}):
+        yield Hazard("it reads the clock")
     waiting = list(modules)
     for module in waiting:
         for name in sorted(attributes.intersection(dir(module))):

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
@@ -13,14 +14,24 @@ from distsim.usercode.bytecode import Import, Read
 from distsim.usercode.contents import without_caches
 from distsim.usercode.libraries import hazard_of, is_own, is_written_in_python
 
-CONSTRUCTORS = frozenset({"__new__", "__init__", "__post_init__"})
-"""What they did shows in the instance's state. They count only where the code may make another instance."""
+_CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
 _MAKE_INSTANCES = {"__class__", "replace"}
-_IDLE = CONSTRUCTORS | {"__repr__", "__hash__", "__setattr__", "__delattr__", "__getstate__", "__setstate__"}
+_IDLE = {"__repr__", "__hash__", "__setattr__", "__delattr__", "__getstate__", "__setstate__"}
 _IDLE |= {"__reduce__", "__reduce_ex__", "__del__", "__init_subclass__", "__subclasshook__", "__annotate__"}
 _BOOKKEEPING = {"_abc_impl", "_is_protocol", "_is_runtime_protocol", "_value2member_map_"}
 _STATELESS_BASES = {"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"}
 UNBOUND = "<unbound>"
+
+
+class Reach(IntEnum):
+    """How sure it is that a member is used."""
+
+    NAMED = 0
+    POSSIBLE = 1
+    """A constructor, what a library's base class may call, or a module's member with a name that is used."""
+    UNNAMED = 2
+    """Only a library could use it, as `astuple(self)` does."""
+    NEVER = 3
 
 
 @dataclass
@@ -29,27 +40,28 @@ class Members:
 
     owner: Any
     left: dict[str, Any]
-    is_open: bool = False
-    """A library's code may call any of them, as a base class does."""
+    methods: Reach = Reach.NEVER
+    """For the methods of a class that no code names."""
+    is_called: bool = False
+    """The code may make an instance of this class. What other constructors did shows in the instances."""
 
-    def take(self, attributes: set[str], only_named: bool) -> Iterator[tuple[str, Any]]:
-        if isinstance(self.owner, ModuleType):
-            names = {"__getattr__", *attributes} & self.left.keys()
-        else:
-            names = {name for name in self.left if name in attributes or self._counts(name, only_named)}
-            if not _MAKE_INSTANCES.isdisjoint(attributes):
-                names |= CONSTRUCTORS & self.left.keys()
-        for name in sorted(names):
+    def take(self, attributes: set[str], reach: Reach) -> Iterator[tuple[str, Any]]:
+        for name in sorted(name for name in self.left if self._reach(name, attributes) <= reach):
             value = self.left.pop(name)
-            if isinstance(value, classmethod):
-                attributes |= CONSTRUCTORS
+            self.is_called |= isinstance(value, classmethod)
             yield name, value
 
-    def _counts(self, name: str, only_named: bool) -> bool:
+    def _reach(self, name: str, attributes: set[str]) -> Reach:
+        if isinstance(self.owner, ModuleType):
+            return Reach.POSSIBLE if name in attributes or name == "__getattr__" else Reach.NEVER
+        if name in attributes or name == "__wrapped__":
+            return Reach.NAMED
+        if name in _CONSTRUCTORS:
+            return Reach.POSSIBLE if self.is_called or _MAKE_INSTANCES & attributes else Reach.NEVER
         is_method = isinstance(self.owner, type) and hasattr(type(self.left[name]), "__get__")
         if name.startswith("__") and name.endswith("__"):
-            return is_method and name not in _IDLE
-        return self.is_open or not (only_named or is_method)
+            return Reach.NAMED if is_method and name not in _IDLE else Reach.NEVER
+        return self.methods if is_method else Reach.UNNAMED
 
 
 def members_of(owner: Any) -> Members:

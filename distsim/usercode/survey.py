@@ -12,7 +12,7 @@ from distsim.usercode import libraries
 from distsim.usercode.bytecode import Import, Read, read_bytecode
 from distsim.usercode.contents import GLOBAL_GENERATOR, array_digest, content_of, is_generator, library_name
 from distsim.usercode.libraries import Hazard, hazard_of, is_own, package_of
-from distsim.usercode.members import CONSTRUCTORS, Members, imported_by, library_base, members_of, variable_of
+from distsim.usercode.members import Members, Reach, imported_by, library_base, members_of, variable_of
 from distsim.usercode.wrappers import overloads_of, recipe_of
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, range, type(...)}
@@ -24,7 +24,8 @@ class Survey:
     or module that is reached counts as read when its name is among the attributes of any code reached.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, root: Any) -> None:
+        self._root = root
         self.hazards: list[Hazard] = []
         self.is_whole = False
         self.opaque: list[Any] = []
@@ -38,7 +39,7 @@ class Survey:
 
     @classmethod
     def of(cls, code: Any) -> "Survey":
-        survey = cls()
+        survey = cls(code)
         try:
             survey._add(code)
             survey._add_members()
@@ -57,23 +58,24 @@ class Survey:
         self._hash.update(ascii(plain).encode())
 
     def _add_members(self) -> None:
-        while self._add_waiting(only_named=True):
-            pass
+        self._add_waiting(Reach.NAMED)
         self.hazards += libraries.hazards_among(self.attributes, self._libraries)
-        # A library may read data that no code names, as `astuple(self)` does.
-        found = len(self.hazards)
-        while self._add_waiting(only_named=False):
-            pass
-        del self.hazards[found:]
+        sure = len(self.hazards)
+        self._add_waiting(Reach.POSSIBLE)
+        possible = [*self.hazards[sure:], *libraries.hazards_among(self.attributes, self._libraries)]
+        self._add_waiting(Reach.UNNAMED)
+        # Code is refused only for what it surely does.
+        self.hazards[sure:] = [hazard._replace(is_unrepeatable=False) for hazard in possible]
 
-    def _add_waiting(self, only_named: bool) -> bool:
-        added = False
-        for number, members in enumerate(self._waiting):  # which grows meanwhile
-            for name, value in members.take(self.attributes, only_named):
-                added = True
-                self._write(number, name)
-                self._add(value)
-        return added
+    def _add_waiting(self, reach: Reach) -> None:
+        added = True
+        while added:
+            added = False
+            for number, members in enumerate(self._waiting):  # which grows meanwhile
+                for name, value in members.take(self.attributes, reach):
+                    added = True
+                    self._write(number, name)
+                    self._add(value)
 
     def _add(self, value: Any) -> None:
         kind = type(value)
@@ -114,9 +116,7 @@ class Survey:
         elif recipe := recipe_of(value):
             self._add(recipe[1])
         elif isinstance(value, type):
-            self._add_class(value)
-            if is_own(value) and not self._is_in_library:
-                self.attributes |= CONSTRUCTORS
+            self._add_class(value, is_called=not self._is_in_library)
         elif kind is FunctionType:
             self._add_function(value)
         elif is_own(kind):
@@ -131,7 +131,7 @@ class Survey:
         """An order for the items of a set, whose own order changes from process to process."""
         if type(item) in _PLAIN:
             return repr(item)
-        aside = Survey()
+        aside = Survey(self._root)
         aside._seen = ChainMap({}, self._seen)
         aside._add(item)
         aside._add_members()
@@ -145,7 +145,7 @@ class Survey:
             self._write("library", module.__name__)
             self._libraries.append(module)
 
-    def _add_class(self, kind: type) -> None:
+    def _add_class(self, kind: type, is_called: bool = False) -> None:
         if is_own(type(kind)):
             self._add_class(type(kind))
         for base in kind.__mro__ if is_own(kind) else [kind]:
@@ -153,9 +153,14 @@ class Survey:
                 self._add_library_name(f"{base.__module__}.{base.__qualname__}")
                 continue
             self._write(base.__name__)
-            if not any(members.owner is base for members in self._waiting):
-                self._waiting.append(members_of(base))
-                self._waiting[-1].is_open = library_base(kind) is not None
+            members = next((members for members in self._waiting if members.owner is base), None)
+            if members is None:
+                self._waiting.append(members := members_of(base))
+            members.is_called |= is_called
+            if library_base(kind) or self._is_in_library:
+                members.methods = Reach.POSSIBLE
+            elif kind not in type(self._root).__mro__:  # a helper object may be handed to a library
+                members.methods = min(members.methods, Reach.UNNAMED)
 
     def _add_instance(self, value: Any) -> None:
         self._add_class(type(value))
@@ -210,7 +215,7 @@ class Survey:
         if read.is_called_bare and (hazard := libraries.hazard_of_bare_call(value)):
             self.hazards.append(hazard)
         if value is type:
-            self.attributes |= CONSTRUCTORS
+            self.attributes.add("__class__")
 
     def _add_import(self, function: FunctionType, statement: Import) -> None:
         self.attributes.update(statement.names, statement.module.split("."))

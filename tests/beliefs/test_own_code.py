@@ -137,6 +137,11 @@ REPEATABLE = [
         "def __init__(s): s.rng = np.random.default_rng(); s.k = s.rng.random() ** 0",
     ),
     ("draws.normal() * np.random.default_rng(1).random() ** 0",),
+    (
+        "draws.normal() * isinstance(self, C)",
+        "",
+        "def __init__(s): s.k = s.pick()\n    def pick(s): return np.random.rand()",
+    ),
     ("self.d.ppf(draws.uniform())", STATS, "d = scipy.stats.norm()"),
     ("draws.normal() + (time.sleep(0) or 0)", STATS),
     ("draws.normal() * getattr(self, 'k', 1)",),

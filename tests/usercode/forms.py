@@ -139,6 +139,10 @@ PYTHON_ONLY = {
     + "\ncode.held = {'k': VAL}",
     "own __new__": signals("self.k", body="def __new__(c, k): return object.__new__(c)", make="C(1)")
     + "\ncode.k = VAL",
+    "method that a library calls": signals(
+        "np.sum(O)", "K = VAL\nclass B:\n    def sum(s, **_): return K\nO = B()"
+    ).replace("np.sum", "f")
+    + "\nf = np.sum",
     "metaclass": signals("type(self).h", "class M(type): h = VAL", bases="metaclass=M"),
     "locked": signals("self.lock.locked() + VAL", "import threading", "lock = threading.Lock()"),
 }

@@ -42,6 +42,8 @@ UNKNOWN = {
     rule("float(P.read_text())", "import pathlib; P = pathlib.Path('k')"): "opens files",
     rule("polars.read_csv('k').item()", "import polars"): "opens files",
     rule("read_csv('k').item()", "from polars import read_csv"): "opens files",
+    rule("f('k')", "f = np.errstate()(open)"): "opens files",
+    rule("np.datetime64('now')"): "clock",
     rule("F.collect().item()", "import polars; F = polars.scan_csv('k')"): "opens files",
     "def code(p, l):\n    import pandas\n    return pandas.read_csv('k')": "opens files",
     rule("float(os.environ['K'])", "import os"): "environment",

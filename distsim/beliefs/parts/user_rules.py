@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import float32, float64, int64
+from numba import float32, float64, int64, uint64
 
 from distsim.beliefs.parts.block import PartKind, part
 from distsim.beliefs.parts.pooling import LINKS, own_weight
@@ -102,6 +102,7 @@ def _pooling(compiled: Any) -> PartKind:
     @part(runs_user_code=True, **LINKS, last_private=float32[::1], sharpness=float64, width=int64)
     def pool(given: Any, block: Any) -> bool:
         hypotheses, width, starts = block.hypotheses, given.width, given.starts
+        slots, link_weights = given.slots, given.weights
         spoken, private = block.beliefs[block.tick & 1], block.beliefs[~block.tick & 1]
         last, heard, weights = np.empty(hypotheses), np.empty((0, hypotheses)), np.empty(0)
         for row in range(block.first, block.first + block.size):
@@ -112,14 +113,15 @@ def _pooling(compiled: Any) -> PartKind:
                 last[k], heard[0, k] = given.last_private[row * width + k], spoken[row * width + k]
                 private[row * width + k] = heard[0, k]
             for link in range(starts[row], starts[row + 1]):
-                weights[count] = given.weights[link] if len(given.weights) else 1.0
-                links_weight += weights[count]
+                first = int64(slots[uint64(link)]) * width
+                weight = link_weights[uint64(link)] if len(link_weights) else 1.0
+                weights[uint64(count)], links_weight = weight, links_weight + weight
                 for k in range(hypotheses):
-                    heard[count, k] = spoken[int64(given.slots[link]) * width + k]
-                count += not np.isnan(heard[count, 0])
+                    heard[uint64(count), uint64(k)] = spoken[uint64(first + k)]
+                count += not np.isnan(spoken[uint64(first)])
             if np.isnan(heard[0, 0] + last[0]):  # removed, or back just now to speak for its group
                 continue
-            loop_weight = given.loop_weights[row] if len(given.weights) else 1.0
+            loop_weight = given.loop_weights[row] if len(link_weights) else 1.0
             weights[0] = own_weight(given.self_odds, loop_weight, links if count > 1 else 0, links_weight)
             _share_out(weights[:count], heard, last, given.sharpness)
             pooled = compiled(heard[:count], weights[:count], last)
