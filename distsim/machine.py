@@ -1,6 +1,8 @@
-"""The cores and memory that this process may use."""
+"""The cores, threads and memory that this process may use."""
 
 import os
+import time
+from contextlib import suppress
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -9,10 +11,12 @@ from typing import TypeVar
 
 import psutil
 
-from distsim.errors import InputError
+from distsim.errors import InputError, RunError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_FORKED = 0x40  # Linux's PF_FORKNOEXEC
 
 
 def cores() -> int:
@@ -27,6 +31,31 @@ def available_memory() -> int:
     return available
 
 
+def require_live_threads() -> None:
+    """A forked process has none of its parent's threads, and Polars would wait for them for ever."""
+    try:
+        flags = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[6])
+    except OSError:
+        return
+    if flags & _FORKED and not _has_polars_threads():
+        raise RunError(
+            "This process was forked from one that had already used Polars, which cannot work after a fork. "
+            'Start workers with multiprocessing.get_context("spawn"), or let distsim.sweep use the cores.'
+        )
+
+
+def _has_polars_threads() -> bool:
+    import polars
+
+    polars.thread_pool_size()  # starts them, unless the parent did
+    for _ in range(50):  # a new thread takes a moment to name itself
+        with suppress(OSError):
+            if any(name.read_text() == "polars-0\n" for name in Path("/proc/self/task").glob("*/comm")):
+                return True
+        time.sleep(0.01)
+    return False
+
+
 def require_memory(needed: float, what: str, fix: str) -> None:
     """Refuse work that needs more bytes than are free, before it starts."""
     if needed > 1e8 and needed > (free := available_memory()):
@@ -36,12 +65,12 @@ def require_memory(needed: float, what: str, fix: str) -> None:
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
+def thread_pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="distsim")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=thread_pool.cache_clear)
 
 
 def in_threads(work: Callable[[Item], Outcome], items: Iterable[Item], threads: int) -> list[Outcome]:
@@ -49,4 +78,4 @@ def in_threads(work: Callable[[Item], Outcome], items: Iterable[Item], threads: 
     items = list(items)
     if threads == 1 or len(items) <= 1:
         return [work(item) for item in items]
-    return list(_pool(threads).map(work, items))
+    return list(thread_pool(threads).map(work, items))

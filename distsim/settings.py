@@ -1,6 +1,8 @@
 """Validated, immutable settings whose errors name the dotted key."""
 
+import json
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
@@ -62,3 +64,23 @@ class Settings(BaseModel):
         if problem["type"] == "missing":
             return f"{key} is missing: give it a value."
         return f"{key} = {problem['input']!r:.60} is not valid: {problem['msg'].replace('Input', 'it', 1)}."
+
+
+def whole_number(option: str, value: Any, least: int = 1) -> int | None:
+    if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"--{option} must be a whole number, at least {least}, not {value!r}.")
+    return None if value is None else int(value)
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON gives it back: lists for tuples and arrays, text for dates, null for NaN."""
+    text = json.dumps(value, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
+    return json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
+
+
+def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as one, with keys such as graph.nodes."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -9,11 +9,16 @@ from contextlib import redirect_stderr
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import ray
+
 from distsim.collective import Collective, Line, Place
 from distsim.errors import InputError, RunError
 from distsim.parallel.placement import Placement, place_actors
 from distsim.parallel.session import limit_threads
 from distsim.progress import notice
+from distsim.usercode.packing import pack
+from distsim.parallel.tasks import explained
+from distsim.parallel.threads import WorkerDied
 
 MOST_RESTARTS = 10
 _ROUNDS_AHEAD = 3  # so that actors never wait for the driver to ask
@@ -41,9 +46,7 @@ def run_on_actors(
     `memory` gives each actor's bytes for a partition count. After a loss every partition starts again,
     since a call that is reported as failed may have run; `start` must find its own last checkpoint.
     """
-    import ray
-
-    packed, cause = ray.cloudpickle.dumps(start), ""
+    packed = pack(start)
     for restarts in range(MOST_RESTARTS + 1):
         placement = place_actors(partitions, threads, memory, is_recovering=restarts > 0)
         partitions = placement.partitions  # a lost actor may still write, and must write the same files
@@ -58,15 +61,9 @@ def run_on_actors(
             ]
             _wait_until_placed(begun, placement)
             return Finished(_carry_messages(actors, line), placement, restarts)
-        except (ray.exceptions.RayError, _Unplaceable) as raised:
-            error: BaseException = raised
-            while isinstance(error, ray.exceptions.RayTaskError):  # a neighbour's fate arrives wrapped
-                if not isinstance(error.cause, ray.exceptions.RayError | InputError | RunError):
-                    raise
-                error = error.cause
-            if isinstance(error, InputError | RunError):
-                raise error from None
-            cause = type(error).__name__
+        except ray.exceptions.RayError as raised:
+            if not isinstance(cause := explained(raised), WorkerDied):
+                raise cause from None
             notice(f"A partition was lost ({cause}). Going on from the last checkpoint.")
         finally:
             for actor in actors if ray.is_initialized() else ():
@@ -77,8 +74,8 @@ def run_on_actors(
     )
 
 
-class _Unplaceable(Exception):
-    """The nodes that the actors were meant for have gone."""
+class _NodesGone(ray.exceptions.RayError):
+    """Those that the actors were meant for."""
 
 
 class _Report(NamedTuple):
@@ -119,8 +116,6 @@ class PartitionActor:
 
 
 def _wait_until_placed(begun: list[Any], placement: Placement) -> None:
-    import ray
-
     began, has_told = time.monotonic(), False
     while True:
         ready, waiting = ray.wait(begun, num_returns=len(begun), timeout=1)
@@ -128,7 +123,7 @@ def _wait_until_placed(begun: list[Any], placement: Placement) -> None:
         if not waiting:
             return
         if not placement.is_possible():
-            raise _Unplaceable
+            raise _NodesGone
         if not has_told and time.monotonic() - began > _PATIENCE_SECONDS:
             notice(f"Waiting for the cluster to make room for {len(waiting)} of {len(begun)} partitions.")
             has_told = True
@@ -136,8 +131,6 @@ def _wait_until_placed(begun: list[Any], placement: Placement) -> None:
 
 def _carry_messages(actors: list[Any], line: Line) -> list[Any]:
     """Pass each message's reference to its receiver. Ray moves the data from node to node."""
-    import ray
-
     count = len(actors)
     steps = [actor.step.options(num_returns=count) for actor in actors]
     inboxes: list[list[Any]] = [[] for _ in actors]

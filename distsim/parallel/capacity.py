@@ -6,7 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import ray
+from ray.util.placement_group import placement_group, remove_placement_group
+
 from distsim.errors import InputError
+from distsim.parallel import ray_private
 from distsim.progress import notice
 
 SCHEDULED_MEMORY = 0.7  # the share of a node's memory that Ray schedules; the rest is its object store
@@ -34,8 +38,6 @@ class Machines:
 
 def live_nodes() -> list[Machines]:
     """The nodes that can take work now. A head that offers no CPU is not among them."""
-    import ray
-
     return [
         Machines(
             cpus=has["CPU"],
@@ -53,8 +55,7 @@ def autoscaler_nodes() -> list[Machines]:
     """The nodes that the cluster could have, as far as that is known here. Nothing without an autoscaler."""
     import yaml
 
-    nodes = _head().get_all_node_info().values()
-    if not any(node.is_head_node and node.instance_id for node in nodes):  # only autoscalers name instances
+    if not ray_private.has_autoscaler():
         return []
     launcher_file = Path.home() / "ray_bootstrap_config.yaml"
     launcher = yaml.safe_load(launcher_file.read_text()) if launcher_file.exists() else {}
@@ -92,23 +93,11 @@ def require_room(workers: int, *, cpus: float, memory: float = 0, what: str, fix
 
 def _autoscaler_refuses(bundles: list[dict[str, float]]) -> bool:
     """Only the autoscaler knows all its limits, and it tells them only by its verdict on a real request."""
-    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
-    from ray.util.placement_group import placement_group, remove_placement_group
-
     group, deadline = placement_group(bundles), time.monotonic() + _VERDICT_SECONDS
     try:
         while time.monotonic() < deadline and not group.wait(0.5):
-            state = GetClusterStatusReply.FromString(
-                _head().get_cluster_status(timeout_s=10)
-            ).autoscaling_state
-            if any(group.id.hex() in refused.details for refused in state.infeasible_gang_resource_requests):
+            if ray_private.autoscaler_has_refused(group):
                 return True
         return False
     finally:
         remove_placement_group(group)
-
-
-def _head() -> Any:
-    from ray.experimental.internal_kv import internal_kv_get_gcs_client
-
-    return internal_kv_get_gcs_client()

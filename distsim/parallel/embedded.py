@@ -7,9 +7,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import patch
 
 from distsim.errors import RunError
+from distsim.parallel import ray_private
 
 
 def quiet_environment() -> dict[str, str]:
@@ -27,30 +27,17 @@ def quiet_environment() -> dict[str, str]:
 @contextmanager
 def driver_environment(variables: dict[str, str]) -> Iterator[None]:
     """Set Ray's variables for a while, in a process where Ray may have read them already."""
-    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
-
-    def reread() -> None:
-        Config.initialize("")
-        AuthenticationTokenLoader.instance().reset_cache()
-
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
-    reread()
+    ray_private.reread_environment()
     try:
-        with on_loopback():
+        with ray_private.on_loopback():
             yield
     finally:
         for name in variables:
             os.environ.pop(name, None)
         os.environ.update(before)
-        reread()
-
-
-@contextmanager
-def on_loopback() -> Iterator[None]:
-    """Keep Ray from replacing a loopback address with this machine's address on the network."""
-    with patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
-        yield
+        ray_private.reread_environment()
 
 
 @contextmanager

@@ -15,54 +15,9 @@ from typing import Any
 import psutil
 
 from distsim.machine import cores
+from distsim.parallel.ray_private import start_head
 
 _LONGEST_TEMP_PATH = 55  # Ray's socket paths must fit in about 104 bytes
-_SYSTEM_CONFIG: dict[str, Any] = {
-    "worker_niceness": 0,  # by default workers give way to every other program, as a local run would not
-    "free_objects_period_milliseconds": 0,  # by default a second's worth of used messages stays in memory
-    # Records for a dashboard that is not there.
-    "enable_metrics_collection": False,
-    "enable_timeline": False,
-    "event_stats": False,
-    "task_events_report_interval_ms": 0,
-}
-
-
-def make_private_home(folder: Path) -> None:
-    """A head that finds this file in its home folder does not ask cloud metadata servers where it runs."""
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")
-
-
-def _start_node(folder: Path) -> Any:
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
-    from ray._private.resource_isolation_config import ResourceIsolationConfig
-
-    users_home = str(Path.home())
-
-    class QuietNode(Node):
-        def start_api_server(self, **_: Any) -> None:
-            """Left out: it serves the dashboard and reports usage."""
-
-        def start_ray_processes(self) -> None:
-            os.environ["HOME"] = users_home  # workers need the user's caches and cloud credentials
-            super().start_ray_processes()
-
-    make_private_home(folder)
-    os.environ["HOME"] = str(folder)
-    parameters = RayParams(
-        num_cpus=cores(),
-        num_gpus=0,
-        resources={"TPU": 0},  # Ray asks a metadata server about any TPU that it detects
-        temp_dir=str(folder),
-        session_name="session",
-        include_dashboard=False,
-        include_log_monitor=False,  # type: ignore[arg-type]
-        no_monitor=True,
-        resource_isolation_config=ResourceIsolationConfig(),
-        _system_config=dict(_SYSTEM_CONFIG),
-    )
-    return QuietNode(parameters, head=True, shutdown_at_exit=False, spawn_reaper=False, ray_init_cluster=True)
 
 
 def _kill_descendants() -> None:
@@ -88,7 +43,7 @@ def main() -> None:
     usable = len(parent) <= _LONGEST_TEMP_PATH and Path(parent).is_dir()
     folder = Path(tempfile.mkdtemp(prefix="distsim-ray-", dir=parent if usable else "/tmp"))
     try:
-        node = _start_node(folder)
+        node = start_head(folder, cores())
         os.write(to_driver, f"{node.gcs_address}\n".encode())
         sys.stdin.read()
     finally:

@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
+import ray
+
 from distsim.errors import InputError
-from distsim.parallel.embedded import embedded_ray, on_loopback
+from distsim.parallel import ray_private
+from distsim.parallel.embedded import embedded_ray
 
 _ANSWER_SECONDS = 5
 _SETTINGS_FRAME = b"\x04"  # the first thing that either side of a gRPC connection sends
@@ -25,7 +27,7 @@ _ADDRESS_FORMS = "Give the head's HOST:PORT (its port is usually 6379), auto on 
 @contextmanager
 def connect(address: str | None) -> Iterator[Any]:
     """Yield the `ray` module, connected. A session that is already open is used, and left open."""
-    if (ray := sys.modules.get("ray")) and ray.is_initialized():
+    if ray.is_initialized():
         _require_same_cluster(address, ray.get_runtime_context().gcs_address)
         yield ray
         return
@@ -35,17 +37,14 @@ def connect(address: str | None) -> Iterator[Any]:
         else:
             address = _find_cluster() if address == "auto" else address
             if _reach(address).startswith(("127.", "::1")):
-                stack.enter_context(on_loopback())
+                stack.enter_context(ray_private.on_loopback())
             _require_membership(address)
-        # A lost worker fails every call that was queued behind it, and Ray would print each one.
-        stack.enter_context(patch("ray._private.worker._unhandled_error_handler", lambda _: None))
+        stack.enter_context(ray_private.without_reports_of_abandoned_calls())
         yield stack.enter_context(_joined(address))
 
 
 @contextmanager
 def _joined(address: str) -> Iterator[Any]:
-    import ray
-
     on_sigterm = signal.getsignal(signal.SIGTERM)
 
     def handle_sigterm(handler: Any) -> None:
@@ -53,8 +52,7 @@ def _joined(address: str) -> Iterator[Any]:
             signal.signal(signal.SIGTERM, handler)
 
     try:
-        # Under `uv run`, Ray would upload the whole working folder.
-        with patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+        with ray_private.without_upload():
             try:
                 ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
             except (ConnectionError, RuntimeError) as error:
@@ -93,33 +91,26 @@ def _reach(address: str) -> str:
 
 
 def _find_cluster() -> str:
-    from ray._private.services import get_ray_address_from_environment
-
     try:
-        return str(get_ray_address_from_environment("auto", None))
+        return ray_private.local_cluster_address()
     except ConnectionError:
         raise InputError(f"No Ray node runs on this machine. {_ADDRESS_FORMS}") from None
 
 
 def _require_membership(address: str) -> None:
     """Ray aborts the whole process if it is asked to join from a machine that runs none of the nodes."""
-    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-    from ray._raylet import GcsClient  # type: ignore[attr-defined]
-    from ray.exceptions import AuthenticationError, RayError
-
     try:
-        ensure_token_if_auth_enabled(create_token_if_missing=False)
-        nodes = GcsClient(address=address).get_all_node_info(timeout=_ANSWER_SECONDS).values()
-    except AuthenticationError:
+        is_member = ray_private.has_node_here(address, _ANSWER_SECONDS)
+    except ray.exceptions.AuthenticationError:
         raise InputError(
             f"The Ray cluster at {address} needs its token. Put it in RAY_AUTH_TOKEN or ~/.ray/auth_token, "
             "and set RAY_AUTH_MODE as the cluster does."
         ) from None
-    except RayError:
+    except ray.exceptions.RayError:
         raise InputError(
             f"What answers at {address} is not the head of a Ray cluster. {_ADDRESS_FORMS}"
         ) from None
-    if not any(node.state == node.ALIVE and Path(node.raylet_socket_name).exists() for node in nodes):
+    if not is_member:
         raise InputError(
             f"This machine is not a node of the Ray cluster at {address}. Run the command on the head, "
             f"or join first with: ray start --address {address} --num-cpus 0"

@@ -5,25 +5,23 @@ import secrets
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from distsim.errors import InputError
+from distsim.usercode.packing import pack
 from distsim.parallel.capacity import live_nodes
 from distsim.parallel.session import limit_threads
-
-if TYPE_CHECKING:
-    from distsim.jobs.folder import ResultFolder
 
 _FIX = "Use a file system that every node mounts at the same path, or an s3:// URL that they may use."
 
 
 def require_on_every_node(check: Callable[[], object], what: str) -> None:
     """Run `check` on each working node but the driver's own. It raises to say that `what` is out of reach."""
-    import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
     task = ray.remote(num_cpus=0, max_retries=0)(_problem_with)
-    packed = ray.cloudpickle.dumps(check)
+    packed = pack(check)
     here = ray.get_runtime_context().get_node_id()
     asked = [
         (
@@ -48,7 +46,7 @@ def require_on_every_node(check: Callable[[], object], what: str) -> None:
             raise InputError(f"The node {node.host} cannot use {what} ({problem}). {_FIX}")
 
 
-def require_shared_folder(folder: "ResultFolder") -> None:
+def require_shared_folder(folder: Any) -> None:
     """Every node must see what the driver writes in the folder, and be able to write there."""
     name = f".probe-{secrets.token_hex(8)}"
     folder.write_bytes(name, b"")
@@ -75,7 +73,7 @@ def _problem_with(packed: bytes) -> str | None:
     return None
 
 
-def _use_folder(folder: "ResultFolder", name: str) -> None:
+def _use_folder(folder: Any, name: str) -> None:
     if not folder.exists(name):
         raise FileNotFoundError("it does not see the driver's files there")
     own = f"{name}-{secrets.token_hex(4)}"

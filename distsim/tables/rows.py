@@ -1,0 +1,61 @@
+"""Passes over a table that may not fit in memory, here or as Ray tasks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from distsim.parallel.executor import Executor
+from distsim.progress import bar
+
+
+@dataclass
+class Rows:
+    """A table that may not fit in memory. With an address, Ray tasks read its parts."""
+
+    parts: list[pl.LazyFrame]
+    address: str | None = None
+
+    @classmethod
+    def read(cls, table: Any, kinds: dict[str, Any], address: str | None, **options: Any) -> "Rows":
+        if address is None or len(table.files) < 2:  # one file is read sooner on all of this machine's cores
+            return cls([table.scan(kinds, **options)])
+        from distsim.parallel.visibility import require_shared_files
+
+        require_shared_files(table.files)
+        return cls(table.parts(kinds, **options), address)
+
+    @property
+    def whole(self) -> pl.LazyFrame:
+        return pl.concat(self.parts)
+
+    def pipe(self, step: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "Rows":
+        return Rows([step(part) for part in self.parts], self.address)
+
+    def reduce(self, reduction: Callable[[pl.LazyFrame], Any], doing: str) -> list[Any]:
+        """What `reduction` makes of each part, in one pass over the table."""
+        if self.address is not None:
+            return Executor(self.address).map(lambda part, _: reduction(part), self.parts, None, doing)
+        with watched(self.whole, doing) as rows:
+            return [reduction(rows)]
+
+    def totals(self, keys: Sequence[str | pl.Expr], doing: str, *sums: pl.Expr) -> pl.DataFrame:
+        """A group-by whose aggregates add up across parts."""
+        found = self.reduce(lambda rows: rows.group_by(keys).agg(sums).collect(), doing)
+        if len(found) == 1:
+            return found[0]
+        return pl.concat(found).lazy().group_by(pl.nth(range(len(keys)))).sum().collect()
+
+
+@contextmanager
+def watched(rows: pl.LazyFrame, doing: str) -> Iterator[pl.LazyFrame]:
+    """The same rows, counted on a progress bar as a query streams them."""
+    with bar(doing, None, "rows") as progress:
+
+        def count(batch: pl.DataFrame) -> pl.DataFrame:
+            progress.update(len(batch))
+            return batch
+
+        yield rows.map_batches(count, streamable=True, projection_pushdown=True, validate_output_schema=False)
