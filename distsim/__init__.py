@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from distsim.parallel.session import connect as connect
     from distsim.planning.api import plan as plan
     from distsim.planning.tipping import tipping as tipping
-    from distsim.reports.api import load as load
-    from distsim.reports.api import report as report
+    from distsim.results import load as load
+    from distsim.results import report as report
     from distsim.roughsets.api import approximate as approximate
     from distsim.sharelogs.api import disorder as disorder
     from distsim.starters import example as example
@@ -29,8 +29,8 @@ _HOMES = {
     "tipping": "distsim.planning.tipping",
     "trainable": "distsim.sweeps.tuning",
     "connect": "distsim.parallel.session",
-    "report": "distsim.reports.api",
-    "load": "distsim.reports.api",
+    "report": "distsim.results",
+    "load": "distsim.results",
     "example": "distsim.starters",
 }
 

@@ -1,6 +1,7 @@
 """Validated, immutable settings whose errors name the dotted key."""
 
 import json
+import re
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Literal, Self, get_args, get_origin
@@ -84,3 +85,13 @@ def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in settings.items():
         flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat
+
+
+def as_toml(value: Any) -> str:
+    """A plain value on one line. A table leaves out its keys that are None."""
+    if isinstance(value, dict):
+        keys = {key: key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else as_toml(key) for key in value}
+        return "{" + ", ".join(f"{keys[k]} = {as_toml(v)}" for k, v in value.items() if v is not None) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

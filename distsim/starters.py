@@ -3,6 +3,7 @@
 import os
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from distsim.errors import InputError
 from distsim.progress import notice
@@ -20,8 +21,10 @@ def example(folder: str | os.PathLike[str] = ".") -> list[Path]:
             if os.path.lexists(target):
                 notice(f"Left {target} as it was.")
                 continue
-            with target.open("xb") as copy:
-                copy.write(starter.read_bytes())
+            # Through a draft, so that a full disk leaves no short file for the next call to keep.
+            with TemporaryDirectory(prefix=".", dir=target.parent) as drafts:
+                (draft := Path(drafts, starter.name)).write_bytes(starter.read_bytes())
+                draft.rename(target)
         except OSError as error:
             raise InputError(f"Cannot write {target}: {error.strerror}. Choose another folder.") from None
         written.append(target)

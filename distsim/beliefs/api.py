@@ -7,8 +7,14 @@ from functools import partial, reduce
 from operator import add
 from typing import Any
 
-from distsim.beliefs import checkpoints
-from distsim.beliefs.inputs import Inputs
+import polars as pl
+
+from distsim.beliefs.inputs import Inputs, default_settings
+from distsim.beliefs.unused import as_notes, unused_keys
+from distsim.jobs.folder import ResultFolder
+from distsim.jobs.result import Tables
+from distsim.parallel.executor import Executor
+from distsim.settings import whole_number
 from distsim.beliefs.interruption import TickLine
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.beliefs.partition import Order, Outcome, run_partition
@@ -19,7 +25,7 @@ from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.spreading import needs_driver
-from distsim.jobs.job import open_job, plain
+from distsim.jobs.job import Job
 from distsim.machine import cores, require_memory
 from distsim.progress import notice
 
@@ -49,50 +55,44 @@ def simulate(
     partitions, address: run on this many Ray actors, on that cluster or an embedded Ray.
     checkpoint_every: ticks between checkpoints; 0 for none. By default, as often as costs about 3%.
     """
-    for name, count, least in (
-        ("threads", threads, 1),
-        ("partitions", partitions, 1),
-        ("checkpoint-every", checkpoint_every, 0),
-    ):
-        if count is not None and count < least:
-            raise InputError(f"--{name} must be at least {least}, not {count}.")
-    if checkpoint_every and out is None:
+    executor = Executor(address, whole_number("threads", threads) or cores())
+    partitions = whole_number("partitions", partitions)
+    every = whole_number("checkpoint-every", checkpoint_every, least=0)
+    if every and out is None:
         raise InputError("Checkpoints need a folder to go in: give out=.")
-    inputs = Inputs(scenario, overrides, graph, signals, threads)
-    is_on_ray = partitions is not None or address is not None
-    parsed, settings = inputs.scenario, inputs.settings
-    with ExitStack() as stack:
-        job = None if out is None else stack.enter_context(open_job(out, "simulate", settings, inputs.hashes))
-        if job and job.finished:
-            return Simulation.load(job.folder)
+    inputs = Inputs(scenario, overrides, graph, signals, executor.threads)
+    parsed, is_on_ray = inputs.scenario({}), partitions is not None or address is not None
+    line = TickLine(parsed.ticks, can_save=out is not None and every != 0)
+
+    def compute(folder: ResultFolder | None) -> tuple[dict[str, Any], Tables]:
         began = time.perf_counter()
         is_read_by_actors = is_on_ray and parsed.graph.path and not needs_driver(parsed.graph)
-        whole = None if is_read_by_actors else inputs.whole_graph()
+        whole = None if is_read_by_actors else inputs.graph(parsed.graph)
         check_before_running(parsed, whole)
-        order = Order(parsed, job.folder if job else None, checkpoint_every)
-        line = TickLine(parsed.ticks, can_save=job is not None and checkpoint_every != 0)
+        order = Order(parsed, folder, every)
         if is_on_ray:
-            outcomes, how = _run_on_ray(order, whole, line, threads, partitions, address)
+            outcomes, how = _run_on_ray(order, whole, line, threads and int(threads), partitions, address)
         else:
-            outcomes, how = _run_here(order, whole, line, threads or cores())
+            outcomes, how = _run_here(order, whole, line, executor.threads)
         if outcomes[0].tick < parsed.ticks:
             notice(f"Stopped after tick {outcomes[0].tick:,}. The same command goes on from there.")
             line.stop()
 
         regular_agents = sum(int(outcome.group_sizes[0]) for outcome in outcomes)
-        sums = reduce(add, (outcome.sums for outcome in outcomes))
-        metrics = metrics_table(parsed, sums, regular_agents)
+        metrics = metrics_table(parsed, reduce(add, (outcome.sums for outcome in outcomes)), regular_agents)
         summary = summarise(parsed, outcomes, metrics) | how | {"seconds": time.perf_counter() - began}
-        tables = {name: table for outcome in outcomes for name, table in outcome.tables.items()}
-        tables["metrics.parquet"] = metrics
-        if job:
-            for name, table in tables.items():
-                job.folder.write_table(name, table)
-            job.finish(summary)
-            job.folder.remove(checkpoints.FOLDER)
-        if line.interrupted:
-            line.stop()
-        return Simulation(plain(settings), plain(summary), job.folder if job else tables)
+        unused = unused_keys(parsed, summary["agents"], inputs.is_synthetic(parsed.graph), "simulate")
+        summary["notes"] = [*outcomes[0].graph_notes, *inputs.notes, *as_notes(unused)]
+        pieces: dict[str, list[pl.LazyFrame]] = {"metrics": [metrics.lazy()]}
+        for file, piece in sorted(item for outcome in outcomes for item in outcome.tables.items()):
+            pieces.setdefault(file.partition("/")[0], []).append(piece.lazy())
+        return summary, {name: pl.concat(frames) for name, frames in pieces.items()}
+
+    migrate = partial(inputs.migrate, [parsed])
+    result = Job(Simulation, compute, *inputs.describe(parsed), default_settings, migrate).run(out)
+    if line.interrupted:
+        line.stop()
+    return result
 
 
 def _run_here(
@@ -102,7 +102,8 @@ def _run_here(
     require_memory(
         bytes_per_partition(order, whole, 1) - held,
         "This simulation",
-        "Use fewer nodes, links or hypotheses, write to --out, or spread it over a cluster with --address.",
+        "Use fewer nodes, links, hypotheses or shares.stories, write to --out, or spread it "
+        " over a cluster with --address.",
     )
     with line.watching():
         return [run_alone(run_partition(order, whole, Place(threads=threads), line))], {"threads": threads}

@@ -1,41 +1,128 @@
-"""A scenario with its graph, from any of the forms that the API takes."""
+"""A scenario with its graphs and code, from any of the forms that the API takes, and what identifies them."""
 
 import os
 from typing import Any
 
-from distsim.beliefs.loading import Overrides, ScenarioSource, describe, read_settings, with_values
+import numpy as np
+
+from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, read_settings, with_values
 from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.signal_settings import ARRAY_KEYS
+from distsim.beliefs.unused import refuse_reading_keys
+from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
-from distsim.graphs.settings import KEYS_OF_ANY_GRAPH
-from distsim.jobs.fingerprint import fingerprint
-from distsim.machine import cores
+from distsim.graphs.options import GraphOptions
+from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
+from distsim.jobs.record import JobRecord
+from distsim.usercode.identity import identify
+
+Graphs = dict[tuple[Any, ...], Graph]
+
+CODE_KEYS = ("signals.model", "learning.rule", "pooling.rule")
+_LARGEST_RECORDED_ARRAY = 10_000
+
+
+def graph_key(settings: GraphSettings) -> tuple[Any, ...]:
+    return settings.path, *settings.reading.values()
 
 
 class Inputs:
-    """`settings` and `hashes` are what `run.json` records. A given graph replaces the scenario's own."""
+    """`base` holds the nested settings. A given graph replaces their own, and each graph is read once."""
 
     def __init__(
-        self, scenario: ScenarioSource, overrides: Overrides, graph: Any, signals: Any, threads: int | None
+        self, source: ScenarioSource, overrides: Overrides, graph: Any, signals: Any, threads: int
     ) -> None:
-        settings, is_file = read_settings(scenario, overrides), isinstance(graph, str | os.PathLike)
+        self.base, self.notes, self._threads = read_settings(source, overrides), [], threads
+        self.given = None if isinstance(graph, str | os.PathLike) else graph
+        self.graphs: Graphs = {}
         if signals is not None:
-            settings = with_values(settings, {"signals.model": signals})
+            self.base = with_values(self.base, {"signals.model": signals})
         if graph is not None:
-            kept = Scenario.parse(settings).graph.model_dump(include=KEYS_OF_ANY_GRAPH)
-            settings = read_settings(settings | {"graph": kept | {"path": graph if is_file else None}})
-        self.scenario, self._threads = Scenario.parse(settings), threads or cores()
-        self.settings, self.hashes = describe(self.scenario)
-        self.given_graph = None if graph is None or is_file else self._read(graph)
-        if self.given_graph:
-            self.settings["graph"]["path"] = f"<{type(graph).__name__}>"
-            self.hashes["graph"] = fingerprint(self.given_graph)
+            own = Scenario.parse({"graph": self.base.get("graph", {})}).graph
+            kept = {key: getattr(own, key) for key in own.model_fields_set & KEYS_OF_ANY_GRAPH}
+            unused = sorted(own.model_dump(exclude=KEYS_OF_ANY_GRAPH, exclude_defaults=True))
+            self.notes = [f"graph.{key} is not used, since a graph was given." for key in unused]
+            self.base = read_settings(self.base | {"graph": kept | {"path": graph if self.given is None else None}})
 
-    def whole_graph(self) -> Graph | None:
-        """Reads the file, if there is one. None for a synthetic graph."""
-        path = self.scenario.graph.path
-        return self._read(path) if path else self.given_graph
+    def scenario(self, values: dict[str, Any]) -> Scenario:
+        """With some dotted keys set."""
+        scenario = Scenario.parse(with_values(self.base, values))
+        if self.is_synthetic(scenario.graph):
+            refuse_reading_keys(scenario)
+        return scenario
 
-    def _read(self, source: Any) -> Graph:
+    def is_synthetic(self, settings: GraphSettings) -> bool:
+        return self.given is None and settings.path is None
+
+    def graph(self, settings: GraphSettings) -> Graph | None:
+        """None for a synthetic one."""
+        if self.is_synthetic(settings):
+            return None
+        if (key := graph_key(settings)) not in self.graphs:
+            self.graphs[key] = self._read(settings.path, settings.reading)
+        return self.graphs[key]
+
+    def _read(self, path: str | None, options: dict[str, Any]) -> Graph:
         from distsim.graphs.reading import read_graph
 
-        return read_graph(source, threads=self._threads, **self.scenario.graph.reading)
+        return read_graph(path or self.given, threads=self._threads, **options)
+
+    def describe(self, scenario: Scenario) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The resolved settings as plain values, and each input that they only name."""
+        settings, inputs = scenario.model_dump(exclude={"signals": {"model", *ARRAY_KEYS}}), {}
+        for key, given in _named_inputs(scenario).items():
+            value, inputs[key] = stand_in(key, given)
+            settings = with_values(settings, {key: value})
+        if self.given is not None:
+            settings["graph"]["path"], inputs["graph"] = f"<{type(self.given).__name__}>", self.graph(scenario.graph)
+        return settings, inputs
+
+    def migrate(self, scenarios: list[Scenario], stored: JobRecord, asked: JobRecord) -> str | None:
+        """Format 1 hashed users' code by its source, and had one fixed way to read a graph."""
+        from distsim.graphs.reading.released import differences_from_release
+        from distsim.usercode.released import released_digest
+
+        doubt, graph = None, dict(stored.settings.get("graph", {}))
+        for key, code in _named_inputs(scenarios[0]).items():
+            if key in CODE_KEYS and key in stored.inputs and key in asked.inputs:
+                # A pooling rule used to skip the agents who hear no one.
+                if key == "pooling.rule" or not (digest := released_digest(code)):
+                    digest, doubt = stored.inputs[key], f"an earlier version recorded too little of {key}"
+                if digest == stored.inputs[key]:
+                    stored.inputs[key] = asked.inputs[key]
+        for settings in {graph_key(one.graph): one.graph for one in scenarios}.values():
+            if self.is_synthetic(settings):
+                graph |= {"directed": settings.directed} if graph.get("directed") else {}  # it did nothing
+                continue
+            released = GraphOptions(directed=settings.directed, reverse=settings.reverse).model_dump()
+            try:
+                usual = self.graph(settings) if released == settings.reading else self._read(settings.path, released)
+                graph |= differences_from_release(usual.choices if usual else {})
+            except InputError:
+                if released == settings.reading:
+                    raise
+                graph = asked.settings.get("graph", {}) | graph
+                doubt = "an earlier version guessed how to read the graph"
+        stored.settings = stored.settings | {"graph": graph}
+        return doubt
+
+
+def stand_in(key: str, value: Any) -> tuple[Any, Any]:
+    """How the settings give a file, an array or a user's code, and the input that they then only name."""
+    if value is None or isinstance(value, str):
+        return value, value if key in PATH_KEYS else None
+    if key not in PATH_KEYS:
+        return (identity := identify(value)).name, identity
+    if (array := np.asarray(value, np.float64)).size > _LARGEST_RECORDED_ARRAY:
+        return f"<an array of shape {array.shape}>", array
+    return array.tolist(), None
+
+
+def default_settings(stored: JobRecord) -> dict[str, Any]:
+    return Scenario.parse({"campaigns": {name: {} for name in stored.settings.get("campaigns", ())}}).model_dump()
+
+
+def _named_inputs(scenario: Scenario) -> dict[str, Any]:
+    named = {f"signals.{key}": getattr(scenario.signals, key) for key in ("model", *ARRAY_KEYS)}
+    rules = {"learning.rule": scenario.learning.rule, "pooling.rule": scenario.pooling.rule}
+    return {"graph.path": scenario.graph.path, **named, **rules}

@@ -1,4 +1,4 @@
-"""From a scenario file, a dict and `--set` values to settings, and back to a record of them."""
+"""From a scenario file, a dict and `--set` values to settings."""
 
 import inspect
 import os
@@ -15,14 +15,13 @@ from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.signal_settings import ARRAY_KEYS
 from distsim.errors import InputError
 from distsim.jobs.fingerprint import fingerprint
-from distsim.jobs.job import dotted
+from distsim.settings import dotted
 from distsim.tables.toml import read_toml
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | None
 Overrides = Mapping[str, Any] | Sequence[str] | None
 
 PATH_KEYS = ("graph.path", *(f"signals.{key}" for key in ARRAY_KEYS))
-_LARGEST_RECORDED_ARRAY = 10_000
 
 
 def read_settings(source: ScenarioSource, overrides: Overrides = None) -> dict[str, Any]:
@@ -72,44 +71,6 @@ def with_values(settings: Mapping[str, Any], values: Mapping[str, Any]) -> dict[
         else:
             raise InputError(f"{key} cannot be set, since {table} = {inner!r} is not a table.")
     return changed
-
-
-def describe(scenario: Scenario) -> tuple[dict[str, Any], dict[str, str]]:
-    """The resolved settings as plain values, and a hash of each input that they only name."""
-    settings, inputs = scenario.model_dump(exclude={"signals": {"model", *ARRAY_KEYS}}), {}
-    unplain = {f"signals.{key}": getattr(scenario.signals, key) for key in ("model", *ARRAY_KEYS)}
-    unplain |= {"learning.rule": scenario.learning.rule, "pooling.rule": scenario.pooling.rule}
-    for key, value in {"graph.path": scenario.graph.path, **unplain}.items():
-        if key in PATH_KEYS and isinstance(value, str):
-            inputs[key] = fingerprint(value)
-        elif key in PATH_KEYS and value is not None:
-            value = np.asarray(value, np.float64)
-            if value.size > _LARGEST_RECORDED_ARRAY:
-                value, inputs[key] = f"<an array of shape {value.shape}>", fingerprint(value)
-            else:
-                value = value.tolist()
-        elif value is not None and not isinstance(value, str):
-            value, inputs[key] = _describe_code(value)
-        settings = with_values(settings, {key: value})
-    return settings, inputs
-
-
-def _describe_code(code: Any) -> tuple[str, str]:
-    """A name for a user's function or object, and a hash of its source and its state."""
-    code = getattr(code, "py_func", code)
-    definition = code if inspect.isfunction(code) else type(code)
-    if definition is code:
-        used = inspect.getclosurevars(code)
-        state = {**used.globals, **used.nonlocals, "defaults": code.__defaults__}
-    else:
-        state = getattr(code, "__dict__", {})
-    source = ""
-    with suppress(OSError, TypeError):  # code typed at a prompt has none
-        source = inspect.getsource(definition)
-    values = {
-        name: value for name, value in state.items() if not (callable(value) or inspect.ismodule(value))
-    }
-    return f"<{definition.__qualname__}>", fingerprint([source, values])
 
 
 def _parse_assignment(text: str) -> tuple[str, Any]:

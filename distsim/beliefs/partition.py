@@ -11,6 +11,7 @@ from distsim.beliefs.checkpoints import Checkpoints
 from distsim.beliefs.exchange import Exchange
 from distsim.beliefs.listening import ready_graph
 from distsim.beliefs.recording import Recorder
+from distsim.beliefs.result import MOST_NODES_WITH_LINKS
 from distsim.beliefs.roles import assign_groups, find_rows, node_ids
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.shard import Shard
@@ -22,7 +23,6 @@ from distsim.graphs.shared_rewiring import prepare_partition, rewire_partition
 from distsim.graphs.spreading import spread
 from distsim.jobs.folder import ResultFolder
 
-_MOST_NODES_WITH_LINKS = 500
 _WORK_BETWEEN_REPORTS = 30_000_000  # links and agents: about a tenth of a second
 
 
@@ -51,6 +51,7 @@ class Outcome:
     checkpoint_seconds: float
     tables: dict[str, pl.DataFrame]
     """By file name, whatever the partition has not written itself."""
+    graph_notes: list[str]
 
 
 class _Wishes(NamedTuple):
@@ -72,7 +73,7 @@ def run_partition(order: Order, whole: Graph | None, place: Place, line: Line) -
 class _Run:
     def __init__(self, order: Order, graph: Graph, layout: Layout, place: Place, line: Line) -> None:
         self.order, self.graph, self.layout, self.place, self.line = order, graph, layout, place, line
-        self.scenario = order.scenario
+        self.scenario, self.graph_notes = order.scenario, graph.notes
         self.is_split = place.count > 1
         self.rewires_together = self.is_split and self.scenario.rewiring.fraction > 0
 
@@ -125,7 +126,7 @@ class _Run:
                 self.recorder.record(tick)
             if saves and self.checkpoints:
                 self.recorder.flush(tick)
-                yield from self.checkpoints.save(tick)
+                yield from self.checkpoints.save(tick, self.recorder.take_written())
             if wishes.stop or tick == self.scenario.ticks:
                 return self._outcome(tick, seconds)
             if saves or tick == pause:
@@ -161,12 +162,13 @@ class _Run:
             tick_seconds=seconds / (tick - self.first_tick),
             checkpoint_seconds=self.checkpoints.seconds if self.checkpoints else 0,
             tables=self.recorder.kept | self.small_graph,
+            graph_notes=self.graph_notes,
         )
 
 
 def _links_table(graph: Graph, place: Place) -> Collective[dict[str, pl.DataFrame]]:
     """The starting links of a graph small enough to draw, on the first partition."""
-    if graph.nodes > _MOST_NODES_WITH_LINKS:
+    if graph.nodes > MOST_NODES_WITH_LINKS:
         return {}
     pieces = yield from share(replace(graph, speakers=graph.speakers.copy()), place)
     if place.index:
@@ -179,7 +181,7 @@ def _links_table(graph: Graph, place: Place) -> Collective[dict[str, pl.DataFram
         listeners, speakers = np.nonzero(~np.eye(graph.nodes, dtype=bool))
     order = listeners.argsort(kind="stable")
     return {
-        "links.parquet": pl.DataFrame(
+        "links": pl.DataFrame(
             {"source": ids.gather(listeners[order]), "target": ids.gather(speakers[order])}
         )
     }

@@ -11,6 +11,8 @@ from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.progress import notice
 
+_BYTES_PER_SIGHTING = 200  # of a story, while its tick is written
+
 
 def check_before_running(scenario: Scenario, whole: Graph | None) -> None:
     """A graph from a file is checked against the scenario as soon as it has been read."""
@@ -41,6 +43,7 @@ def bytes_per_partition(order: Order, whole: Graph | None, partitions: int) -> f
     beliefs = (2 * rows + halo + min(links, buffer_rows(rows, rows + halo))) * row
     # Links are held twice while they are sorted, which is before any belief is.
     needed = stored + max(stored, beliefs) + scenario.ticks * sum_columns(scenario) * 24
+    needed += rows * scenario.shares.stories * scenario.shares.reach * (_BYTES_PER_SIGHTING + 4 * row)
     if order.folder is None:
         snapshots = scenario.ticks // (scenario.record.snapshot_every or math.inf)
         reported = rows * (1 + snapshots) + len(scenario.record.trajectories) * scenario.ticks

@@ -33,6 +33,7 @@ class Recorder:
         self._waiting: dict[str, list[pl.DataFrame]] = defaultdict(list)
         self._waiting_rows = 0
         self._rows_per_file = _BELIEFS_PER_FILE // shard.hypotheses
+        self._written: list[str] = []
         self.kept: dict[str, pl.DataFrame] = {}
 
     def next_pause(self, tick: int) -> int:
@@ -62,6 +63,11 @@ class Recorder:
         self._waiting.clear()
         self._waiting_rows = 0
 
+    def take_written(self) -> list[str]:
+        """The files since the last call."""
+        written, self._written = self._written, []
+        return written
+
     def discard_after(self, tick: int) -> None:
         """Delete what any partition wrote after the tick that the run goes on from."""
         if self._folder:
@@ -82,5 +88,6 @@ class Recorder:
         name = f"{table}/{tick:09d}-{self._partition:04d}-{piece:04d}.parquet"
         if self._folder:
             self._folder.write_table(name, frame, compression="uncompressed" if table != "shares" else "zstd")
+            self._written.append(name)
         else:
             self.kept[name] = frame

@@ -1,98 +1,71 @@
 """What `simulate` returns."""
 
 from collections import Counter
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from distsim.jobs.folder import ResultFolder
-from distsim.jobs.job import read_record
-from distsim.jobs.result import Result
+from distsim.beliefs.settling import MEASURES, last_ticks, movement, still_moving
+from distsim.jobs.result import StoredTable
 from distsim.progress import counted
+from distsim.reports.result import Result
 
 if TYPE_CHECKING:
     from distsim.beliefs.partition import Outcome
     from distsim.beliefs.scenario import Scenario
+    from distsim.reports.content import Content
 
-_ORDERS = {
-    "agents": ["node"],
-    "snapshots": ["tick", "node"],
-    "trajectories": ["tick", "node"],
-    "shares": ["timestamp", "news_id", "user_id"],
-}
+MOST_NODES_WITH_LINKS = 500
+
+
+def _tracked_rows(run: "Simulation") -> int:
+    return len(set(map(str, run.settings["record"]["trajectories"]))) * run.settings["ticks"]
+
+
+def _snapshot_rows(run: "Simulation") -> int:
+    every = run.settings["record"]["snapshot_every"]
+    return run.summary["agents"] * (run.settings["ticks"] // every) if every else 0
 
 
 class Simulation(Result):
     """Each table is read when first used, in a fixed order; `scan` reads one that is too big for that."""
 
-    def __init__(
-        self,
-        settings: dict[str, Any],
-        summary: dict[str, Any],
-        source: ResultFolder | dict[str, pl.DataFrame],
-    ) -> None:
-        self.settings, self.summary, self._source = settings, summary, source
+    COMMAND = "simulate"
+    metrics = StoredTable(lambda run: run.settings["ticks"])
+    agents = StoredTable(lambda run: run.summary["agents"], pieces=True, order=["node"])
+    trajectories = StoredTable(_tracked_rows, pieces=True, order=["tick", "node"])
+    snapshots = StoredTable(_snapshot_rows, pieces=True, order=["tick", "node"])
+    shares = StoredTable(
+        lambda run: run.settings["shares"]["stories"] > 0, pieces=True, order=["timestamp", "news_id", "user_id"]
+    )
+    links = StoredTable(lambda run: run.summary["agents"] <= MOST_NODES_WITH_LINKS)
+    """Who listened to whom at the start, for a graph small enough to draw."""
 
-    @classmethod
-    def load(cls, folder: ResultFolder) -> Self:
-        record = read_record(folder)
-        return cls(record["settings"], record["summary"], folder)
+    @property
+    def moving(self) -> list[str]:
+        """The measures that had not settled in the last fifth of the ticks."""
+        window = self.metrics[self.summary["long_run_start"] - 1 :].select(MEASURES).to_numpy()
+        return still_moving(movement(window[None])[0])
 
-    def scan(self, table: str) -> pl.LazyFrame:
-        """A table by its attribute's name, lazily and in no fixed order."""
-        name = table if table in _ORDERS else f"{table}.parquet"
-        if isinstance(self._source, ResultFolder):
-            return self._source.scan(f"{name}/*.parquet" if table in _ORDERS else name)
-        return pl.concat(
-            piece.lazy() for key, piece in sorted(self._source.items()) if key.split("/")[0] == name
-        )
+    def content(self) -> "Content":
+        from distsim.beliefs.report import content
 
-    @cached_property
-    def metrics(self) -> pl.DataFrame:
-        return self.scan("metrics").collect()
+        return content(self)
 
-    @cached_property
-    def agents(self) -> pl.DataFrame:
-        return self._sorted("agents")
-
-    @cached_property
-    def trajectories(self) -> pl.DataFrame | None:
-        return self._sorted("trajectories") if self.settings["record"]["trajectories"] else None
-
-    @cached_property
-    def snapshots(self) -> pl.DataFrame | None:
-        every = self.settings["record"]["snapshot_every"]
-        return self._sorted("snapshots") if every and every <= self.settings["ticks"] else None
-
-    @cached_property
-    def shares(self) -> pl.DataFrame | None:
-        return self._sorted("shares") if self.settings["shares"]["stories"] else None
-
-    @cached_property
-    def links(self) -> pl.DataFrame | None:
-        """Who listened to whom at the start, for a graph small enough to draw."""
-        source = self._source
-        is_kept = (
-            source.exists("links.parquet") if isinstance(source, ResultFolder) else "links.parquet" in source
-        )
-        return self.scan("links").collect() if is_kept else None
-
-    def _sorted(self, table: str) -> pl.DataFrame:
-        return self.scan(table).collect().sort(_ORDERS[table])
-
-    def __str__(self) -> str:
-        facts, ticks = self.summary, self.settings["ticks"]
+    def describe(self) -> list[str]:
+        facts, ticks, moving = self.summary, self.settings["ticks"], self.moving
         roles = ", ".join(
             counted(n, role.replace("regular", "regular agent")) for role, n in facts["roles"].items()
         )
         threads = counted(facts["threads"], "thread")
         lines = [
             f"{counted(facts['agents'], 'agent')} ({roles}), {counted(facts['links'], 'link')}",
-            f"Long run (ticks {facts['long_run_start']:,} to {ticks:,}): "
-            f"truthfulness {facts['truthfulness']:.4f}, "
+            f"{'Still moving' if moving else 'Long run'} ({last_ticks(ticks)}), mean over the "
+            f"{counted(facts['roles']['regular'], 'regular agent')}: truthfulness {facts['truthfulness']:.4f}, "
             f"public truthfulness {facts['public_truthfulness']:.4f}, dissonance {facts['dissonance']:.4f}",
         ]
+        if moving:
+            lines.append(f"Not settled: {', '.join(moving).replace('_', ' ')}. Raise ticks to see where it ends.")
         if "refused_swaps" in facts:
             lines.append(f"Rewiring: {counted(facts['refused_swaps'], 'swap')} refused")
         if facts.get("on_ray"):
@@ -109,16 +82,11 @@ class Simulation(Result):
         lines.append(
             f"Took {facts['seconds']:.1f} s, {facts['tick_seconds'] * 1e3:,.3f} ms a tick, on {threads}"
         )
-        if isinstance(self._source, ResultFolder):
-            lines.append(f"Results are in {self._source}")
-        return "\n".join(lines)
-
-    __repr__ = __str__
+        return lines + [f"Results are in {self.folder}"] * bool(self.folder)
 
 
 def summarise(scenario: "Scenario", outcomes: list["Outcome"], metrics: pl.DataFrame) -> dict[str, Any]:
     from distsim.beliefs.roles import role_names
-    from distsim.beliefs.tables import MEASURES
 
     roles: Counter[str] = Counter()
     for outcome in outcomes:

@@ -6,11 +6,11 @@ import polars as pl
 from distsim.beliefs.parts.measures import UNIT
 from distsim.beliefs.roles import ROLES, node_ids, role_names
 from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.settling import MEASURES
 from distsim.beliefs.shard import Shard
 from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
 
-MEASURES = ("truthfulness", "public_truthfulness", "dissonance")
 
 
 def belief_columns(

@@ -15,6 +15,7 @@ from distsim.cli.simulate import simulate
 from distsim.cli.sweep import sweep
 from distsim.cli.tipping import tipping
 from distsim.errors import InputError, RunError
+from distsim.progress import printable
 
 app = typer.Typer(
     help="Simulate and measure disinformation at the scale of a real platform.",
@@ -39,7 +40,9 @@ def main() -> None:
     try:
         app(prog_name="distsim")
     except (InputError, RunError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        sys.exit("error: The job ran out of memory. Make it smaller, or use a larger machine.")
     finally:
         gc.freeze()  # spares the interpreter a last walk through them all

@@ -4,17 +4,23 @@ import errno
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
+from copy import copy
+import hashlib
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import xxhash
 
 from distsim.errors import InputError, RunError
+from distsim.machine import cores, in_threads
 from distsim.tables.s3 import Bucket
 
+Out = str | os.PathLike[str]
+
+CLAIMS = ".lock"
 _UNFINISHED = ".unfinished"
 
 
@@ -35,8 +41,12 @@ class _Disk:
         finally:
             draft.unlink(missing_ok=True)
 
-    def get(self, name: str) -> bytes:
-        return (self.root / name).read_bytes()
+    def open(self, name: str) -> Any:
+        return (self.root / name).open("rb")
+
+    def move(self, name: str, target: str) -> None:
+        (self.root / target).parent.mkdir(exist_ok=True)
+        (self.root / name).replace(self.root / target)
 
     def scan(self, names: list[str]) -> pl.LazyFrame:
         return pl.scan_parquet([self.root / name for name in names], glob=False, hive_partitioning=False)
@@ -59,10 +69,10 @@ class _Disk:
 class ResultFolder:
     """A picklable handle. Names are relative to the folder, with / between their parts."""
 
-    def __init__(self, location: "str | os.PathLike[str] | ResultFolder") -> None:
+    def __init__(self, location: Out) -> None:
         self.location = str(location)
         self._store: _Disk | Bucket
-        self._write_ban: str | None = None
+        self._write_bans: list[str] = []
         if self.location.startswith("s3://"):
             self._store = Bucket(self.location)
             self.location = self._store.url
@@ -82,6 +92,15 @@ class ResultFolder:
         """The absolute path of a folder on disk; None for S3."""
         return self._store.root if isinstance(self._store, _Disk) else None
 
+    def inner(self, name: str) -> "ResultFolder":
+        inner = copy(self)
+        inner.location, inner._store = f"{self.location.rstrip('/')}/{name}", copy(self._store)
+        inner._store.root = self.path / name if self.path else f"{self._store.root}/{name}"  # type: ignore[assignment]
+        return inner
+
+    def is_same(self, other: "ResultFolder") -> bool:
+        return self.path.resolve() == other.path.resolve() if self.path and other.path else str(self) == str(other)
+
     def write_table(self, name: str, table: pl.DataFrame | pl.LazyFrame, compression: Any = "zstd") -> None:
         """Write Parquet. "uncompressed" is much quicker for columns of random floats, and hardly larger."""
         self.write_with(name, lambda path: table.lazy().sink_parquet(path, compression=compression))
@@ -91,17 +110,27 @@ class ResultFolder:
 
     def read_bytes(self, name: str) -> bytes:
         """Raises FileNotFoundError for a file that is not there."""
-        with self._explained("read", name):
-            return self._store.get(name)
+        with self._explained("read", name), self._store.open(name) as stream:
+            return stream.read()
 
-    def scan(self, pattern: str) -> pl.LazyFrame:
-        """One Parquet file, or those that a glob such as agents/*.parquet matches, in name order."""
-        subfolder, slash, leaf = pattern.rpartition("/")
-        names = [subfolder + slash + name for name in self.names(subfolder) if fnmatchcase(name, leaf)]
-        if not names:
-            raise InputError(f"{self} has no {pattern}. Run its job again with another --out.")
-        with self._explained("read", pattern):
+    def digests(self, names: Collection[str]) -> dict[str, str]:
+        """The hash of each file's content; empty for one that is not there."""
+
+        def digest(name: str) -> str:
+            with suppress(FileNotFoundError), self._explained("read", name), self._store.open(name) as stream:
+                return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+            return ""
+
+        return dict(zip(names, in_threads(digest, names, cores()), strict=True))
+
+    def scan(self, names: list[str]) -> pl.LazyFrame:
+        """Parquet files as one table."""
+        with self._explained("read", names[0]):
             return self._store.scan(names)
+
+    def move(self, name: str, target: str) -> None:
+        with self._explained("move", name):
+            self._store.move(name, target)
 
     def names(self, subfolder: str = "") -> list[str]:
         """The bare names of the files and folders directly in a subfolder, sorted, without hidden ones."""
@@ -121,24 +150,22 @@ class ResultFolder:
 
     def remove_drafts(self) -> None:
         """Free the space of files that a killed job was still writing."""
-        if self.path:
-            for draft in self.path.glob(f"[!.]*/**/.*{_UNFINISHED}"):
-                draft.unlink(missing_ok=True)
-            for draft in self.path.glob(f".*{_UNFINISHED}"):
+        for draft in self.path.glob(f"**/.*{_UNFINISHED}") if self.path else ():
+            if draft.parent.name != CLAIMS:
                 draft.unlink(missing_ok=True)
 
     def ban_writes(self, reason: str) -> None:
-        self._write_ban = reason
+        self._write_bans.append(reason)
 
     def write_with(self, name: str, write: Callable[[Path], object]) -> None:
         """`write` fills a local file, which then becomes `name`."""
-        if self._write_ban:
-            raise RunError(self._write_ban)
         with self._explained("write", name):
             self._store.put(name, write)
 
     @contextmanager
     def _explained(self, verb: str, name: str) -> Iterator[None]:
+        if self._write_bans and verb in ("write", "move"):
+            raise RunError(self._write_bans[0])
         try:
             yield
         except (OSError, pl.exceptions.PolarsError) as error:

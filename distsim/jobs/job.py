@@ -1,162 +1,161 @@
-"""A job's hold on its result folder, and `run.json`, the record that is enough to repeat it."""
+"""Run any command's job: in memory, or in a result folder that it loads, resumes, extends or rebuilds."""
 
-import json
-import os
-import platform
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
-from distsim.errors import InputError
-from distsim.jobs.folder import ResultFolder
+from distsim.errors import InputError, RunError
+from distsim.jobs import replacing
+from distsim.jobs.difference import changed_settings, explain
+from distsim.jobs.fingerprint import FOLDERS, fingerprints, require_outside, same_content
+from distsim.jobs.folder import Out, ResultFolder
 from distsim.jobs.lock import locked
+from distsim.jobs.record import FORMAT, RECORD, JobRecord, now
+from distsim.jobs.result import Damaged, StoredResult, Tables
+from distsim.progress import notice
+from distsim.settings import plain
+from distsim.usercode.identity import Identity
 
-FORMAT = 1
-RECORD = "run.json"
+CHECKPOINTS = "checkpoints"
+"""A subfolder for whatever a job needs to resume. It goes when the job is finished."""
+
+Kind = TypeVar("Kind", bound=StoredResult)
+
+
+class AnotherJob(InputError):
+    def __init__(self, folder: ResultFolder, fault: str) -> None:
+        super().__init__(f"{folder} holds another job: {fault}. Choose another --out, or delete it.")
+
+    def __reduce__(self) -> Any:
+        return InputError, self.args
 
 
 @dataclass
-class Job:
-    folder: ResultFolder
-    record: dict[str, Any]
-    resumed: bool
-    """An earlier start of this job, or of one that it extends, may have left files."""
+class Job(Generic[Kind]):
+    kind: type[Kind]
+    compute: Callable[[ResultFolder | None], tuple[dict[str, Any], Tables]]
+    """Gives the summary, and the tables that it has not written itself. The folder may hold earlier work."""
+    settings: dict[str, Any]
+    inputs: Mapping[str, Any]
+    """All that the settings only name: files, frames, arrays, graphs, and the `Identity` of users' code."""
+    implied: Callable[[JobRecord], Mapping[str, Any]] = lambda _: {}
+    """What each setting was before it existed: its default, unless the older behaviour is another value."""
+    migrate: Callable[[JobRecord, JobRecord], str | None] = lambda *_: None
+    """Puts a record of an older format in the terms of the asked one, and says what leaves it in doubt."""
+    extends: Callable[[JobRecord, ResultFolder, list[str]], bool] = lambda *_: False
+    """Whether the work of a stored job, which differs in those keys, is all part of this one."""
 
-    @property
-    def finished(self) -> bool:
-        return self.record["finished"]
+    def run(self, out: Out | None) -> Kind:
+        names = {name: "" for name, source in self.inputs.items() if source is not None}
+        self._asked = JobRecord(command=self.kind.COMMAND, settings=plain(self.settings), inputs=names)
+        if out is None:
+            return self._in_memory()
+        folder = ResultFolder(out)
+        if folder.path and folder.path.is_file():
+            raise InputError(f"{folder} is a file. Give --out a new folder.")
+        require_outside(folder, self.inputs)
+        self._asked.inputs = fingerprints(self.inputs)
+        if result := self._finished(folder):  # it writes nothing, so a read-only folder will do
+            return result
+        with locked(folder):
+            folder.remove_drafts()
+            bench = self._prepare(folder)
+            try:
+                return self._finish(folder, bench, *self.compute(bench))
+            except InputError:
+                if bench.names() == [RECORD]:
+                    bench.remove(RECORD)  # bad input does not use up the folder
+                raise
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        return self.record["summary"]
+    def _in_memory(self) -> Kind:
+        summary, tables = self.compute(None)
+        return self.kind(replace(self._asked, summary=plain(summary)), tables)
 
-    def finish(self, summary: dict[str, Any]) -> None:
-        self.record.update(finished=True, ended=_now(), summary=plain(summary))
-        self.save()
-
-    def save(self) -> None:
-        self.folder.write_bytes(RECORD, json.dumps(self.record, indent=2).encode() + b"\n")
-
-
-@contextmanager
-def open_job(
-    out: str | os.PathLike[str] | ResultFolder,
-    command: str,
-    settings: dict[str, Any],
-    inputs: dict[str, str],
-    extends: Callable[[dict[str, Any]], bool] | None = None,
-) -> Iterator[Job]:
-    """Lock a folder for a job: a new one, the same one again, or one that `extends` the stored settings."""
-    folder = ResultFolder(out)
-    if folder.path and folder.path.is_file():
-        raise InputError(f"{folder} is a file. Give --out a new folder.")
-    asked = plain({"command": command, "settings": settings, "inputs": inputs})
-    stored = _stored_record(folder)
-    if stored and stored["finished"] and not _difference(stored, asked):
-        yield Job(folder, stored, resumed=True)  # nothing will be written, so a read-only folder will do
-        return
-    with locked(folder):
-        job = _start(folder, asked, extends)
+    def _finished(self, folder: ResultFolder) -> Kind | None:
+        """The stored result, if it is this job's and whole. One that is in doubt is never replaced."""
+        stored = replacing.current_record(folder, self.kind)
+        if not stored or not stored.summary:
+            return None
+        is_same, doubt = self._compare(stored, folder)
+        if not (is_same and stored.finished):
+            if doubt:
+                raise AnotherJob(folder, f"it cannot be continued, since {doubt}")
+            return None
         try:
-            yield job
-        except InputError:
-            if not job.finished and folder.names() == [RECORD]:
-                folder.remove(RECORD)
-            raise
+            result = self.kind.open(folder, stored)
+        except Damaged as damage:
+            if doubt:
+                raise AnotherJob(folder, f"{damage.fault}, and cannot be rebuilt, since {doubt}") from None
+            notice(f"In {folder}, {damage.fault}. Rebuilding it.")
+            return None
+        if doubt:
+            notice(f"Running the job again to check {folder}, since {doubt}.")
+            if not same_content(result.tables, self._in_memory().tables):
+                raise AnotherJob(folder, f"a new run gives other tables, and {doubt}")
+        return result
 
+    def _compare(self, stored: JobRecord, folder: ResultFolder) -> tuple[bool, str | None]:
+        """Whether that is this job, and not one that this extends; and why that is not certain."""
+        asked, stored, doubt = self._asked, deepcopy(stored), None
+        if stored.command != asked.command:
+            raise AnotherJob(folder, f"it was written by distsim {stored.command}")
+        if stored.format < FORMAT:
+            for name in filter(lambda name: name.endswith(FOLDERS), asked.inputs):
+                stored.inputs[name], doubt = asked.inputs[name], "the input's folder names were not recorded"
+            doubt = self.migrate(stored, asked) or doubt
+        for name, code in self.inputs.items():
+            if isinstance(code, Identity) and code.unknown:
+                doubt = f"what {name} reads cannot be known: {code.unknown}"
+        changed = changed_settings(stored, asked, self.implied(stored))
+        if not changed and stored.inputs == asked.inputs:
+            return True, doubt
+        if stored.inputs.items() <= asked.inputs.items() and self.extends(stored, folder, list(changed)):
+            return False, doubt
+        raise AnotherJob(folder, explain(stored, asked, changed))
 
-def read_record(folder: str | os.PathLike[str] | ResultFolder) -> dict[str, Any]:
-    """`run.json`: format, command, settings, inputs, versions, started, finished, ended and summary."""
-    folder = ResultFolder(folder)
-    if not folder.exists(RECORD):
-        raise InputError(f"{folder} is not a result folder: it has no {RECORD}. Give a job's --out folder.")
-    try:
-        record = json.loads(folder.read_bytes(RECORD))
-        version, *_ = (record[key] for key in ("format", "command", "settings", "inputs", "finished"))
-        is_newer = version > FORMAT
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(
-            f"{folder}/{RECORD} is damaged or is not distsim's. Choose another folder."
-        ) from None
-    if is_newer:
-        raise InputError(f"{folder} was written by a newer distsim (format {version}). Upgrade to read it.")
-    return record
+    def _prepare(self, folder: ResultFolder) -> ResultFolder:
+        """The folder to work in, with any earlier work that is certainly this job's."""
+        bench, stored = folder, JobRecord.find(folder)
+        if not stored:
+            if names := folder.names():
+                raise InputError(
+                    f"{folder} already holds other files, such as {names[0]}, and no {RECORD}. "
+                    "Give --out a new folder."
+                )
+        elif stored.summary:
+            self._compare(stored, folder)  # another job may have finished since it was looked at
+            if not self._has_begun(bench := folder.inner(replacing.NEXT)):
+                replacing.begin(folder, self.kind, stored)
+        elif (work := self.kind.files_in(folder)) or folder.names(CHECKPOINTS):
+            if doubt := self._compare(stored, folder)[1]:
+                notice(f"Starting again, since {doubt}.")
+                for name in [CHECKPOINTS, *work]:
+                    folder.remove(name)
+        self._asked.save(bench)
+        return bench
 
+    def _has_begun(self, bench: ResultFolder) -> bool:
+        try:
+            return bool((begun := JobRecord.find(bench)) and self._compare(begun, bench))
+        except AnotherJob:
+            notice("Dropping the folder's unfinished extension, which is no part of this job.")
+            return False
 
-def plain(value: Any) -> Any:
-    """A value as `run.json` gives it back: lists for tuples and arrays, text for dates, null for NaN."""
-    text = json.dumps(value, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
-    return json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
-
-
-def _stored_record(folder: ResultFolder) -> dict[str, Any] | None:
-    if folder.exists(RECORD):
-        return read_record(folder)
-    if (names := folder.names()) and RECORD not in names:
-        raise InputError(f"{folder} already holds other files, such as {names[0]}. Give --out a new folder.")
-    return None
-
-
-def _start(folder: ResultFolder, asked: dict[str, Any], extends: Callable[[dict], bool] | None) -> Job:
-    stored = _stored_record(folder)
-    folder.remove_drafts()
-    if stored and not (difference := _difference(stored, asked)):
-        return Job(folder, stored, resumed=True)
-    if stored and not stored["finished"] and folder.names() == [RECORD]:
-        stored = None  # that job stopped before it had anything to lose
-    if stored and not (
-        extends
-        and stored["command"] == asked["command"]
-        and all(asked["inputs"].get(name) == digest for name, digest in stored["inputs"].items())
-        and extends(stored["settings"])
-    ):
-        raise InputError(f"{folder} holds another job: {difference}. Choose another --out, or delete it.")
-    progress = {"started": _now(), "finished": False, "ended": None, "summary": {}}
-    job = Job(folder, {"format": FORMAT, **asked, "versions": _versions(), **progress}, stored is not None)
-    job.save()
-    return job
-
-
-def _difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
-    if stored["command"] != asked["command"]:
-        return f"it was written by distsim {stored['command']}"
-    there, here = dotted(stored["settings"]), dotted(asked["settings"])
-    for key in there | here:
-        if there.get(key) != here.get(key):
-            return f"{key} is {there.get(key)!r:.80} there and {here.get(key)!r:.80} here"
-    for name in stored["inputs"] | asked["inputs"]:
-        if stored["inputs"].get(name) != asked["inputs"].get(name):
-            return f"its input {name!r} had other content"
-    return None
-
-
-def dotted(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as one, with keys such as graph.nodes."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
-
-
-def _versions() -> dict[str, str]:
-    libraries = {name: sys.modules.get(name) for name in ("numpy", "numba", "polars", "scipy", "ray")}
-    in_use = {name: module.__version__ for name, module in libraries.items() if module}
-    return {"distsim": _own_version(), "python": platform.python_version(), **in_use}
-
-
-@cache
-def _own_version() -> str:
-    from importlib.metadata import PackageNotFoundError, version
-
-    try:
-        return version("distsim")
-    except PackageNotFoundError:
-        return "not installed"
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    def _finish(self, folder: ResultFolder, bench: ResultFolder, summary: dict[str, Any], tables: Tables) -> Kind:
+        for name, table in tables.items():
+            self.kind.TABLES[name].write(bench, table)
+        files = bench.digests(self.kind.files_in(bench))
+        record = replace(self._asked, summary=plain(summary), ended=now(), files=files)
+        try:
+            result = self.kind.open(bench, record, is_fresh=True)
+        except Damaged as damage:
+            bench.remove(CHECKPOINTS)
+            raise RunError(f"The job ended, but in {bench}, {damage.fault}. Run it again.") from None
+        record.finished = result.is_complete
+        record.save(bench)
+        if bench is folder:
+            folder.remove(CHECKPOINTS)
+            return result
+        replacing.move_in(folder, self.kind)
+        return self.kind.open(folder, record, is_fresh=True)

@@ -20,10 +20,9 @@ from typing import Any
 import psutil
 
 from distsim.errors import InputError, RunError
-from distsim.jobs.folder import ResultFolder
+from distsim.jobs.folder import CLAIMS, ResultFolder
 from distsim.progress import notice
 
-CLAIMS = ".lock"
 RENEW_SECONDS = 2.0
 EXPIRY_SECONDS = 20.0
 

@@ -1,35 +1,124 @@
-"""What every result can do."""
+"""A result is a record and named tables. Their declarations are all that storing and checking it need."""
 
-import os
-from importlib import import_module
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
+import polars as pl
+
+from distsim.errors import InputError, suggest
 from distsim.jobs.folder import ResultFolder
+from distsim.jobs.record import JobRecord
+from distsim.machine import require_live_threads
+from distsim.tables.rows import watched
+
+Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
 
 
-class Result:
-    """Subclasses hold Polars frames as public attributes, and give the command's summary as `str()`."""
+class Damaged(InputError):
+    def __init__(self, folder: object, fault: str) -> None:
+        super().__init__(f"In {folder}, {fault}. Run its command again to rebuild it.")
+        self.fault = fault
 
-    settings: dict[str, Any]
-    summary: dict[str, Any]
+    def __reduce__(self) -> Any:
+        return InputError, self.args
+
+
+@dataclass
+class StoredTable:
+    """An attribute of a result: a Polars frame, or None if the job did not make it."""
+
+    expected: Callable[[Any], int | bool] = lambda _: True
+    """Given the result: the number of rows, or True for any number, or False if the table may be absent."""
+    pieces: bool = False
+    """It is NAME/*.parquet, which is read when first used, and not NAME.parquet."""
+    order: Sequence[str] = ()
+    lazy: bool = False
+    reusable: bool = False
+    """Its sound pieces carry over when the job is extended or rebuilt."""
+    file: str = ""
+
+    def __set_name__(self, owner: Any, name: str) -> None:
+        self.name, self.file = name, self.file or name
+        owner.TABLES = {**owner.TABLES, name: self}
+
+    def __get__(self, result: Any, owner: Any) -> Any:
+        if result is None or self.name not in result.tables:
+            return self if result is None else None
+        table = result.scan(self.name)
+        if not self.lazy:
+            try:
+                table = table.collect().sort(self.order) if self.order else table.collect()
+            except (pl.exceptions.PolarsError, OSError):
+                raise Damaged(result.folder, f"{self.path} cannot be read") from None
+        vars(result)[self.name] = table
+        return table
+
+    @property
+    def path(self) -> str:
+        return f"{self.file}/" if self.pieces else f"{self.file}.parquet"
+
+    def files_in(self, folder: ResultFolder) -> list[str]:
+        if self.pieces:
+            return [self.path + name for name in folder.names(self.file) if name.endswith(".parquet")]
+        return [self.path] * folder.exists(self.path)
+
+    def write(self, folder: ResultFolder, table: pl.DataFrame | pl.LazyFrame) -> None:
+        if not self.pieces:
+            return folder.write_table(self.path, table)
+        with watched(table.lazy(), f"Writing {self.name}") as rows:
+            folder.write_table(f"{self.path}00000.parquet", rows, compression="lz4")
+
+
+class StoredResult:
+    COMMAND: ClassVar[str]
+    TABLES: ClassVar[dict[str, StoredTable]] = {}
+
+    def __init__(self, record: JobRecord, tables: Tables, folder: ResultFolder | None = None) -> None:
+        self.record, self.tables, self.folder = record, dict(tables), folder
+        self.settings, self.summary = record.settings, record.summary
+
+    @property
+    def is_complete(self) -> bool:
+        """False if parts of the job failed, which the same command then tries again."""
+        return True
+
+    def scan(self, table: str) -> pl.LazyFrame:
+        """A table by its attribute's name, lazily and in no fixed order."""
+        require_live_threads()
+        if table not in self.tables:
+            raise InputError(f"This result has no table {table!r}. {suggest(table, self.tables)}")
+        if self.folder and (declared := self.TABLES[table]).pieces:
+            present = getattr(JobRecord.find(self.folder), "files", {})
+            ours = (file for file in self.record.files.items() if file[0].startswith(declared.path))
+            if not all(file in present.items() for file in ours):
+                raise InputError(f"{self.folder} no longer holds this result's {table}. Load it again.")
+        return self.tables[table].lazy()
 
     @classmethod
-    def load(cls, folder: ResultFolder) -> Self:
-        raise NotImplementedError
+    def files_in(cls, folder: ResultFolder) -> list[str]:
+        return [name for table in cls.TABLES.values() for name in table.files_in(folder)]
 
-    def plot(self, name: str | None = None) -> Any:
-        """A matplotlib figure: the main one, or another of the report's by name."""
-        return _reports().plot(self, name)
-
-    def to_csv(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write each table as a CSV file that is safe to open in a spreadsheet."""
-        return _reports().to_csv(self, folder)
-
-    def _repr_html_(self) -> str:
-        return _reports().notebook_html(self)
-
-
-def _reports() -> Any:
-    # By name: reports sit above every other layer, and nothing but these methods needs them.
-    return import_module("distsim.reports.api")
+    @classmethod
+    def open(cls, folder: ResultFolder, record: JobRecord, is_fresh: bool = False) -> Self:
+        """The result, checked whole: by its files' hashes, and by the tables and rows that it must have."""
+        if not is_fresh:
+            for name, digest in folder.digests(record.files).items():
+                if digest != record.files[name]:
+                    raise Damaged(folder, f"{name} is {'damaged' if digest else 'missing'}")
+        result, files = cls(record, {}, folder), list(record.files) or cls.files_in(folder)
+        for name, table in cls.TABLES.items():
+            rows = None
+            if own := [file for file in files if file.startswith(table.path)]:
+                with suppress(pl.exceptions.PolarsError, ValueError):
+                    scanned = folder.scan(own)
+                    frame = result.tables[name] = scanned if table.pieces else scanned.collect()
+                    rows = frame.lazy().select(pl.len()).collect().item()
+                if rows is None:
+                    raise Damaged(folder, f"{table.path} is damaged")
+            if (expected := table.expected(result)) and rows is None:
+                raise Damaged(folder, f"{table.path} is missing")
+            if not isinstance(expected, bool) and (rows or 0) != expected:
+                raise Damaged(folder, f"{table.path} has {rows:,} rows in place of {expected:,}")
+        return result

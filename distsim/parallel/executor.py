@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from distsim.errors import InputError, RunError
-from distsim.machine import cores
+from distsim.machine import cores, require_live_threads
 from distsim.parallel.processes import Interpreted, Processes
 from distsim.parallel.threads import Threads, WorkerDied
 from distsim.progress import bar
@@ -21,6 +21,9 @@ class Executor:
 
     address: str | None = None
     threads: int = field(default_factory=cores)
+
+    def __post_init__(self) -> None:
+        require_live_threads()  # every command makes an executor first
 
     @classmethod
     def choose(cls, threads: int | None, address: str | None) -> Self:

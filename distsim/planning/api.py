@@ -2,17 +2,21 @@
 
 import os
 import time
-from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from distsim.beliefs.inputs import Inputs
+from distsim.beliefs.inputs import Inputs, default_settings
+from distsim.beliefs.unused import as_notes, unused_keys
+from distsim.jobs.result import Tables
+from distsim.parallel.executor import Executor
+from distsim.settings import whole_number
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.beliefs.roles import node_ids
 from distsim.errors import InputError
-from distsim.jobs.job import open_job, plain
+from distsim.jobs.job import Job
 from distsim.machine import cores
 from distsim.planning.blame import exposure_and_harm
 from distsim.planning.checking import Trial, compare, heuristics
@@ -47,24 +51,22 @@ def plan(
         raise InputError(
             "Give either --debunkers K, to convert K accounts, or --remove K, to remove K conspirators."
         )
-    asked = {"debunkers": debunkers, "remove": remove, "replicates": replicates}
-    for name, value in {**asked, "threads": threads}.items():
-        least = 2 if name == "replicates" else 1
-        if value is not None and not (isinstance(value, int | np.integer) and value >= least):
-            raise InputError(f"--{name} must be a whole number, at least {least}, not {value!r}.")
+    threads = Executor.choose(threads, None).threads
+    asked = {"debunkers": whole_number("debunkers", debunkers), "remove": whole_number("remove", remove)}
+    asked["replicates"] = whole_number("replicates", replicates, least=2)
     inputs = Inputs(scenario, overrides, graph, signals, threads)
-    settings = inputs.settings | {"plan": {name: value and int(value) for name, value in asked.items()}}
-    with ExitStack() as stack:
-        job = None if out is None else stack.enter_context(open_job(out, "plan", settings, inputs.hashes))
-        if job and job.finished:
-            return Plan.load(job.folder)
-        situation = Situation(inputs.scenario, inputs.whole_graph(), remove is not None, threads or cores())
-        summary, tables = _make(situation, int(remove or debunkers or 0), replicates)
-        if job:
-            for name, table in tables.items():
-                job.folder.write_table(f"{name}.parquet", table)
-            job.finish(summary)
-        return Plan(plain(settings), plain(summary), job.folder if job else None, **tables)
+    parsed = inputs.scenario({})
+
+    def compute(_: object) -> tuple[dict[str, Any], Tables]:
+        whole = inputs.graph(parsed.graph)
+        situation = Situation(parsed, whole, remove is not None, threads)
+        summary, tables = _make(situation, int(remove or debunkers or 0), asked["replicates"])
+        unused = unused_keys(parsed, summary["agents"], whole is None, "plan" if debunkers else "removal")
+        return summary | {"notes": [*(whole.notes if whole else ()), *inputs.notes, *as_notes(unused)]}, tables
+
+    settings, sources = inputs.describe(parsed)
+    migrate = partial(inputs.migrate, [parsed])
+    return Job(Plan, compute, settings | {"plan": asked}, sources, default_settings, migrate).run(out)
 
 
 def _make(
@@ -104,6 +106,7 @@ def _make(
         "scored_agents": trial.scored_agents,
         "replicates": replicates,
         "baseline": float(gains["truthfulness"][0]),
+        "moving": trial.is_moving,
         "unmodelled": features,
         "basis": basis,
         "choosing_seconds": choosing_seconds,

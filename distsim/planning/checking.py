@@ -12,7 +12,8 @@ from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.graphs.centrality import listener_counts, pagerank
 from distsim.graphs.layout import Layout
-from distsim.machine import in_threads
+from distsim.parallel.executor import Executor
+from distsim.beliefs.settling import movement, still_moving
 from distsim.planning.situation import Situation
 from distsim.progress import bar
 
@@ -42,6 +43,8 @@ class Trial:
             raise InputError(
                 "Between them, the strategies pick every regular agent: none is left to score. Pick fewer."
             )
+        self.is_moving = False
+        """Whether truthfulness had not settled under some choice, when they were last simulated."""
         self.is_large = situation.network.is_large
         self.usual_replicates = min(max(3, _LINKS_SIMULATED // situation.network.size), 20)
         # A group must not be empty to be simulated; its members come from the codes, not from this list.
@@ -56,11 +59,11 @@ class Trial:
             self._code = 1 + list(scenario.groups).index("debunkers")
 
     def truthfulness(self, choices: Sequence[np.ndarray], replicates: range) -> np.ndarray:
-        """In the long run, as [choice, replicate]."""
+        """Over the last fifth of the ticks, as [choice, replicate]."""
         scenario, situation = self._scenario, self._situation
         seeds = np.random.default_rng([scenario.seed, 1]).integers(2**63, size=replicates.stop).tolist()
 
-        def run(task: tuple[np.ndarray, int]) -> float:
+        def run(task: tuple[np.ndarray, int], _: None) -> tuple[float, np.ndarray]:
             groups = situation.groups.copy()
             groups[task[0]] = self._code
             done = quick_run(
@@ -72,12 +75,13 @@ class Trial:
                 groups=groups,
                 unmeasured=self._left_out,
             )
-            progress.update()
-            return float(done.measures[:, 0].mean())
+            return float(done.measures[:, 0].mean()), movement(done.measures[None])
 
         tasks = [(picks, seeds[replicate]) for picks in choices for replicate in replicates]
-        with bar("Checking by simulation", len(tasks), "runs") as progress:
-            values = in_threads(run, tasks, 1 if self.is_large else situation.threads)
+        executor = Executor(threads=1 if self.is_large else situation.threads)
+        values, movements = zip(*executor.map(run, tasks, None, "Checking by simulation"), strict=True)
+        means = np.reshape(movements, (len(choices), len(replicates), 2, -1)).mean(axis=1)
+        self.is_moving = any("truthfulness" in still_moving(mean, len(replicates)) for mean in means)
         return np.reshape(values, (len(choices), len(replicates)))
 
 

@@ -1,39 +1,41 @@
-"""What `plan` returns."""
+"""What `plan` and `tipping` return."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING
 
-import polars as pl
+from distsim.beliefs.settling import last_ticks
+from distsim.jobs.result import StoredTable
+from distsim.reports.result import Result
 
-from distsim.jobs.folder import ResultFolder
-from distsim.jobs.job import read_record
-from distsim.jobs.result import Result
+if TYPE_CHECKING:
+    from distsim.reports.content import Content
 
-_TABLES = ("plan", "strategies", "gains", "harm", "exposure")
 _NAMED = 5
 
 
-@dataclass(repr=False, eq=False)
 class Plan(Result):
-    settings: dict[str, Any]
-    summary: dict[str, Any]
-    _folder: ResultFolder | None
-    plan: pl.DataFrame
+    COMMAND = "plan"
+    plan = StoredTable(lambda plan: plan.summary["picks"])
     """The picks, best first."""
-    strategies: pl.DataFrame
+    strategies = StoredTable()
     """The simulated gain of the plan and of each heuristic."""
-    gains: pl.DataFrame
+    gains = StoredTable()
     """The same for smaller budgets too."""
-    harm: pl.DataFrame
-    exposure: pl.DataFrame
+    harm = StoredTable()
+    exposure = StoredTable()
 
-    @classmethod
-    def load(cls, folder: ResultFolder) -> Self:
-        record = read_record(folder)
-        tables = {name: folder.scan(f"{name}.parquet").collect() for name in _TABLES}
-        return cls(record["settings"], record["summary"], folder, **tables)
+    @property
+    def measure(self) -> str:
+        """In words. Format 1 did not look whether it had settled."""
+        if (moving := self.summary.get("moving")) is False:
+            return "long-run truthfulness"
+        return f"truthfulness in {last_ticks(self.settings['ticks'])}" + " (still moving)" * bool(moving)
 
-    def __str__(self) -> str:
+    def content(self) -> "Content":
+        from distsim.planning.report import content
+
+        return content(self)
+
+    def describe(self) -> list[str]:
         facts, count = self.summary, self.summary["picks"]
         action = (
             f"Remove {count:,} of {facts['conspirators']:,} conspirators"
@@ -42,7 +44,7 @@ class Plan(Result):
         )
         lines = [
             f"{action}: {', '.join(map(str, self.plan['node'][:_NAMED]))}{', …' * (count > _NAMED)}",
-            f"Long-run truthfulness is {facts['baseline']:.4f} with nothing done, over the "
+            f"{self.measure.capitalize()} is {facts['baseline']:.4f} with nothing done, as a mean over the "
             f"{facts['scored_agents']:,} regular agents whom no strategy picks.",
             f"Gain in {facts['replicates']} simulations, ± standard error:",
             *(
@@ -60,8 +62,38 @@ class Plan(Result):
         if share:
             lines.append(f"The most harmful conspirator is {node}, with {100 * share:.3g}% of the harm.")
         lines.append(f"Took {facts['seconds']:.1f} s, {facts['choosing_seconds']:.1f} s of it to choose")
-        if self._folder:
-            lines.append(f"Results are in {self._folder}")
-        return "\n".join(lines)
+        return lines + [f"Results are in {self.folder}"] * bool(self.folder)
 
-    __repr__ = __str__
+
+class Tipping(Result):
+    COMMAND = "tipping"
+    points = StoredTable()
+    """Each value that was tried, as in a sweep's summary."""
+
+    @property
+    def value(self) -> float:
+        return self.summary["value"]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.summary["low"], self.summary["high"]
+
+    def content(self) -> "Content":
+        from distsim.sweeps.report import tipping_content
+
+        return tipping_content(self)
+
+    def describe(self) -> list[str]:
+        facts = self.summary
+        lines = [
+            f"{facts['measure'].replace('_', ' ').capitalize()} {facts['direction']} through "
+            f"{facts['level']:g} at {facts['key']} = {facts['value']:.5g} "
+            f"({facts['confidence'] * 100:g}% interval {facts['low']:.5g} to {facts['high']:.5g})",
+            f"{self.points['replicates'].sum():,} runs at {self.points.height} values, each a mean over the "
+            "regular agents and the last fifth of the ticks",
+        ]
+        if facts.get("moving"):
+            lines.append("The measure is still moving there, so the crossing depends on ticks: raise them.")
+        if facts["is_cut_off"]:
+            lines.append("The interval reaches an end of the range and may go on: widen the range.")
+        return lines

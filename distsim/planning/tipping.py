@@ -7,7 +7,7 @@ The interval holds the values whose mean cannot be told from the level.
 import math
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Literal, Self
@@ -18,18 +18,22 @@ from pydantic import Field, model_validator
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
-from distsim.jobs.job import open_job, plain, read_record
-from distsim.jobs.result import Result
+from distsim.jobs.job import Job
+from distsim.beliefs.inputs import default_settings
+from distsim.parallel.executor import Executor
+from distsim.planning.result import Tipping
+from distsim.jobs.result import Tables
 from distsim.progress import bar
 from distsim.settings import Settings
 from distsim.sweeps.batches import Outcome
 from distsim.sweeps.ledger import Ledger
 from distsim.sweeps.points import is_whole
-from distsim.sweeps.running import Workers, run_up_to
+from distsim.sweeps.running import run_up_to
 from distsim.sweeps.study import Study
 
 _POINTS = "points.parquet"
 _FIRST_LOOK = 32
+_MOST_STEPS = 1e12  # values keep twelve digits
 _SURE = 4  # standard errors
 
 
@@ -47,6 +51,8 @@ class Search(Settings):
     def _check(self) -> Self:
         if self.low >= self.high:
             raise ValueError(f"The range must run upwards, not from {self.low:g} to {self.high:g}.")
+        if self.high - self.low > _MOST_STEPS * (self.step or math.inf) or not 1e-290 < self.high - self.low < 1e290:
+            raise ValueError(f"The range must hold at most {_MOST_STEPS:.0e} steps. Use a larger step, or none.")
         if is_whole(self.key) and any(number % 1 for number in (self.low, self.high, self.step or 1)):
             raise ValueError(f"{self.key} takes whole numbers: give the range and the step as such.")
         return self
@@ -63,41 +69,6 @@ class Search(Settings):
     def value(self, index: int) -> float:
         value = min(self.low + index * self.spacing, self.high)
         return round(value) if is_whole(self.key) else float(f"{value:.12g}")
-
-
-@dataclass(repr=False)
-class Tipping(Result):
-    settings: dict[str, Any]
-    summary: dict[str, Any]
-    points: pl.DataFrame
-    """Each value that was tried, as in a sweep's summary."""
-
-    @classmethod
-    def load(cls, folder: ResultFolder) -> Self:
-        record = read_record(folder)
-        return cls(record["settings"], record["summary"], folder.scan(_POINTS).collect())
-
-    @property
-    def value(self) -> float:
-        return self.summary["value"]
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return self.summary["low"], self.summary["high"]
-
-    def __str__(self) -> str:
-        facts = self.summary
-        lines = [
-            f"{facts['measure'].replace('_', ' ').capitalize()} {facts['direction']} through "
-            f"{facts['level']:g} at {facts['key']} = {facts['value']:.5g} "
-            f"({facts['confidence'] * 100:g}% interval {facts['low']:.5g} to {facts['high']:.5g})",
-            f"{self.points['replicates'].sum():,} runs at {self.points.height} values",
-        ]
-        if facts["is_cut_off"]:
-            lines.append("The interval reaches an end of the range and may go on: widen the range.")
-        return "\n".join(lines)
-
-    __repr__ = __str__
 
 
 def tipping(
@@ -122,35 +93,33 @@ def tipping(
     lie `step` apart: by default 1 for whole numbers, and otherwise about a thousandth of the range, but
     for a group's fraction no less than one agent.
     """
+    executor = Executor.choose(threads, address)
     if len(between) != 2:
         raise InputError(f"between needs two numbers, such as (0, 0.3), not {between!r}.")
     options = {"level": level, "measure": measure, "replicates": replicates, "confidence": confidence}
     search = Search.parse({"key": key, "low": between[0], "high": between[1], "step": step, **options})
-    workers = Workers.choose(threads, address)
     ends = {"vary": {key: [search.value(0), search.value(search.last_index)]}}
-    study = Study.read(scenario, overrides, graph, workers.threads, sweep=ends)
+    study = Study.read(scenario, overrides, graph, executor.threads, sweep=ends)
     if step is None and key.removesuffix(".fraction") in study.first_scenario.groups:
-        one_agent = 1 / study.graphs.measure(study.first_scenario.graph)[0]
+        one_agent = 1 / study.nodes(study.first_scenario)
         search = search.model_copy(update={"step": max(search.spacing, one_agent)})
     settings, inputs = study.record()
     del settings["sweep"]
     settings["tipping"] = search.model_dump()
-    with ExitStack() as stack:
-        job = None if out is None else stack.enter_context(open_job(out, "tipping", settings, inputs))
-        if job and job.finished:
-            return Tipping.load(job.folder)
-        stack.enter_context(workers.connected())
-        progress = stack.enter_context(bar("Searching", None, "runs"))
-        curve = _Curve(search, study, workers, job.folder if job else None, progress.update)
-        try:
-            summary = _locate(curve, search)
-        except InputError:
-            if job:
-                job.folder.remove(_POINTS)  # frees the folder for the corrected command
-            raise
-        if job:
-            job.finish(summary)
-        return Tipping(settings, plain(summary), curve.table())
+
+    def compute(folder: ResultFolder | None) -> tuple[dict[str, Any], Tables]:
+        with executor.connected(), bar("Searching", None, "runs") as progress:
+            curve = _Curve(search, study, executor, folder, progress.update)
+            try:
+                summary = _locate(curve, search)
+            except InputError:
+                if folder:
+                    folder.remove(_POINTS)  # frees the folder for the corrected command
+                raise
+            nearest = search.value(round((summary["value"] - search.low) / search.spacing))
+            return summary | {"moving": curve.is_moving(nearest), "notes": study.notes}, {"points": curve.table()}
+
+    return Job(Tipping, compute, settings, inputs, default_settings, study.migrate).run(out)
 
 
 class _Curve:
@@ -160,14 +129,22 @@ class _Curve:
         self,
         search: Search,
         study: Study,
-        workers: Workers,
+        executor: Executor,
         folder: ResultFolder | None,
         on_runs: Callable[[int], object],
     ) -> None:
-        self._search, self._study, self._workers = search, study, workers
+        self._search, self._study, self._executor = search, study, executor
         self._folder, self._on_runs = folder, on_runs
-        saved = folder.scan(_POINTS).collect().iter_slices(1) if folder and folder.exists(_POINTS) else ()
-        self._rows = {row.item(0, 0): row for row in saved}
+        self._rows: dict[float, pl.DataFrame] = {}
+        if folder:
+            with suppress(FileNotFoundError, pl.exceptions.PolarsError):  # what is lost is run again
+                saved = pl.read_parquet(folder.read_bytes(_POINTS))
+                self._rows = {row.item(0, 0): row for row in saved.iter_slices(1)}
+
+    def is_moving(self, value: float) -> bool:
+        ledger = Ledger(self._study.at({self._search.key: value}))
+        run_up_to(ledger, [_FIRST_LOOK], self._executor, self._check)
+        return self._search.measure in ledger.tallies[0].moving()
 
     def table(self) -> pl.DataFrame:
         return pl.concat(self._rows[value] for value in sorted(self._rows))
@@ -186,11 +163,11 @@ class _Curve:
     def _run(self, value: float) -> pl.DataFrame:
         ledger, count = Ledger(self._study.at({self._search.key: value})), _FIRST_LOOK
         while True:
-            run_up_to(ledger, [count], self._workers, self._check)
+            run_up_to(ledger, [count], self._executor, self._check)
             distance, error = self._from_level(ledger.tallies[0].statistics())
             # Outcomes too rare to have been seen could still move a mean by about 3 / count.
             if count == self._search.replicates or abs(distance) > _SURE * error + 3 / count:
-                return ledger.tables()["summary"].drop("failed")
+                return ledger.tables()["points"].drop("failed")
             count = min(4 * count, self._search.replicates)
 
     def _check(self, outcome: Outcome) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY, GREY = (
 COLOURS = [BLUE, RED, GREEN, ORANGE, PINK, SKY, "#222222", GREY]
 FORMATS = ("png", "svg", "pdf")
 _MOST_VECTOR_POINTS = 1000
+_DRAWING = threading.RLock()  # Matplotlib's settings and Python's warning filters are global
 _STYLE: Any = {
     "font.size": 9.5,
     "axes.titlesize": 10,
@@ -49,7 +51,7 @@ class _Figure(Figure):
 
 
 def drawn(chart: Chart, for_user: bool = False) -> Figure:
-    with rc_context(_STYLE):
+    with _DRAWING, rc_context(_STYLE):
         pyplot = sys.modules.get("matplotlib.pyplot")
         # A script that imported pyplot expects `show()` to work; a notebook would show the figure twice.
         figure = pyplot.figure() if for_user and pyplot and "ipykernel" not in sys.modules else _Figure()
@@ -61,6 +63,7 @@ def encoded(figure: Figure, form: str, for_page: bool = False) -> bytes:
     """In a page, text is left to the browser, which has fonts for every script."""
     buffer = io.BytesIO()
     with (
+        _DRAWING,
         rc_context({"svg.fonttype": "none" if for_page else "path", "svg.hashsalt": "distsim"}),
         warnings.catch_warnings(),
     ):

@@ -10,18 +10,6 @@ import polars as pl
 from distsim.errors import InputError
 
 
-def tables_of(result: Any) -> dict[str, pl.LazyFrame]:
-    unread = [name for name, value in vars(type(result)).items() if isinstance(value, cached_property)]
-    tables = {}
-    for name in [*unread, *vars(result)]:
-        with suppress(InputError, ValueError):  # a table that the job did not make
-            # `scan` streams what may not fit in memory.
-            table = result.scan(name) if name in unread and hasattr(result, "scan") else getattr(result, name)
-            if isinstance(table, pl.DataFrame | pl.LazyFrame) and not name.startswith("_"):
-                tables[name] = table.lazy()
-    return tables
-
-
 def write_csv(table: pl.LazyFrame, path: Path) -> None:
     names = table.collect_schema().names()
     table = table.with_columns(pl.selectors.list().cast(pl.List(pl.String)).list.join(", "))

@@ -10,15 +10,17 @@ import polars as pl
 
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import drawn, encoded
-from distsim.sharelogs.verdicts import moment
+from distsim.progress import moment
+from distsim.reports.repeating import instructions
+from distsim.reports.result import Result
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _LARGEST_SVG = 200_000
 _ROWS_IN_PAGE, _ROWS_IN_NOTEBOOK, _COLUMNS = 100, 8, 24
 
 
-def page(content: Content, steps: list[tuple[str, str]], record: dict[str, Any], job_mark: str) -> str:
-    facts = record.get("inputs", {}) | record.get("versions", {})
+def page(content: Content, result: Result, generator: str) -> str:
+    facts = result.record.inputs | result.record.versions if result.folder else {}
     made_with = ", ".join(f"{name} {value}" for name, value in facts.items())
     tables = [(title, table) for title, table in content.tables.items() if table is not None and len(table)]
     grids = [f"<h2>{title}</h2>{_table(table, _ROWS_IN_PAGE)}" for title, table in tables]
@@ -26,26 +28,26 @@ def page(content: Content, steps: list[tuple[str, str]], record: dict[str, Any],
     return "\n".join(
         [
             '<!doctype html><html lang="en"><meta charset="utf-8">',
-            f'<meta name="generator" content="{job_mark}">',
+            f'<meta name="generator" content="{escape(generator)}">',
             f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             f"<title>{content.title}</title>",
             f"<style>{files(__package__).joinpath('page.css').read_text('utf-8')}</style>",
             f"<main><h1>{escape(content.finding)}</h1>",
-            *(f'<p class="note">{escape(note)}</p>' for note in content.notes[:50]),
+            *(f'<p class="note">{escape(note)}</p>' for note in [*content.notes, *result.notes][:50]),
             *figures[:1],
             *grids[:1],
             *figures[1:],
             *grids[1:],
             "<h2>To repeat this</h2>",
             f'<p class="note">Input hashes and versions: {escape(made_with)}.</p>' * bool(facts),
-            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in steps),
+            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in instructions(result.record)),
             "</main></html>\n",
         ]
     )
 
 
-def fragment(content: Content) -> str:
+def fragment(content: Content, notes: list[str]) -> str:
     """For a notebook, which brings its own styles. The class keeps MathJax away from users' $ signs."""
     tables = [
         _table(table, _ROWS_IN_NOTEBOOK)
@@ -54,7 +56,7 @@ def fragment(content: Content) -> str:
     ]
     parts = [
         f"<p><strong>{escape(content.finding)}</strong></p>",
-        *(f"<p>{escape(note)}</p>" for note in content.notes[:5]),
+        *(f"<p>{escape(note)}</p>" for note in [*content.notes, *notes][:5]),
     ]
     parts += [*map(_figure, content.charts[:1]), *tables[:1]]
     names = ", ".join(f"<code>{escape(chart.name)}</code>" for chart in content.charts)

@@ -1,69 +1,84 @@
 """A job's settings, written so that they can be run again."""
 
-import json
 import re
 import shlex
 from typing import Any
 
+from distsim.jobs.fingerprint import FOLDERS
+from distsim.jobs.record import JobRecord
+from distsim.settings import as_toml, dotted
+
 _LONGEST_VALUE = 20_000
-_SOURCES = {"approximate": "TABLE", "disorder": "EVENTS"}
+_OBJECT = re.compile(r"<(.+)>( [0-9a-f]{8}( \d+)?)?")  # how the settings name what was given in Python
 
 
-def instructions(command: str, settings: dict[str, Any]) -> list[tuple[str, str]]:
+def instructions(record: JobRecord) -> list[tuple[str, str]]:
     """Each step in words, with its code."""
-    if command in _SOURCES:
-        arguments = "".join(
-            f"    {key}={_cut(repr(value))},\n"
-            for key, value in settings.items()
-            if value not in (None, [], {})
-        )
-        return [
-            ("In Python, on the same input:", f"distsim.{command}(\n    {_SOURCES[command]},\n{arguments})")
-        ]
-    scenario = dict(settings)
-    options = (
-        {key: value for key, value in scenario.pop(command, {}).items() if value is not None}
-        if command != "sweep"
-        else {}
-    )
+    command, settings = record.command, dict(record.settings)
+    if "graph" not in settings and "ticks" not in settings:  # a command on tables, with keywords only
+        first, *others = (name for name in record.inputs if not name.endswith(FOLDERS))
+        given = {name: name.upper() for name in others}
+        given |= {key: _python(value, [key]) for key, value in settings.items() if value is not None}
+        return [("In Python, on the same input:", _call(command, first.upper(), given))]
+    options = {} if command == "sweep" else settings.pop(command, {})
+    options = {key: value for key, value in options.items() if value is not None}
     if command == "tipping":
         options["between"] = [options.pop("low"), options.pop("high")]
+    if (toml := _toml(settings)) is None:
+        given = {key: repr(value) for key, value in options.items()}
+        if "graph" in record.inputs:
+            given["graph"], settings["graph"] = "GRAPH", settings["graph"] | {"path": None}
+        return [("In Python, with the same objects:", _call(command, _python(settings, []), given))]
     words = [
         word
         for key, value in options.items()
         for word in (f"--{key}", *map(str, value if isinstance(value, list) else [value]))
     ]
     line = shlex.join(["distsim", command, "repeat.toml", *words, "--out", "repeat"])
-    return [("Run this command:", line), ("with these settings in repeat.toml:", _toml(scenario, "").strip())]
+    return [("Run this command:", line), ("with these settings in repeat.toml:", toml)]
 
 
-def _toml(table: dict[str, Any], heading: str) -> str:
-    plain = [
-        f"{_key(key)} = {_cut(_value(value))}\n"
-        for key, value in table.items()
-        if value not in (None, []) and not isinstance(value, dict)
-    ]
-    text = f"\n[{heading[1:]}]\n" * bool(heading and plain) + "".join(plain)
-    return text + "".join(
-        _toml(value, f"{heading}.{_key(key)}") for key, value in table.items() if isinstance(value, dict)
-    )
+def _call(command: str, first: str, keywords: dict[str, str]) -> str:
+    arguments = [first, *(f"{key}={value}" for key, value in keywords.items())]
+    return f"distsim.{command}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
 
 
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+def _python(value: Any, path: list[Any]) -> str:
+    """A value as code, in which the user's own objects have their names."""
+    if isinstance(value, dict | list):
+        pairs = value.items() if isinstance(value, dict) else enumerate(value)
+        items = {key: _python(inner, [*path, key]) for key, inner in pairs}
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{key!r}: {text}" for key, text in items.items()) + "}"
+        if len(text := f"[{', '.join(items.values())}]") <= _LONGEST_VALUE:
+            return text
+        return "distsim.load(RESULT_FOLDER).settings" + "".join(f"[{key!r}]" for key in path)
+    key = ".".join(name for name in path if isinstance(name, str))
+    if _is_object(key, value):
+        name = value[1 : value.rindex(">")].rpartition(".")[2]
+        return name if key.endswith(".rule") and name.isidentifier() else key.rpartition(".")[2].upper()
+    return repr(value)
 
 
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{_key(key)} = {_value(item)}" for key, item in value.items() if item is not None)
-            + "}"
-        )
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    return json.dumps(value, ensure_ascii=False)
+def _is_object(key: str, value: Any) -> bool:
+    is_possible = re.search(r"(\.rule|signals\.\w+|graph\.path)$", key) and isinstance(value, str)
+    return bool(is_possible and _OBJECT.fullmatch(value))
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:200]} … (too long for this page: see run.json)"
+def _toml(settings: dict[str, Any]) -> str | None:
+    """None if a file cannot hold them, or the page should not."""
+    sweep = settings.get("sweep", {})
+    varied = [(key, value) for point in sweep.get("points", []) for key, value in point.items()]
+    varied += [(key, value) for key, axis in sweep.get("vary", {}).items() for value in axis]
+    varied += [(f"{key}.{name}", inner) for key, value in varied if isinstance(value, dict) for name, inner in value.items()]
+    if any(value is None for _, value in varied) or any(_is_object(*pair) for pair in [*varied, *dotted(settings).items()]):
+        return None
+
+    def lines(table: dict[str, Any]) -> list[str]:
+        return [as_toml({key: value})[1:-1] for key, value in table.items() if value is not None]
+
+    text = lines({key: value for key, value in settings.items() if not isinstance(value, dict)})
+    for name, table in settings.items():
+        if isinstance(table, dict) and table:
+            text += ["", f"[{name}]", *lines(table)]
+    return "\n".join(text) if max(map(len, text)) <= _LONGEST_VALUE else None

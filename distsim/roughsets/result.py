@@ -1,87 +1,59 @@
-"""Results made of named tables, and the one of `approximate`."""
+"""The result of `approximate`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from distsim.jobs.fingerprint import fingerprint
-from distsim.jobs.folder import ResultFolder
-from distsim.jobs.job import open_job, plain, read_record
-from distsim.jobs.result import Result
-from distsim.roughsets.work import watched
+from distsim.jobs.job import Job
+from distsim.jobs.result import StoredTable
+from distsim.reports.result import Result
+
+if TYPE_CHECKING:
+    from distsim.reports.content import Content
 
 _LISTED = 12
 
 
-@dataclass(repr=False, eq=False)
 class TablesResult(Result):
-    """Every further field is a table, stored under its name; None when the job did not make it."""
-
-    settings: dict[str, Any]
-    summary: dict[str, Any]
-
-    COMMAND: ClassVar[str]
-    LAZY: ClassVar[str]
-    """The one table that is as long as the input. It stays lazy, and has a subfolder."""
+    def __init__(self, record: Any, *given: Any, **tables: Any) -> None:
+        if not isinstance(record, dict):
+            super().__init__(record, *given)
+            return
+        self.summary, self.tables = given[0], {}
+        vars(self).update(dict(zip(self.TABLES, given[1:], strict=False)) | tables)
 
     @classmethod
     def obtain(cls, compute: Callable[[], Self], settings: dict, sources: dict[str, Any], out: Any) -> Self:
-        """Compute a result and store it in `out`, if given, unless that folder holds it already."""
-        if out is None:
-            result = compute()
-            result.settings, result.summary = plain(settings), plain(result.summary)
-            return result
-        inputs = {name: fingerprint(source) for name, source in sources.items() if source is not None}
-        with open_job(out, cls.COMMAND, settings, inputs) as job:
-            if not job.finished:
-                result = compute()
-                result._save(job.folder)
-                job.finish(result.summary)
-            return cls.load(job.folder)
+        def run(_: object) -> Any:
+            made = vars(compute())
+            return made["summary"], {name: made[name] for name in cls.TABLES if made.get(name) is not None}
 
-    @classmethod
-    def load(cls, folder: ResultFolder) -> Self:
-        folder = ResultFolder(folder)
-        record, stored = read_record(folder), folder.names()
-        tables: dict[str, Any] = {
-            name: folder.scan(f"{name}.parquet").collect()
-            for name in (field.name for field in fields(cls))
-            if f"{name}.parquet" in stored
-        }
-        if cls.LAZY in stored:
-            tables[cls.LAZY] = folder.scan(f"{cls.LAZY}/*.parquet")
-        return cls(record["settings"], record["summary"], **tables)
-
-    def _save(self, folder: ResultFolder) -> None:
-        for name, table in vars(self).items():
-            if isinstance(table, pl.DataFrame):
-                folder.write_table(f"{name}.parquet", table)
-            elif isinstance(table, pl.LazyFrame):
-                with watched(table, f"Writing {name}") as rows:
-                    folder.write_table(f"{name}/00000.parquet", rows, compression="lz4")
-
-    def __repr__(self) -> str:
-        return str(self)
+        return Job(cls, run, settings, sources).run(out)
 
 
-@dataclass(repr=False, eq=False)
+def _is_fuzzy(result: Result) -> bool:
+    return result.settings["model"] in ("frs", "fvprs")
+
+
 class ApproximateResult(TablesResult):
     """What `distsim.approximate` found. The manual's page on rough sets lists each table's columns."""
 
-    complexity: pl.DataFrame
-    parts: pl.DataFrame | None = None
-    distribution: pl.DataFrame | None = None
-    cuts: pl.DataFrame | None = None
-    attributes: pl.DataFrame | None = None
-    rules: pl.DataFrame | None = None
-    memberships: pl.LazyFrame | None = None
-
     COMMAND = "approximate"
-    LAZY = "memberships"
+    complexity = StoredTable()
+    parts = StoredTable(lambda result: not _is_fuzzy(result))
+    distribution = StoredTable(_is_fuzzy)
+    cuts = StoredTable(lambda result: result.settings["model"] in ("rs", "prs") or result.settings["rules"])
+    attributes = StoredTable(lambda result: result.settings["reduct"])
+    rules = StoredTable(lambda result: result.settings["rules"])
+    memberships = StoredTable(lambda result: result.settings["memberships"], pieces=True, lazy=True)
 
-    def __str__(self) -> str:
+    def content(self) -> "Content":
+        from distsim.roughsets.report import content
+
+        return content(self)
+
+    def describe(self) -> list[str]:
         summary, model = self.summary, self.settings["model"]
         points = "blocks" if model in ("rs", "prs") else "distinct points"
         lines = [
@@ -95,7 +67,7 @@ class ApproximateResult(TablesResult):
         if self.rules is not None:
             strongest = self.rules.sort("support", descending=True, maintain_order=True)
             lines += ["Rules, by support:", as_text(strongest.drop("rows", "coverage"))]
-        return "\n".join(lines + [f"Note: {note}" for note in summary["notes"]])
+        return lines
 
 
 def as_text(table: pl.DataFrame, most: int = _LISTED) -> str:

@@ -1,39 +1,49 @@
 """The result of `disorder`."""
 
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import polars as pl
 
+from distsim.jobs.result import StoredTable
 from distsim.roughsets.complexity import MEASURES
 from distsim.roughsets.result import TablesResult, as_text
 from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window, moment
 
+if TYPE_CHECKING:
+    from distsim.reports.content import Content
+
 _WINDOWS_LISTED = 12
 
 
-@dataclass(repr=False, eq=False)
+def _models(result: "DisorderResult") -> set[str]:
+    return {text.partition(":")[0].strip().casefold() for text in result.settings["models"]}
+
+
 class DisorderResult(TablesResult):
     """What `distsim.disorder` found. The manual's page on rough sets lists each table's columns."""
 
-    complexity: pl.DataFrame
-    verdicts: pl.DataFrame
-    milestones: pl.DataFrame
-    milestone_parts: pl.DataFrame
-    movement: pl.DataFrame
-    instants: pl.DataFrame
-    user_counts: pl.DataFrame
-    stories: pl.DataFrame
-    left_out: pl.DataFrame
-    parts: pl.DataFrame | None = None
-    distribution: pl.DataFrame | None = None
-    cuts: pl.DataFrame | None = None
-    valence: pl.DataFrame | None = None
-    users: pl.LazyFrame | None = None
-
     COMMAND = "disorder"
-    LAZY = "users"
+    complexity = StoredTable()
+    verdicts = StoredTable()
+    milestones = StoredTable()
+    milestone_parts = StoredTable()
+    movement = StoredTable()
+    instants = StoredTable()
+    user_counts = StoredTable()
+    stories = StoredTable()
+    left_out = StoredTable()
+    parts = StoredTable(lambda result: bool(_models(result) - {"frs", "fvprs"}))
+    distribution = StoredTable(lambda result: bool(_models(result) & {"frs", "fvprs"}))
+    cuts = StoredTable(lambda result: bool(_models(result) & {"rs", "prs"}))
+    valence = StoredTable(lambda result: result.summary["sentiment"] is not None)
+    users = StoredTable(lambda result: result.settings["user_tables"], pieces=True, lazy=True)
 
-    def __str__(self) -> str:
+    def content(self) -> "Content":
+        from distsim.sharelogs.report import content
+
+        return content(self)
+
+    def describe(self) -> list[str]:
         summary = self.summary
         lines = [
             summary["finding"],
@@ -53,7 +63,7 @@ class DisorderResult(TablesResult):
             ].sort()
             lines += ["Verdicts:", *(f"  {describe_window(windows.filter(end=end))}" for end in listed)]
             lines += [f"  and {len(ranked) - len(listed):,} more windows"] * (len(ranked) > len(listed))
-        return "\n".join(lines + [f"Note: {note}" for note in summary["notes"]])
+        return lines
 
     def _change(self) -> list[str]:
         instants = self.complexity["instant"]

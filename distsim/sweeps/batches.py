@@ -10,12 +10,13 @@ from distsim.beliefs.loading import with_values
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.quick import QuickRun, quick_run
 from distsim.beliefs.scenario import Scenario
-from distsim.beliefs.tables import MEASURES
+from distsim.beliefs.settling import MEASURES, movement, still_moving
 from distsim.compiled.random import Stream, bits, stream_key
 from distsim.errors import InputError, RunError
-from distsim.sweeps.graphs import Graphs, graph_key
+from distsim.beliefs.inputs import Graphs, graph_key
 
 CURVE_UNIT = 2.0**36  # curves are summed as integers, so that the order of the runs cannot matter
+_TICKS_HELD = 50_000
 _SEED_BITS = 49  # at most 15 digits, which spreadsheets and JSON readers keep
 
 
@@ -39,11 +40,10 @@ class Failure(NamedTuple):
 
 
 @dataclass
-class Shared:
-    """What every batch of a study needs."""
+class Recipe:
+    """What every batch of a study needs, besides its graphs."""
 
     base: dict[str, Any]
-    graphs: Graphs
     trajectories: bool
     histogram_bins: int
     threads: int = 1
@@ -57,6 +57,8 @@ class Outcome:
     replicates: np.ndarray
     seeds: np.ndarray
     measures: np.ndarray
+    movements: np.ndarray | None = None
+    """float32 [run, (drift, noise), measure]. Batches of format 1 have none."""
     curves: list[tuple[int, np.ndarray]] = field(default_factory=list)
     """By point: the sums and the sums of squares of its trajectories, followed by its histogram."""
     failures: list[Failure] = field(default_factory=list)
@@ -71,38 +73,48 @@ def replicate_seeds(seed: int, replicates: range) -> np.ndarray:
     )
 
 
-def run_batch(batch: list[Span], shared: Shared) -> Outcome:
+def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
     started = time.perf_counter()
     rows: list[tuple[int, int, int]] = []
     measures = np.empty((sum(len(span.replicates) for span in batch), len(MEASURES)))
     curves: list[tuple[int, np.ndarray]] = []
-    failures, bins = [], shared.histogram_bins
+    failures, bins = [], recipe.histogram_bins
+    movements = np.empty((len(measures), 2, len(MEASURES)), np.float32)
     for point, values, replicates in batch:
-        scenario = Scenario.parse(with_values(shared.base, values))
-        graph = shared.graphs.get(graph_key(scenario.graph))
-        first_tick = 1 if shared.trajectories else scenario.long_run_start
+        scenario = Scenario.parse(with_values(recipe.base, values))
+        graph = graphs.get(graph_key(scenario.graph))
+        first_tick = 1 if recipe.trajectories else scenario.long_run_start
         skipped, sums, first_row = scenario.long_run_start - first_tick, 0, len(rows)
+        windows: list[np.ndarray] = []
         for replicate, seed in zip(
             replicates, replicate_seeds(scenario.seed, replicates).tolist(), strict=True
         ):
             try:
-                run = quick_run(scenario, seed, graph, shared.threads, first_tick, bins > 0)
+                run = quick_run(scenario, seed, graph, recipe.threads, first_tick, bins > 0)
             except Exception as error:
                 is_bad_input = isinstance(error, InputError)
                 cause = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
                 failures.append(Failure(point, replicate, seed, cause, is_bad_input))
                 continue
             np.add.reduce(run.measures[skipped:], axis=0, out=measures[len(rows)])
+            if len(windows) * len(run.measures) > _TICKS_HELD:
+                movements[len(rows) - len(windows) : len(rows)], windows = movement(np.array(windows)), []
+            windows.append(run.measures[skipped:])
             rows.append((point, replicate, seed))
-            if shared.trajectories or bins:
-                sums = sums + _curve_terms(run, scenario, shared)
+            if recipe.trajectories or bins:
+                sums = sums + _curve_terms(run, scenario, recipe)
+        if windows:
+            movements[len(rows) - len(windows) : len(rows)] = movement(np.array(windows))
         measures[first_row : len(rows)] /= scenario.ticks - scenario.long_run_start + 1
         if isinstance(sums, np.ndarray):
             curves.append((point, sums))
     points, numbers, seeds = np.array(rows, np.int64).reshape(-1, 3).T
-    return Outcome(
-        points, numbers, seeds, measures[: len(rows)], curves, failures, time.perf_counter() - started
-    )
+    done, seconds = len(rows), time.perf_counter() - started
+    return Outcome(points, numbers, seeds, measures[:done], movements[:done], curves, failures, seconds)
+
+
+def warm_up() -> None:
+    run_batch(Recipe({}, False, 0), [Span(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))], {})
 
 
 def lost_batch(batch: list[Span], cause: str) -> Outcome:
@@ -116,10 +128,10 @@ def lost_batch(batch: list[Span], cause: str) -> Outcome:
     return Outcome(nothing, nothing, nothing, np.zeros((0, len(MEASURES))), failures=failures)
 
 
-def _curve_terms(run: QuickRun, scenario: Scenario, shared: Shared) -> np.ndarray:
-    pieces = [run.measures.ravel()] if shared.trajectories else []
+def _curve_terms(run: QuickRun, scenario: Scenario, recipe: Recipe) -> np.ndarray:
+    pieces = [run.measures.ravel()] if recipe.trajectories else []
     if run.private is not None:
-        beliefs, bins = run.private[scenario.epochs[-1][2], run.groups == REGULAR], shared.histogram_bins
+        beliefs, bins = run.private[scenario.epochs[-1][2], run.groups == REGULAR], recipe.histogram_bins
         places = np.minimum((beliefs.astype(np.float64) * bins).astype(np.int64), bins - 1)
         pieces.append(np.bincount(places, minlength=bins) / len(beliefs))
     curve = np.concatenate(pieces)

@@ -3,15 +3,17 @@
 import math
 from bisect import bisect
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from distsim.beliefs.tables import MEASURES
+from distsim.beliefs.settling import MEASURES, movement, still_moving
 from distsim.sweeps.batches import CURVE_UNIT, Outcome
 from distsim.sweeps.study import Study
 
 _UNIT = 2**62
+_MOVEMENT_UNIT = 2.0**24
 
 
 @dataclass(slots=True)
@@ -25,6 +27,9 @@ class Tally:
     sums: tuple[int, ...] = (0,) * 2 * len(MEASURES)
     """Of each measure, then of each one's square."""
     curves: np.ndarray | None = None
+    movement: Any = 0
+    """Summed over the `watched` runs, whose movement is known."""
+    watched: int = 0
 
     def add(self, start: int, stop: int, sums: list[int]) -> None:
         place = bisect(self.edges, start)
@@ -36,6 +41,12 @@ class Tally:
     def missing(self, replicates: int) -> list[range]:
         bounds = [0, *(min(edge, replicates) for edge in self.edges), replicates]
         return [range(*gap) for gap in zip(bounds[::2], bounds[1::2], strict=True) if gap[0] < gap[1]]
+
+    def moving(self) -> list[str]:
+        """The measures whose means are not known to have settled."""
+        if not self.watched:
+            return list(MEASURES)
+        return still_moving(self.movement / (self.watched * _MOVEMENT_UNIT), self.watched)
 
     def statistics(self) -> dict[str, float | None]:
         """Each measure's mean and standard error."""
@@ -64,6 +75,11 @@ class Ledger:
             )
             for point, *span in spans:
                 self.tallies[point].add(*span)
+            if outcome.movements is not None:
+                units = np.rint(np.nan_to_num(outcome.movements, nan=1) * _MOVEMENT_UNIT).astype(np.int64)
+                for point, piece in zip(points[starts].tolist(), np.split(units, starts[1:]), strict=True):
+                    self.tallies[point].movement += piece.sum(axis=0)
+                    self.tallies[point].watched += len(piece)
         for point, curves in outcome.curves:
             tally = self.tallies[point]
             tally.curves = curves if tally.curves is None else tally.curves + curves
@@ -79,7 +95,7 @@ class Ledger:
         """The summary, and the trajectories and histograms if the study asks for them."""
         rows = [{"replicates": t.count, **t.statistics(), "failed": t.failed} for t in self.tallies]
         schema = {name: pl.Int64 if name in ("replicates", "failed") else pl.Float64 for name in rows[0]}
-        tables = {"summary": self.labelled(np.arange(len(rows)), pl.DataFrame(rows, schema=schema))}
+        tables = {"points": self.labelled(np.arange(len(rows)), pl.DataFrame(rows, schema=schema))}
         bins = self.study.sweep.histogram_bins
         curves = {point: _mean_and_error(t) for point, t in enumerate(self.tallies) if t.curves is not None}
         if curves and self.study.sweep.trajectories:

@@ -11,7 +11,7 @@ import numpy as np
 
 from distsim.beliefs.scenario import Scenario
 from distsim.errors import InputError, suggest
-from distsim.jobs.job import dotted
+from distsim.settings import dotted
 from distsim.sweeps.settings import MOST_POINTS, SweepSettings
 
 Values = dict[str, Any]

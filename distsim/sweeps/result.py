@@ -1,56 +1,58 @@
 """What a sweep returns."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from distsim.jobs.folder import ResultFolder
-from distsim.jobs.job import read_record
-from distsim.jobs.result import Result
+from distsim.jobs.result import StoredTable
 from distsim.progress import counted
+from distsim.reports.result import Result
+
+if TYPE_CHECKING:
+    from distsim.reports.content import Content
 
 _MOST_ROWS_SHOWN = 20
 
 
-@dataclass(repr=False)
 class SweepResult(Result):
-    settings: dict[str, Any]
-    summary: dict[str, Any]
-    """`keys` (the varied columns), the numbers of `points`, `runs`, `failed` runs and `imprecise` points."""
-    points: pl.DataFrame
-    """A row for each point, with means and standard errors: summary.parquet."""
-    trajectories: pl.DataFrame | None
-    histograms: pl.DataFrame | None
-    _rows: dict[str, pl.LazyFrame] = field(default_factory=dict)
+    """`summary` has `keys` (the varied columns), the rows of `points` that are still `moving`, and the numbers
+    of `points`, `runs`, `failed` runs and `imprecise` points."""
 
-    @classmethod
-    def load(cls, folder: ResultFolder) -> Self:
-        record = read_record(folder)
-        trajectories, histograms = (
-            folder.scan(name).collect() if folder.exists(name) else None
-            for name in ("trajectories.parquet", "histograms.parquet")
-        )
-        rows = {kind: folder.scan(f"{kind}/*.parquet") for kind in ("runs", "failures") if folder.names(kind)}
-        points = folder.scan("summary.parquet").collect()
-        return cls(record["settings"], record["summary"], points, trajectories, histograms, rows)
+    COMMAND = "sweep"
+    points = StoredTable(lambda study: study.summary["points"], file="summary")
+    """A row for each point, with means and standard errors."""
+    trajectories = StoredTable(lambda study: study.settings["sweep"]["trajectories"])
+    histograms = StoredTable(lambda study: study.settings["sweep"]["histogram_bins"] > 0)
+    runs = StoredTable(lambda study: study.summary["runs"], pieces=True, reusable=True)
+    """A row for each finished run, by point and replicate."""
+    failures = StoredTable(lambda study: study.summary["failed"], pieces=True)
+    """A row for each run that failed, with its `cause`."""
+    _curve_sums = StoredTable(lambda _: False, pieces=True, reusable=True, file="curve_sums")
 
-    @cached_property
-    def runs(self) -> pl.DataFrame:
-        """A row for each finished run, by point and replicate. It is read when first asked for."""
-        return self._sorted("runs")
+    @property
+    def is_complete(self) -> bool:
+        return not self.summary["failed"]
 
-    @cached_property
-    def failures(self) -> pl.DataFrame | None:
-        """A row for each run that failed, with its `cause`."""
-        return self._sorted("failures") if "failures" in self._rows else None
+    @property
+    def means(self) -> str:
+        """What the means are of, and whether they stand for the long run."""
+        moving, over = self.summary.get("moving"), "over the regular agents and the last fifth of the ticks"
+        if moving == []:
+            return f"long-run means {over}"
+        if moving is None:
+            return f"means {over}"  # format 1 did not look
+        return f"means {over}, still moving at {counted(len(moving), 'point')}"
 
-    def _sorted(self, kind: str) -> pl.DataFrame:
-        order = [*self.summary["keys"], "replicate"]
-        return self._rows[kind].select(*order, pl.exclude(order)).sort(order).collect()
+    def scan(self, table: str) -> pl.LazyFrame:
+        rows, order = super().scan(table), [*self.summary["keys"], "replicate"]
+        return rows.select(*order, pl.exclude(order)).sort(order) if table in ("runs", "failures") else rows
 
-    def __str__(self) -> str:
+    def content(self) -> "Content":
+        from distsim.sweeps.report import content
+
+        return content(self)
+
+    def describe(self) -> list[str]:
         facts, keys = self.summary, self.summary["keys"]
         shown = self.points.head(_MOST_ROWS_SHOWN).rows(named=True)
         cells = [[*keys, "replicates", "truthfulness", "dissonance"]]
@@ -60,10 +62,12 @@ class SweepResult(Result):
             for row in shown
         ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = [
-            f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: long-run mean ± SE"
+        moving = {point + 1 for point in facts.get("moving", ())}
+        lines = [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: {self.means}, ± SE"]
+        lines += [
+            "  ".join(map(str.rjust, row, widths)) + "  still moving" * (number in moving)
+            for number, row in enumerate(cells)
         ]
-        lines += ["  ".join(map(str.rjust, row, widths)) for row in cells]
         if facts["points"] > len(shown):
             lines.append(f"… and {counted(facts['points'] - len(shown), 'more point')} in the summary table.")
         if facts["imprecise"]:
@@ -73,9 +77,7 @@ class SweepResult(Result):
             )
         if facts["failed"]:
             lines.append(f"Left out: {counted(facts['failed'], 'failed run')}. The first: {facts['cause']}")
-        return "\n".join(lines)
-
-    __repr__ = __str__
+        return lines
 
 
 def _text(label: Any) -> str:

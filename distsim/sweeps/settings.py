@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from distsim.jobs.job import dotted
+from distsim.settings import dotted
 from distsim.settings import Settings
 
 MOST_POINTS = 1_000_000

@@ -1,13 +1,18 @@
-"""A sweep's rows, in its result folder or in memory. A batch counts once its file in runs/ exists."""
+"""A sweep's rows, in its result folder or in memory.
 
-import secrets
+A batch counts once its file in runs/ exists. That file and the one of its curves are named by their hash.
+"""
+
+import io
+from base64 import b64decode, b64encode
 from collections import defaultdict
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
+import xxhash
 
-from distsim.beliefs.tables import MEASURES
-from distsim.errors import InputError
+from distsim.beliefs.settling import MEASURES
 from distsim.jobs.folder import ResultFolder
 from distsim.sweeps.batches import Failure, Outcome
 from distsim.sweeps.ledger import Ledger
@@ -16,6 +21,7 @@ from distsim.sweeps.study import Study
 RUNS, FAILURES = "runs", "failures"
 _CURVES = "curve_sums"
 _FAILURE_SCHEMA = {"replicate": pl.Int64, "seed": pl.Int64, "cause": pl.String}
+_FORMAT_1_NAME = len("0123456789abcdef.parquet")  # random, and no hash
 
 
 class Store:
@@ -25,69 +31,89 @@ class Store:
         self.first_failure: Failure | None = None
 
     def add(self, outcome: Outcome) -> None:
-        name = f"{secrets.token_hex(8)}.parquet"
+        tables, labelled = {}, self._ledger.labelled
         if outcome.curves and self._folder:
             points, sums = zip(*outcome.curves, strict=True)
             flat = pl.Series("sums", [pl.Series(piece.ravel()) for piece in sums])
-            self._write(_CURVES, name, list(points), flat.to_frame())
+            tables[_CURVES] = labelled(list(points), flat.to_frame())
         if len(outcome.points):
             columns = {"replicate": outcome.replicates, "seed": outcome.seeds}
             columns |= dict(zip(MEASURES, outcome.measures.T, strict=True))
-            self._write(RUNS, name, outcome.points, pl.DataFrame(columns))
+            tables[RUNS] = labelled(outcome.points, pl.DataFrame(columns))
+            self._write(tables, outcome.movements)
         if failures := outcome.failures:
             self.first_failure = self.first_failure or failures[0]
             table = pl.DataFrame([failure[1:4] for failure in failures], _FAILURE_SCHEMA, orient="row")
-            self._write(FAILURES, name, [failure.point for failure in failures], table)
+            self._write({FAILURES: labelled([failure.point for failure in failures], table)})
 
-    def restore(self) -> None:
-        """Enter the folder's runs in the ledger, a file at a time. Those that failed will be tried again."""
-        folder, labels = self._folder, self._ledger.study.labels
-        assert folder
-        numbers = {row: point for point, row in enumerate(labels.iter_rows())}
+    def restore(self) -> int:
+        """Enter the folder's sound batches in the ledger, and count their runs. The others are made again."""
+        if not (folder := self._folder):
+            return 0
+        folder.remove(FAILURES)
+        study = self._ledger.study
+        numbers = {row: point for point, row in enumerate(study.labels.iter_rows())}
 
-        def read(name: str) -> tuple[pl.DataFrame, list[int]]:
-            try:
-                table = pl.read_parquet(folder.read_bytes(name))
-            except (FileNotFoundError, pl.exceptions.PolarsError):
-                raise InputError(
-                    f"{folder}/{name} is damaged. Delete {RUNS}/{name.split('/')[1]}, and the same "
-                    "command makes those runs again."
-                ) from None
-            rows = table.select(labels.columns).iter_rows()
-            return table, [numbers[row] for row in rows] if labels.width else [0] * table.height
+        def points_of(table: pl.DataFrame) -> list[int]:
+            rows = table.select(study.labels.columns).iter_rows()
+            return [numbers[row] for row in rows] if study.labels.width else [0] * table.height
 
-        batches, sweep = folder.names(RUNS), self._ledger.study.sweep
-        for stale in (FAILURES, *(f"{name}.parquet" for name in ("summary", "trajectories", "histograms"))):
-            folder.remove(stale)
-        for orphan in set(folder.names(_CURVES)) - set(batches):
-            folder.remove(f"{_CURVES}/{orphan}")
-        for name in batches:
-            runs, points = read(f"{RUNS}/{name}")
-            replicates, seeds = runs["replicate"].to_numpy(), runs["seed"].to_numpy()
-            outcome = Outcome(np.array(points), replicates, seeds, runs.select(MEASURES).to_numpy())
-            if sweep.trajectories or sweep.histogram_bins:
-                sums, points = read(f"{_CURVES}/{name}")
-                outcome.curves = [
-                    (point, flat.to_numpy().reshape(2, -1))
-                    for point, flat in zip(points, sums["sums"], strict=True)
-                ]
+        for name in sorted({*folder.names(RUNS), *folder.names(_CURVES)}):
+            tables, movements = _read(folder, name, study)
+            renamed = {kind: study.relabelled(table) for kind, table in tables.items()}
+            if not tables or not renamed[RUNS].equals(tables[RUNS]):
+                folder.remove(f"{RUNS}/{name}")
+                folder.remove(f"{_CURVES}/{name}")
+                if not tables:
+                    continue
+                self._write(renamed, movements)
+            runs, sums = renamed[RUNS], renamed.get(_CURVES)
+            columns = runs["replicate"].to_numpy(), runs["seed"].to_numpy(), runs.select(MEASURES).to_numpy()
+            outcome = Outcome(np.array(points_of(runs)), *columns, movements)
+            if sums is not None:
+                flats = (flat.to_numpy().reshape(2, -1) for flat in sums["sums"])
+                outcome.curves = list(zip(points_of(sums), flats, strict=True))
             self._ledger.add(outcome)
+        return sum(tally.count for tally in self._ledger.tallies)
 
-    def _write(self, kind: str, name: str, points: np.ndarray | list[int], table: pl.DataFrame) -> None:
-        table = self._ledger.labelled(points, table)
-        if self._folder:
-            self._folder.write_table(f"{kind}/{name}", table)
-        else:
-            self.in_memory[kind].append(table)
+    def _write(self, tables: dict[str, pl.DataFrame], movements: np.ndarray | None = None) -> None:
+        # Beside the columns, so that the batches of every version still read as one table.
+        metadata = None if movements is None else {"movements": b64encode(movements.tobytes()).decode()}
+        files = {}
+        for kind, table in tables.items():
+            if self._folder:
+                table.write_parquet(stream := io.BytesIO(), metadata=metadata if kind == RUNS else None)
+                files[kind] = stream.getvalue()
+            else:
+                self.in_memory[kind].append(table)
+        for kind, data in files.items() if self._folder else ():
+            self._folder.write_bytes(f"{kind}/{_name(files)}", data)  # type: ignore[union-attr]
 
 
 def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
     """Whether each run in the folder is one of this study's points and replicates."""
-    runs, labels = folder.scan(f"{RUNS}/*.parquet"), study.labels
-    if dict(runs.drop("replicate", "seed", *MEASURES).collect_schema()) != dict(labels.schema):
-        return False
-    if runs.select(pl.max("replicate")).collect().item() >= study.sweep.most_replicates:
-        return False
-    if not labels.width:
-        return True
-    return set(runs.select(labels.columns).unique().collect().iter_rows()) <= set(labels.iter_rows())
+    labels = set(study.labels.iter_rows())
+    for name in folder.names(RUNS):
+        if (runs := _read(folder, name, study)[0].get(RUNS)) is not None:
+            own = study.relabelled(runs).drop("replicate", "seed", *MEASURES)
+            if dict(own.schema) != dict(study.labels.schema) or runs["replicate"].to_numpy().max() >= study.sweep.most_replicates:
+                return False
+            if own.width and not set(own.select(study.labels.columns).unique().iter_rows()) <= labels:
+                return False
+    return True
+
+
+def _read(folder: ResultFolder, name: str, study: Study) -> tuple[dict[str, pl.DataFrame], np.ndarray | None]:
+    """A batch's tables, or none if any of it is lost or damaged."""
+    kinds = [_CURVES] * bool(study.sweep.trajectories or study.sweep.histogram_bins) + [RUNS]
+    with suppress(FileNotFoundError, pl.exceptions.PolarsError):
+        files = {kind: folder.read_bytes(f"{kind}/{name}") for kind in kinds}
+        if name == _name(files) or len(name) == _FORMAT_1_NAME:
+            text = pl.read_parquet_metadata(io.BytesIO(files[RUNS])).get("movements")
+            movements = np.frombuffer(b64decode(text), np.float32).reshape(-1, 2, len(MEASURES)) if text else None
+            return {kind: pl.read_parquet(data) for kind, data in files.items()}, movements
+    return {}, None
+
+
+def _name(files: dict[str, bytes]) -> str:
+    return f"{xxhash.xxh3_128_hexdigest(b''.join(files.values()))}.parquet"

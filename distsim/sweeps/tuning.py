@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from distsim.beliefs.loading import ScenarioSource, read_settings
-from distsim.jobs.job import dotted
+from distsim.settings import dotted
 from distsim.sweeps.api import sweep
 
 

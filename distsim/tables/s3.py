@@ -53,9 +53,11 @@ class Bucket:
             write(draft)
             fs.copy_files(str(draft), self._key(name), destination_filesystem=self.system, chunk_size=1 << 24)
 
-    def get(self, name: str) -> bytes:
-        with self.system.open_input_stream(self._key(name), compression=None) as stream:
-            return stream.read()
+    def open(self, name: str) -> Any:
+        return self.system.open_input_stream(self._key(name), compression=None)
+
+    def move(self, name: str, target: str) -> None:
+        self.system.move(self._key(name), self._key(target))
 
     def scan(self, names: list[str]) -> pl.LazyFrame:
         from pyarrow.dataset import dataset

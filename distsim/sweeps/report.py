@@ -28,13 +28,13 @@ def content(result: Any) -> Content:
     is_grid = len(keys) == 2 and 2 * len(points) > np.prod(list(levels.values()))
     charts = []
     if is_grid and min(levels.values()) > 1:
-        caption = "Long-run means at each pair of values."
+        caption = "Means at each pair of values."
         charts.append(Chart("heat-map", "Both keys together", caption, partial(_heat_map, points, ordered)))
     if curves <= _MOST_CURVES and (len(keys) < 2 or curves < len(points)):
-        chart = Chart("curves", "Long-run means", _BANDS, partial(_curves, points, ordered))
+        chart = Chart("curves", "Means at the end", _BANDS, partial(_curves, points, ordered))
         charts.insert(len(charts) if points[ordered[1:2]].dtypes == [pl.Float64] and curves > 4 else 0, chart)
     elif not charts:
-        caption = "Each dot is one point's long-run mean, whatever the other keys were."
+        caption = "Each dot is one point's mean, whatever the other keys were."
         charts.append(Chart("points", "Each key's effect", caption, partial(_scatter, points, ordered[:6])))
     for name, table, title, draw in (
         ("trajectories", result.trajectories, "Means over time", _trajectories),
@@ -43,8 +43,9 @@ def content(result: Any) -> Content:
         if table is not None:
             caption = "Up to eight points, spread evenly over the study."
             charts.append(Chart(name, title, caption, partial(_by_point, draw, table, keys)))
-    finding, *notes = _findings(points, keys)
-    notes += [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}."]
+    finding, *notes = _findings(points, keys, "Long-run truthfulness" if facts.get("moving") == [] else "Final truthfulness")
+    finding = finding.removesuffix(".") + ", while still moving" * bool(facts.get("moving")) + "."
+    notes += [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: {result.means}."]
     notes += [
         f"The means leave out {counted(facts['failed'], 'failed run')}. The first: {facts['cause']}"
     ] * bool(facts["failed"])
@@ -73,14 +74,14 @@ def tipping_content(result: Any) -> Content:
             axes.locator_params("x", nbins=5)
             axes.set(title=title, xlabel=label(facts["key"]), ylabel=facts["measure"].replace("_", " "))
 
-    finding, *notes = (line.rstrip(".") + "." for line in str(result).splitlines())
+    finding, *notes = (line.rstrip(".") + "." for line in result.describe())
     chart = Chart(
         "crossing", "The values tried", f"The tipping point and its interval are red. {_BANDS}", draw
     )
     return Content("Tipping point", finding, [chart], {"Points": points}, notes)
 
 
-def _findings(points: pl.DataFrame, keys: list[str]) -> list[str]:
+def _findings(points: pl.DataFrame, keys: list[str], subject: str) -> list[str]:
     """The headline, then the details."""
     if points.is_empty():
         return ["No run finished."]
@@ -89,7 +90,7 @@ def _findings(points: pl.DataFrame, keys: list[str]) -> list[str]:
     )
     if len(points) == 1:
         return [
-            f"Long-run truthfulness is {most['truthfulness']:.3f}, and dissonance is "
+            f"{subject} is {most['truthfulness']:.3f}, and dissonance is "
             f"{peak['dissonance']:.3f}."
         ]
 
@@ -100,7 +101,7 @@ def _findings(points: pl.DataFrame, keys: list[str]) -> list[str]:
         )
 
     return [
-        f"Long-run truthfulness ranges from {least['truthfulness']:.3f} to {most['truthfulness']:.3f}, "
+        f"{subject} ranges from {least['truthfulness']:.3f} to {most['truthfulness']:.3f}, "
         f"and dissonance peaks at {peak['dissonance']:.3f} where {where(peak)}.",
         f"Truthfulness is lowest where {where(least)}, and highest where {where(most)}.",
     ]

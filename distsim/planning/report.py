@@ -36,7 +36,7 @@ def content(result: Any) -> Content:
         Chart(
             "gains",
             "Gain against budget",
-            "The rise in long-run truthfulness under the plan and under each heuristic. Bands span "
+            "The rise in final truthfulness under the plan and under each heuristic. Bands span "
             "two standard errors on each side.",
             partial(_gains, result.gains, "conspirators removed" if is_removal else "debunkers"),
         )
@@ -50,7 +50,7 @@ def content(result: Any) -> Content:
         )
     return Content(
         "Intervention plan",
-        f"{action} as planned takes long-run truthfulness from {facts['baseline']:.3f} to "
+        f"{action} as planned takes {result.measure} from {facts['baseline']:.3f} to "
         f"{ours['truthfulness']:.3f}; "
         f"the best heuristic, {rival['strategy']}, reaches {rival['truthfulness']:.3f}.",
         charts,

@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
+from distsim.beliefs.settling import last_ticks
 from distsim.progress import counted
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, SKY, legend, panels, thinned
@@ -26,13 +27,14 @@ def content(result: Any) -> Content:
     )
     counts = cache(partial(_count, agents))
     others = [counted(count, role) for role, count in facts["roles"].items() if role != "regular"]
+    when = f"in {last_ticks(settings['ticks'])}, while still moving" if result.moving else "in the long run"
     charts = [
         Chart(
             "measures",
             "Truthfulness and dissonance over time",
             "Means over regular agents. Truthfulness is belief in the true hypothesis, and "
             "dissonance is the gap "
-            "between private and public belief in it. The long run is shaded.",
+            "between private and public belief in it. The last fifth is shaded.",
             partial(_measures, thinned(result.metrics), facts["long_run_start"]),
         ),
         Chart(
@@ -56,10 +58,8 @@ def content(result: Any) -> Content:
         charts.append(Chart("network", "The network", caption, partial(_network, agents, result.links)))
     return Content(
         "Belief simulation",
-        "Among "
-        f"{counted(facts['agents'], 'agent')}{' with ' + ' and '.join(others) if others else ''}, regular "
-        f"agents put {facts['truthfulness']:.1%} of their belief on the truth in the long run, and "
-        "what they say "
+        f"Among {counted(facts['agents'], 'agent')}{' with ' + ' and '.join(others) if others else ''}, regular "
+        f"agents put {facts['truthfulness']:.1%} of their belief on the truth {when}, and what they say "
         f"differs from what they think by {facts['dissonance']:.3f}.",
         charts,
         notes=[f"{counted(facts['links'], 'link')} and {counted(settings['ticks'], 'tick')}."],

@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from distsim.progress import counted
-from distsim.reports import regions
+from distsim.roughsets import regions
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, label, legend, panels
 
@@ -86,7 +86,7 @@ def content(result: Any) -> Content:
             if result.rules is None
             else result.rules.sort("support", descending=True, maintain_order=True),
         },
-        notes + facts["notes"],
+        notes,
     )
 
 

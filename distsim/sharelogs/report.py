@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from distsim.reports import regions
+from distsim.roughsets import regions
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, colours, date_axis, label, legend, panels, spaced
 from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window, moment
@@ -106,7 +106,7 @@ def content(result: Any) -> Content:
         ),
         "Left out": result.left_out,
     }
-    return Content("Information disorder", facts["finding"], charts, tables, [kept, *facts["notes"]])
+    return Content("Information disorder", facts["finding"], charts, tables, [kept])
 
 
 def _moments(every: pl.Series, notable: pl.Series) -> list[Any]:

@@ -1,0 +1,42 @@
+"""How a stored job differs from the one that is asked for, and the options that would go on with it."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from distsim.jobs.record import JobRecord
+from distsim.settings import as_toml, dotted
+
+_LONGEST_ADVICE = 200
+_SINGULAR = {"models": "model", "columns": "column", "labels": "label"}
+
+
+def changed_settings(stored: JobRecord, asked: JobRecord, implied: Mapping[str, Any]) -> dict[str, Any]:
+    """The stored job's value of each dotted key that differs."""
+    here, defaults = dotted(asked.settings), dotted(implied)
+    there = {key: defaults.get(key) for key in here} | dotted(stored.settings)
+    return {key: value for key, value in there.items() if value != here.get(key)}
+
+
+def explain(stored: JobRecord, asked: JobRecord, changed: dict[str, Any]) -> str:
+    inputs = sorted(name for name, _ in stored.inputs.items() ^ asked.inputs.items())
+    if not changed:
+        return f"its input {inputs[0]!r} had other content"
+    key = next(iter(changed))
+    fault = f"{key} is {changed[key]!r:.80} there and {dotted(asked.settings).get(key)!r:.80} here"
+    steps = " and ".join(_option(stored, *setting) for setting in changed.items())
+    return fault if inputs or len(steps) > _LONGEST_ADVICE else f"{fault}. To go on with that one, {steps}"
+
+
+def _option(stored: JobRecord, key: str, value: Any) -> str:
+    table, _, name = key.partition(".")
+    if "ticks" in stored.settings or "graph" in stored.settings:  # a scenario, whose keys are given by --set
+        if table != stored.command or table == "sweep" or name in ("low", "high"):
+            return f"leave out {key}" if value is None else f"give --set {shlex.quote(f'{key}={as_toml(value)}')}"
+        table, name = name, ""
+    flag = _SINGULAR.get(table, table).replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return f"give --{flag}" if value else f"leave out --{flag} {name}".strip()
+    values = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+    texts = values if table == "models" else [f"{name}=" * bool(name) + ",".join(values)]
+    return "give " + " ".join(f"--{flag} {shlex.quote(text)}" for text in texts)
