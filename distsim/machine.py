@@ -2,9 +2,9 @@
 
 import os
 import time
-from contextlib import suppress
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar

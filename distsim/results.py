@@ -21,7 +21,9 @@ def load(folder: str | os.PathLike[str]) -> Any:
     if not (kind := _result_class(record.command)):
         raise InputError(f"{folder} was written by a command that this version lacks. Upgrade distsim.")
     if not (record := current_record(place, kind) or record).summary:
-        raise InputError(f"The job in {folder} has not finished. Run the same {record.command} command to go on.")
+        raise InputError(
+            f"The job in {folder} has not finished. Run the same {record.command} command to go on."
+        )
     return kind.open(place, record)
 
 

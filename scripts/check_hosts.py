@@ -21,7 +21,7 @@ import psutil
 from polars.testing import assert_frame_equal
 
 from distsim.parallel.embedded import quiet_environment
-from distsim.parallel.head import make_private_home
+from distsim.parallel.ray_private import make_private_home
 from scripts.timing import DISTSIM
 
 PREFIX = f"distsim-{secrets.token_hex(2)}"

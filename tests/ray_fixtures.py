@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from distsim.parallel.embedded import driver_environment, quiet_environment
-from distsim.parallel.head import make_private_home
+from distsim.parallel.ray_private import make_private_home
 from distsim.parallel.session import connect
 
 

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import ExitStack
 from functools import partial, reduce
 from operator import add
 from typing import Any
@@ -10,24 +9,24 @@ from typing import Any
 import polars as pl
 
 from distsim.beliefs.inputs import Inputs, default_settings
-from distsim.beliefs.unused import as_notes, unused_keys
-from distsim.jobs.folder import ResultFolder
-from distsim.jobs.result import Tables
-from distsim.parallel.executor import Executor
-from distsim.settings import whole_number
 from distsim.beliefs.interruption import TickLine
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.beliefs.partition import Order, Outcome, run_partition
 from distsim.beliefs.preflight import bytes_per_partition, check_before_running
 from distsim.beliefs.result import Simulation, summarise
 from distsim.beliefs.tables import metrics_table
+from distsim.beliefs.unused import as_notes, unused_keys
 from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.spreading import needs_driver
+from distsim.jobs.folder import ResultFolder
 from distsim.jobs.job import Job
+from distsim.jobs.result import Tables
 from distsim.machine import cores, require_memory
+from distsim.parallel.executor import Executor
 from distsim.progress import notice
+from distsim.settings import whole_number
 
 _BYTES_PER_ACTOR = 300e6  # its libraries and compiled code
 
@@ -81,7 +80,7 @@ def simulate(
         regular_agents = sum(int(outcome.group_sizes[0]) for outcome in outcomes)
         metrics = metrics_table(parsed, reduce(add, (outcome.sums for outcome in outcomes)), regular_agents)
         summary = summarise(parsed, outcomes, metrics) | how | {"seconds": time.perf_counter() - began}
-        unused = unused_keys(parsed, summary["agents"], inputs.is_synthetic(parsed.graph), "simulate")
+        unused = unused_keys(parsed, int(summary["agents"]), inputs.is_synthetic(parsed.graph), "simulate")
         summary["notes"] = [*outcomes[0].graph_notes, *inputs.notes, *as_notes(unused)]
         pieces: dict[str, list[pl.LazyFrame]] = {"metrics": [metrics.lazy()]}
         for file, piece in sorted(item for outcome in outcomes for item in outcome.tables.items()):

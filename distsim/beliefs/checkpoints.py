@@ -54,7 +54,7 @@ class Checkpoints:
         files, step = [], max(1, _VALUES_PER_FILE * shard.rows // max(self._values, 1))
         for first in range(0, shard.rows, step):
             rows = slice(first, stop := min(first + step, shard.rows))
-            arrays = {"agents": shard.agents[rows], "private": shard.private(tick)[rows, : shard.hypotheses]}
+            arrays: dict[str, Any] = {"agents": shard.agents[rows], "private": shard.private(tick)[rows, : shard.hypotheses]}
             if self._rewires:
                 arrays["speakers"] = self._graph.speakers[starts[first] : starts[stop]]
                 arrays["degrees"] = np.diff(starts[first : stop + 1]).astype(np.uint32)
@@ -64,9 +64,15 @@ class Checkpoints:
         own = files, self._folder.digests(pieces), shard.sums[self._chained : tick + 1]
         everyone, self._chained = (yield from share(own, self._place)), tick + 1
         if self._place.index == 0:
-            facts = {"before": self._link, "pieces": {name: some[name] for _, some, _ in everyone for name in some}}
+            facts = {
+                "before": self._link,
+                "pieces": {name: some[name] for _, some, _ in everyone for name in some},
+            }
             arrays = {"sums": sum(sums for *_, sums in everyone), "facts": np.bytes_(json.dumps(facts))}
-            self._link = {"path": (path := f"{CHECKPOINTS}/.chain/{tick:09d}.npz"), "hash": self._write(path, arrays)}
+            self._link = {
+                "path": (path := f"{CHECKPOINTS}/.chain/{tick:09d}.npz"),
+                "hash": self._write(path, arrays),
+            }
             files = [file for some, *_ in everyone for file in some]
             body = json.dumps({"format": _FORMAT, "tick": tick, "measures": self._link, "files": files})
             self._folder.write_bytes(_path(tick, "manifest"), f"{_hash(body.encode())}\n{body}\n".encode())
@@ -79,7 +85,11 @@ class Checkpoints:
     def restore(self) -> Collective[int]:
         """Load the newest checkpoint that is whole, and delete newer ones. Returns its tick, or 0."""
         is_first = self._place.index == 0
-        ticks = sorted(int(name) for name in self._folder.names(CHECKPOINTS) if name.isdigit()) if is_first else []
+        ticks = (
+            sorted(int(name) for name in self._folder.names(CHECKPOINTS) if name.isdigit())
+            if is_first
+            else []
+        )
         self._kept = list((yield from share(ticks, self._place))[0])
         while self._kept:
             if all((yield from share(self._is_whole(tick := self._kept[-1]), self._place))):

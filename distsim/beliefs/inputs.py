@@ -42,7 +42,9 @@ class Inputs:
             kept = {key: getattr(own, key) for key in own.model_fields_set & KEYS_OF_ANY_GRAPH}
             unused = sorted(own.model_dump(exclude=KEYS_OF_ANY_GRAPH, exclude_defaults=True))
             self.notes = [f"graph.{key} is not used, since a graph was given." for key in unused]
-            self.base = read_settings(self.base | {"graph": kept | {"path": graph if self.given is None else None}})
+            self.base = read_settings(
+                self.base | {"graph": kept | {"path": graph if self.given is None else None}}
+            )
 
     def scenario(self, values: dict[str, Any]) -> Scenario:
         """With some dotted keys set."""
@@ -74,7 +76,10 @@ class Inputs:
             value, inputs[key] = stand_in(key, given)
             settings = with_values(settings, {key: value})
         if self.given is not None:
-            settings["graph"]["path"], inputs["graph"] = f"<{type(self.given).__name__}>", self.graph(scenario.graph)
+            settings["graph"]["path"], inputs["graph"] = (
+                f"<{type(self.given).__name__}>",
+                self.graph(scenario.graph),
+            )
         return settings, inputs
 
     def migrate(self, scenarios: list[Scenario], stored: JobRecord, asked: JobRecord) -> str | None:
@@ -96,7 +101,11 @@ class Inputs:
                 continue
             released = GraphOptions(directed=settings.directed, reverse=settings.reverse).model_dump()
             try:
-                usual = self.graph(settings) if released == settings.reading else self._read(settings.path, released)
+                usual = (
+                    self.graph(settings)
+                    if released == settings.reading
+                    else self._read(settings.path, released)
+                )
                 graph |= differences_from_release(usual.choices if usual else {})
             except InputError:
                 if released == settings.reading:
@@ -119,7 +128,9 @@ def stand_in(key: str, value: Any) -> tuple[Any, Any]:
 
 
 def default_settings(stored: JobRecord) -> dict[str, Any]:
-    return Scenario.parse({"campaigns": {name: {} for name in stored.settings.get("campaigns", ())}}).model_dump()
+    return Scenario.parse(
+        {"campaigns": {name: {} for name in stored.settings.get("campaigns", ())}}
+    ).model_dump()
 
 
 def _named_inputs(scenario: Scenario) -> dict[str, Any]:

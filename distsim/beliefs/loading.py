@@ -1,20 +1,14 @@
 """From a scenario file, a dict and `--set` values to settings."""
 
-import inspect
 import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.signal_settings import ARRAY_KEYS
 from distsim.errors import InputError
-from distsim.jobs.fingerprint import fingerprint
 from distsim.settings import dotted
 from distsim.tables.toml import read_toml
 

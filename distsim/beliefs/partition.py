@@ -181,7 +181,5 @@ def _links_table(graph: Graph, place: Place) -> Collective[dict[str, pl.DataFram
         listeners, speakers = np.nonzero(~np.eye(graph.nodes, dtype=bool))
     order = listeners.argsort(kind="stable")
     return {
-        "links": pl.DataFrame(
-            {"source": ids.gather(listeners[order]), "target": ids.gather(speakers[order])}
-        )
+        "links": pl.DataFrame({"source": ids.gather(listeners[order]), "target": ids.gather(speakers[order])})
     }

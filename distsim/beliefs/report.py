@@ -58,9 +58,9 @@ def content(result: Any) -> Content:
         charts.append(Chart("network", "The network", caption, partial(_network, agents, result.links)))
     return Content(
         "Belief simulation",
-        f"Among {counted(facts['agents'], 'agent')}{' with ' + ' and '.join(others) if others else ''}, regular "
-        f"agents put {facts['truthfulness']:.1%} of their belief on the truth {when}, and what they say "
-        f"differs from what they think by {facts['dissonance']:.3f}.",
+        f"Among {counted(facts['agents'], 'agent')}{' with ' + ' and '.join(others) if others else ''}, "
+        f"regular agents put {facts['truthfulness']:.1%} of their belief on the truth {when}, and what "
+        f"they say differs from what they think by {facts['dissonance']:.3f}.",
         charts,
         notes=[f"{counted(facts['links'], 'link')} and {counted(settings['ticks'], 'tick')}."],
     )

@@ -36,7 +36,9 @@ class Simulation(Result):
     trajectories = StoredTable(_tracked_rows, pieces=True, order=["tick", "node"])
     snapshots = StoredTable(_snapshot_rows, pieces=True, order=["tick", "node"])
     shares = StoredTable(
-        lambda run: run.settings["shares"]["stories"] > 0, pieces=True, order=["timestamp", "news_id", "user_id"]
+        lambda run: run.settings["shares"]["stories"] > 0,
+        pieces=True,
+        order=["timestamp", "news_id", "user_id"],
     )
     links = StoredTable(lambda run: run.summary["agents"] <= MOST_NODES_WITH_LINKS)
     """Who listened to whom at the start, for a graph small enough to draw."""
@@ -61,11 +63,14 @@ class Simulation(Result):
         lines = [
             f"{counted(facts['agents'], 'agent')} ({roles}), {counted(facts['links'], 'link')}",
             f"{'Still moving' if moving else 'Long run'} ({last_ticks(ticks)}), mean over the "
-            f"{counted(facts['roles']['regular'], 'regular agent')}: truthfulness {facts['truthfulness']:.4f}, "
+            f"{counted(facts['roles']['regular'], 'regular agent')}: "
+            f"truthfulness {facts['truthfulness']:.4f}, "
             f"public truthfulness {facts['public_truthfulness']:.4f}, dissonance {facts['dissonance']:.4f}",
         ]
         if moving:
-            lines.append(f"Not settled: {', '.join(moving).replace('_', ' ')}. Raise ticks to see where it ends.")
+            lines.append(
+                f"Not settled: {', '.join(moving).replace('_', ' ')}. Raise ticks to see where it ends."
+            )
         if "refused_swaps" in facts:
             lines.append(f"Rewiring: {counted(facts['refused_swaps'], 'swap')} refused")
         if facts.get("on_ray"):

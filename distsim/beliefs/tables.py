@@ -12,7 +12,6 @@ from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
 
 
-
 def belief_columns(
     rows: np.ndarray, hypotheses: int, with_logs: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -79,7 +79,11 @@ def _causes(
         yield "signals", ["strength"], "learning.evidence is 0"
     if scenario.signals.strength == 0:
         yield "learning", ["evidence"], "signals.strength is 0"
-    if learning.memory == 0 and not callable(scenario.pooling.rule) and not scenario.pooling.confirmation_scale:
+    if (
+        learning.memory == 0
+        and not callable(scenario.pooling.rule)
+        and not scenario.pooling.confirmation_scale
+    ):
         yield "", ["initial"], "learning.memory is 0"
     if all(tick > ticks for tick, _ in scenario.truth.schedule):
         yield "truth", ["schedule"], "no change comes by the last tick"

@@ -32,7 +32,11 @@ def _option(stored: JobRecord, key: str, value: Any) -> str:
     table, _, name = key.partition(".")
     if "ticks" in stored.settings or "graph" in stored.settings:  # a scenario, whose keys are given by --set
         if table != stored.command or table == "sweep" or name in ("low", "high"):
-            return f"leave out {key}" if value is None else f"give --set {shlex.quote(f'{key}={as_toml(value)}')}"
+            return (
+                f"leave out {key}"
+                if value is None
+                else f"give --set {shlex.quote(f'{key}={as_toml(value)}')}"
+            )
         table, name = name, ""
     flag = _SINGULAR.get(table, table).replace("_", "-")
     if value is None or isinstance(value, bool):

@@ -16,9 +16,9 @@ import xxhash
 
 from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
+from distsim.tables.parts import readable
 from distsim.tables.sources import as_polars, find_files, is_location, is_url, s3_objects
 from distsim.tables.table import Table
-from distsim.tables.parts import readable
 from distsim.tables.text import is_data
 from distsim.usercode.identity import Identity
 
@@ -72,8 +72,12 @@ def require_outside(folder: ResultFolder, inputs: Mapping[str, Any]) -> None:
         head, stars, tail = (glob.escape(pattern) if path.exists() else pattern).partition("**")
         is_below = any(parent.match(head) for parent in (out, *out.parents))
         is_read = is_below and (not stars or fnmatch("a.parquet", PurePosixPath(tail).name or "*"))
-        if is_data(out.name) and (is_read or any((out / leaf).match(pattern) for leaf in ("a.parquet", "a/a.parquet"))):
-            raise InputError(f"{folder} would become part of the input {location}. Give --out a folder outside it.")
+        if is_data(out.name) and (
+            is_read or any((out / leaf).match(pattern) for leaf in ("a.parquet", "a/a.parquet"))
+        ):
+            raise InputError(
+                f"{folder} would become part of the input {location}. Give --out a folder outside it."
+            )
 
 
 def _locations(source: Any) -> list[str]:

@@ -1,13 +1,13 @@
 """A result folder, local or in S3. A file in it is either whole or absent."""
 
 import errno
+import hashlib
 import os
 import shutil
 import uuid
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -95,11 +95,15 @@ class ResultFolder:
     def inner(self, name: str) -> "ResultFolder":
         inner = copy(self)
         inner.location, inner._store = f"{self.location.rstrip('/')}/{name}", copy(self._store)
-        inner._store.root = self.path / name if self.path else f"{self._store.root}/{name}"  # type: ignore[assignment]
+        inner._store.root = self.path / name if self.path else f"{self._store.root}/{name}"
         return inner
 
     def is_same(self, other: "ResultFolder") -> bool:
-        return self.path.resolve() == other.path.resolve() if self.path and other.path else str(self) == str(other)
+        return (
+            self.path.resolve() == other.path.resolve()
+            if self.path and other.path
+            else str(self) == str(other)
+        )
 
     def write_table(self, name: str, table: pl.DataFrame | pl.LazyFrame, compression: Any = "zstd") -> None:
         """Write Parquet. "uncompressed" is much quicker for columns of random floats, and hardly larger."""
@@ -118,7 +122,7 @@ class ResultFolder:
 
         def digest(name: str) -> str:
             with suppress(FileNotFoundError), self._explained("read", name), self._store.open(name) as stream:
-                return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+                return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
             return ""
 
         return dict(zip(names, in_threads(digest, names, cores()), strict=True))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from distsim.errors import InputError, RunError
@@ -127,13 +127,16 @@ class Job(Generic[Kind]):
             self._compare(stored, folder)  # another job may have finished since it was looked at
             if not self._has_begun(bench := folder.inner(replacing.NEXT)):
                 replacing.begin(folder, self.kind, stored)
-        elif (work := self.kind.files_in(folder)) or folder.names(CHECKPOINTS):
-            if doubt := self._compare(stored, folder)[1]:
-                notice(f"Starting again, since {doubt}.")
-                for name in [CHECKPOINTS, *work]:
-                    folder.remove(name)
+        elif (work := self._work_in(folder)) and (doubt := self._compare(stored, folder)[1]):
+            notice(f"Starting again, since {doubt}.")
+            for name in work:
+                folder.remove(name)
         self._asked.save(bench)
         return bench
+
+    def _work_in(self, folder: ResultFolder) -> list[str]:
+        """A job that stopped before it had any of this has nothing to lose, and leaves its folder free."""
+        return [CHECKPOINTS] * bool(folder.names(CHECKPOINTS)) + self.kind.files_in(folder)
 
     def _has_begun(self, bench: ResultFolder) -> bool:
         try:
@@ -142,7 +145,9 @@ class Job(Generic[Kind]):
             notice("Dropping the folder's unfinished extension, which is no part of this job.")
             return False
 
-    def _finish(self, folder: ResultFolder, bench: ResultFolder, summary: dict[str, Any], tables: Tables) -> Kind:
+    def _finish(
+        self, folder: ResultFolder, bench: ResultFolder, summary: dict[str, Any], tables: Tables
+    ) -> Kind:
         for name, table in tables.items():
             self.kind.TABLES[name].write(bench, table)
         files = bench.digests(self.kind.files_in(bench))

@@ -3,7 +3,7 @@
 import json
 import platform
 import sys
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Self
@@ -43,11 +43,15 @@ class JobRecord:
             if stored["format"] <= FORMAT:
                 record = cls(**{key.name: stored[key.name] for key in fields(cls) if key.name in stored})
                 tables = record.settings, record.inputs, record.versions, record.summary, record.files
-                if not all(isinstance(table, dict) for table in tables) or record.finished > bool(record.summary):
+                if not all(isinstance(table, dict) for table in tables) or record.finished > bool(
+                    record.summary
+                ):
                     raise ValueError
                 return record
         except (ValueError, KeyError, TypeError, RecursionError):
-            raise InputError(f"{folder}/{RECORD} is damaged or is not distsim's. Choose another folder.") from None
+            raise InputError(
+                f"{folder}/{RECORD} is damaged or is not distsim's. Choose another folder."
+            ) from None
         raise InputError(
             f"{folder} was written by a newer distsim (format {stored['format']}). Upgrade to read it."
         )

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import ray
 
 from distsim.collective import Collective, Line, Place
-from distsim.errors import InputError, RunError
+from distsim.errors import RunError
 from distsim.parallel.placement import Placement, place_actors
 from distsim.parallel.session import limit_threads
-from distsim.progress import notice
-from distsim.usercode.packing import pack
 from distsim.parallel.tasks import explained
 from distsim.parallel.threads import WorkerDied
+from distsim.progress import notice
+from distsim.usercode.packing import pack
 
 MOST_RESTARTS = 10
 _ROUNDS_AHEAD = 3  # so that actors never wait for the driver to ask

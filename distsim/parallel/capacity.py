@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import ray
 from ray.util.placement_group import placement_group, remove_placement_group

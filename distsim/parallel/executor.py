@@ -54,7 +54,9 @@ class Executor:
         """Like `unordered`, in order and with a progress bar."""
         outcomes = [None] * len(items)
         executor = self if len(items) > 1 else Executor(self.address, 1)
-        numbered = executor.unordered(lambda pair, data: function(pair[1], data), enumerate(items), shared, **how)
+        numbered = executor.unordered(
+            lambda pair, data: function(pair[1], data), enumerate(items), shared, **how
+        )
         with bar(doing, len(items), "steps") as progress, closing(numbered):
             for (index, _), outcome in numbered:
                 outcomes[index] = outcome
@@ -105,7 +107,9 @@ def _drive(
     suspects: list[Any] = []
     try:
         while True:
-            suspects = list(in_flight) if workers.has_lost_a_node() else [s for s in suspects if s in in_flight]
+            suspects = (
+                list(in_flight) if workers.has_lost_a_node() else [s for s in suspects if s in in_flight]
+            )
             for _ in range(workers.room() - len(in_flight) + len(suspects)):
                 if task := next(waiting, None) or (in_flight[suspects.pop()] if suspects else None):
                     in_flight[workers.submit(task.item)] = task

@@ -27,7 +27,9 @@ class Interpreted(NamedTuple):
 
 
 class Processes(Threads):
-    def __init__(self, function: Callable[[Any, Any], Any], shared: Any, threads: int, work: Interpreted) -> None:
+    def __init__(
+        self, function: Callable[[Any, Any], Any], shared: Any, threads: int, work: Interpreted
+    ) -> None:
         super().__init__(function, shared, 1)
         self._work, self._packed = work, b""
         has_children = threads > 1 and not multiprocessing.current_process().daemon

@@ -25,7 +25,7 @@ class RayTasks(Threads):
         require_room(1, cpus=1, memory=memory, what="Each task")
         super().__init__(function, shared, 0)
         # The executor counts retries, since Ray would retry without end a task that runs out of memory.
-        self._remote = ray.remote(num_cpus=1, max_retries=0, memory=int(SCHEDULED_MEMORY * memory) or None)
+        self._remote = ray.remote(num_cpus=1, max_retries=0, memory=int(SCHEDULED_MEMORY * memory))
         self._task = self._remote(_call)
         self._constants = ray.put(pack(function)), [ray.put(shared)]
         self._elastic = bool(autoscaler_nodes())

@@ -11,9 +11,9 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from distsim.errors import InputError
-from distsim.usercode.packing import pack
 from distsim.parallel.capacity import live_nodes
 from distsim.parallel.session import limit_threads
+from distsim.usercode.packing import pack
 
 _FIX = "Use a file system that every node mounts at the same path, or an s3:// URL that they may use."
 

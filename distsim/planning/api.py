@@ -9,15 +9,13 @@ import numpy as np
 import polars as pl
 
 from distsim.beliefs.inputs import Inputs, default_settings
-from distsim.beliefs.unused import as_notes, unused_keys
-from distsim.jobs.result import Tables
-from distsim.parallel.executor import Executor
-from distsim.settings import whole_number
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.beliefs.roles import node_ids
+from distsim.beliefs.unused import as_notes, unused_keys
 from distsim.errors import InputError
 from distsim.jobs.job import Job
-from distsim.machine import cores
+from distsim.jobs.result import Tables
+from distsim.parallel.executor import Executor
 from distsim.planning.blame import exposure_and_harm
 from distsim.planning.checking import Trial, compare, heuristics
 from distsim.planning.choosing import choose
@@ -25,6 +23,7 @@ from distsim.planning.expectations import unmodelled
 from distsim.planning.result import Plan
 from distsim.planning.situation import Situation
 from distsim.progress import notice
+from distsim.settings import whole_number
 
 
 def plan(
@@ -62,7 +61,9 @@ def plan(
         situation = Situation(parsed, whole, remove is not None, threads)
         summary, tables = _make(situation, int(remove or debunkers or 0), asked["replicates"])
         unused = unused_keys(parsed, summary["agents"], whole is None, "plan" if debunkers else "removal")
-        return summary | {"notes": [*(whole.notes if whole else ()), *inputs.notes, *as_notes(unused)]}, tables
+        return summary | {
+            "notes": [*(whole.notes if whole else ()), *inputs.notes, *as_notes(unused)]
+        }, tables
 
     settings, sources = inputs.describe(parsed)
     migrate = partial(inputs.migrate, [parsed])

@@ -8,14 +8,13 @@ import polars as pl
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.quick import quick_run
 from distsim.beliefs.scenario import Believers
+from distsim.beliefs.settling import movement, still_moving
 from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.graphs.centrality import listener_counts, pagerank
 from distsim.graphs.layout import Layout
 from distsim.parallel.executor import Executor
-from distsim.beliefs.settling import movement, still_moving
 from distsim.planning.situation import Situation
-from distsim.progress import bar
 
 NOBODY = np.empty(0, np.intp)
 _LINKS_SIMULATED = 4_000_000

@@ -8,21 +8,20 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, Literal, Self
 
 import polars as pl
 from pydantic import Field, model_validator
 
+from distsim.beliefs.inputs import default_settings
 from distsim.beliefs.loading import Overrides, ScenarioSource
 from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
 from distsim.jobs.job import Job
-from distsim.beliefs.inputs import default_settings
+from distsim.jobs.result import Tables
 from distsim.parallel.executor import Executor
 from distsim.planning.result import Tipping
-from distsim.jobs.result import Tables
 from distsim.progress import bar
 from distsim.settings import Settings
 from distsim.sweeps.batches import Outcome
@@ -51,8 +50,13 @@ class Search(Settings):
     def _check(self) -> Self:
         if self.low >= self.high:
             raise ValueError(f"The range must run upwards, not from {self.low:g} to {self.high:g}.")
-        if self.high - self.low > _MOST_STEPS * (self.step or math.inf) or not 1e-290 < self.high - self.low < 1e290:
-            raise ValueError(f"The range must hold at most {_MOST_STEPS:.0e} steps. Use a larger step, or none.")
+        if (
+            self.high - self.low > _MOST_STEPS * (self.step or math.inf)
+            or not 1e-290 < self.high - self.low < 1e290
+        ):
+            raise ValueError(
+                f"The range must hold at most {_MOST_STEPS:.0e} steps. Use a larger step, or none."
+            )
         if is_whole(self.key) and any(number % 1 for number in (self.low, self.high, self.step or 1)):
             raise ValueError(f"{self.key} takes whole numbers: give the range and the step as such.")
         return self
@@ -117,7 +121,9 @@ def tipping(
                     folder.remove(_POINTS)  # frees the folder for the corrected command
                 raise
             nearest = search.value(round((summary["value"] - search.low) / search.spacing))
-            return summary | {"moving": curve.is_moving(nearest), "notes": study.notes}, {"points": curve.table()}
+            return summary | {"moving": curve.is_moving(nearest), "notes": study.notes}, {
+                "points": curve.table()
+            }
 
     return Job(Tipping, compute, settings, inputs, default_settings, study.migrate).run(out)
 

@@ -1,13 +1,8 @@
 """A result's tables as CSV files in which text stays text, whatever opens them."""
 
-from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-
-from distsim.errors import InputError
 
 
 def write_csv(table: pl.LazyFrame, path: Path) -> None:

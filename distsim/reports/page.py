@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from distsim.progress import moment
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import drawn, encoded
-from distsim.progress import moment
 from distsim.reports.repeating import instructions
 from distsim.reports.result import Result
 

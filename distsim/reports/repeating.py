@@ -70,8 +70,15 @@ def _toml(settings: dict[str, Any]) -> str | None:
     sweep = settings.get("sweep", {})
     varied = [(key, value) for point in sweep.get("points", []) for key, value in point.items()]
     varied += [(key, value) for key, axis in sweep.get("vary", {}).items() for value in axis]
-    varied += [(f"{key}.{name}", inner) for key, value in varied if isinstance(value, dict) for name, inner in value.items()]
-    if any(value is None for _, value in varied) or any(_is_object(*pair) for pair in [*varied, *dotted(settings).items()]):
+    varied += [
+        (f"{key}.{name}", inner)
+        for key, value in varied
+        if isinstance(value, dict)
+        for name, inner in value.items()
+    ]
+    if any(value is None for _, value in varied) or any(
+        _is_object(*pair) for pair in [*varied, *dotted(settings).items()]
+    ):
         return None
 
     def lines(table: dict[str, Any]) -> list[str]:

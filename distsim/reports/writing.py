@@ -1,4 +1,4 @@
-"""Put a report's files in a folder: over nothing but its own earlier ones, and with none of those left stale."""
+"""Write a report's files: over nothing but its own earlier ones, and with none of those left stale."""
 
 import re
 import threading
@@ -93,8 +93,14 @@ def _earlier_files(folder: ResultFolder, result: Result, mark: str, possible: Wr
     if not found or not (is_home or found[1].decode() == mark):
         return []
     # A page from the first release lists no files.
-    listed = found[2].decode().split() if found[2] else [PAGE, *possible, *(f"csv/{t}.csv" for t in result.TABLES)]
-    return [name for name in listed if re.fullmatch(r"report\.html|(csv|figures)/\w[\w.-]*", name) and folder.exists(name)]
+    listed = (
+        found[2].decode().split() if found[2] else [PAGE, *possible, *(f"csv/{t}.csv" for t in result.TABLES)]
+    )
+    return [
+        name
+        for name in listed
+        if re.fullmatch(r"report\.html|(csv|figures)/\w[\w.-]*", name) and folder.exists(name)
+    ]
 
 
 def _write(folder: ResultFolder, writers: Writers, earlier: list[str]) -> list[str]:

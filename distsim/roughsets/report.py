@@ -7,9 +7,9 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from distsim.progress import counted
-from distsim.roughsets import regions
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, label, legend, panels
+from distsim.roughsets import regions
 
 _MOST_BARS = 20
 _MOST_PANELS = 9

@@ -23,7 +23,16 @@ from distsim.sweeps.store import FAILURES, Store, holds_only_runs_of
 from distsim.sweeps.study import Study
 
 _BYTES_PER_TRAJECTORY_TICK = 300
-_MAY_GROW = ("vary", "points", "ranges", "samples", "sampler", "replicates", "standard_error", "max_replicates")
+_MAY_GROW = (
+    "vary",
+    "points",
+    "ranges",
+    "samples",
+    "sampler",
+    "replicates",
+    "standard_error",
+    "max_replicates",
+)
 
 
 def sweep(

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distsim.beliefs.inputs import Graphs, graph_key
 from distsim.beliefs.loading import with_values
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.quick import QuickRun, quick_run
 from distsim.beliefs.scenario import Scenario
-from distsim.beliefs.settling import MEASURES, movement, still_moving
+from distsim.beliefs.settling import MEASURES, movement
 from distsim.compiled.random import Stream, bits, stream_key
 from distsim.errors import InputError, RunError
-from distsim.beliefs.inputs import Graphs, graph_key
 
 CURVE_UNIT = 2.0**36  # curves are summed as integers, so that the order of the runs cannot matter
 _TICKS_HELD = 50_000
@@ -114,7 +114,9 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
 
 
 def warm_up() -> None:
-    run_batch(Recipe({}, False, 0), [Span(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))], {})
+    run_batch(
+        Recipe({}, False, 0), [Span(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))], {}
+    )
 
 
 def lost_batch(batch: list[Span], cause: str) -> Outcome:

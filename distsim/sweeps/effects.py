@@ -17,7 +17,9 @@ class Effects:
     def __init__(self, inputs: Inputs, keys: list[str]) -> None:
         self._inputs, self._keys = inputs, keys
         self._unused: dict[str, Unused] | None = None
-        self._head_counts: dict[str, dict[tuple[int, int], set[float]]] = defaultdict(lambda: defaultdict(set))
+        self._head_counts: dict[str, dict[tuple[int, int], set[float]]] = defaultdict(
+            lambda: defaultdict(set)
+        )
 
     def add(self, scenario: Scenario, agents: int) -> None:
         if self._unused != {}:
@@ -42,12 +44,15 @@ class Effects:
             if counts and len(counts) == len(dict(counts.keys())) and max(map(len, counts.values())) > 1:
                 agents, count = next(iter(counts))
                 unused[key] = Unused(f"each value rounds to {count or 'nobody'} of {agents:,} agents", True)
-            if key.removeprefix("graph.") in GraphOptions.model_fields and len({*map(fingerprint, graphs.values())}) == 1:
+            if (
+                key.removeprefix("graph.") in GraphOptions.model_fields
+                and len({*map(fingerprint, graphs.values())}) == 1
+            ):
                 unused[key] = Unused("each value gives the same graph", True)
             if key in unused:
                 raise InputError(
-                    f"{key} can do nothing at any point: {unused[key].reason}. Vary another key, or change the "
-                    "scenario so that this one counts."
+                    f"{key} can do nothing at any point: {unused[key].reason}. Vary another key, or "
+                    "change the scenario so that this one counts."
                 )
         empty = [
             f"{key} = {max(fractions):g} rounds to nobody among {agents:,} agents."

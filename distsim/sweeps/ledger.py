@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from distsim.beliefs.settling import MEASURES, movement, still_moving
+from distsim.beliefs.settling import MEASURES, still_moving
 from distsim.sweeps.batches import CURVE_UNIT, Outcome
 from distsim.sweeps.study import Study
 

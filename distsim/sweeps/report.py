@@ -43,7 +43,9 @@ def content(result: Any) -> Content:
         if table is not None:
             caption = "Up to eight points, spread evenly over the study."
             charts.append(Chart(name, title, caption, partial(_by_point, draw, table, keys)))
-    finding, *notes = _findings(points, keys, "Long-run truthfulness" if facts.get("moving") == [] else "Final truthfulness")
+    finding, *notes = _findings(
+        points, keys, "Long-run truthfulness" if facts.get("moving") == [] else "Final truthfulness"
+    )
     finding = finding.removesuffix(".") + ", while still moving" * bool(facts.get("moving")) + "."
     notes += [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: {result.means}."]
     notes += [
@@ -89,10 +91,7 @@ def _findings(points: pl.DataFrame, keys: list[str], subject: str) -> list[str]:
         points.sort(name, maintain_order=True)[[0, -1]].rows(named=True) for name in _MEASURES
     )
     if len(points) == 1:
-        return [
-            f"{subject} is {most['truthfulness']:.3f}, and dissonance is "
-            f"{peak['dissonance']:.3f}."
-        ]
+        return [f"{subject} is {most['truthfulness']:.3f}, and dissonance is {peak['dissonance']:.3f}."]
 
     def where(row: dict[str, Any]) -> str:
         return ", ".join(

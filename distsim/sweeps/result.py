@@ -15,8 +15,8 @@ _MOST_ROWS_SHOWN = 20
 
 
 class SweepResult(Result):
-    """`summary` has `keys` (the varied columns), the rows of `points` that are still `moving`, and the numbers
-    of `points`, `runs`, `failed` runs and `imprecise` points."""
+    """`summary` has `keys` (the varied columns), the rows of `points` that are still `moving`, and the
+    numbers of `points`, `runs`, `failed` runs and `imprecise` points."""
 
     COMMAND = "sweep"
     points = StoredTable(lambda study: study.summary["points"], file="summary")
@@ -63,7 +63,9 @@ class SweepResult(Result):
         ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         moving = {point + 1 for point in facts.get("moving", ())}
-        lines = [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: {self.means}, ± SE"]
+        lines = [
+            f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: {self.means}, ± SE"
+        ]
         lines += [
             "  ".join(map(str.rjust, row, widths)) + "  still moving" * (number in moving)
             for number, row in enumerate(cells)

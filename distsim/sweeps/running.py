@@ -45,7 +45,9 @@ def complete(ledger: Ledger, executor: Executor, keep: Callable[[Outcome], None]
             progress.total = sum(targets)
 
 
-def run_up_to(ledger: Ledger, targets: list[int], executor: Executor, keep: Callable[[Outcome], None]) -> None:
+def run_up_to(
+    ledger: Ledger, targets: list[int], executor: Executor, keep: Callable[[Outcome], None]
+) -> None:
     """Bring each point to its number of replicates. A point with a failed run gets no more."""
     study = ledger.study
     missing = [
@@ -56,13 +58,19 @@ def run_up_to(ledger: Ledger, targets: list[int], executor: Executor, keep: Call
     ]
     if not missing:
         return
-    schedule, recipe = Schedule(study), Recipe(study.inputs.base, study.sweep.trajectories, study.sweep.histogram_bins)
+    schedule, recipe = (
+        Schedule(study),
+        Recipe(study.inputs.base, study.sweep.trajectories, study.sweep.histogram_bins),
+    )
     batches, threads = schedule.batches(missing, executor.cores), executor.threads
     size = max(study.points[point].size for point, _ in missing)
     is_small, memory = size < _THREADED_SIZE * threads, size * _BYTES_PER_ENTRY
     is_few = sum(len(gap) for _, gap in missing) < 2 * threads
     if executor.address is None and not is_small and (is_few or threads * memory > available_memory() / 2):
-        recipe, executor = replace(recipe, threads=threads), Executor(threads=1)  # one run at a time, on all cores
+        recipe, executor = (
+            replace(recipe, threads=threads),
+            Executor(threads=1),
+        )  # one run at a time, on all cores
     finished = executor.unordered(
         partial(run_batch, recipe),
         batches,

@@ -5,8 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from distsim.settings import dotted
-from distsim.settings import Settings
+from distsim.settings import Settings, dotted
 
 MOST_POINTS = 1_000_000
 MOST_REPLICATES = 100_000_000

@@ -96,7 +96,10 @@ def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
     for name in folder.names(RUNS):
         if (runs := _read(folder, name, study)[0].get(RUNS)) is not None:
             own = study.relabelled(runs).drop("replicate", "seed", *MEASURES)
-            if dict(own.schema) != dict(study.labels.schema) or runs["replicate"].to_numpy().max() >= study.sweep.most_replicates:
+            if (
+                dict(own.schema) != dict(study.labels.schema)
+                or runs["replicate"].to_numpy().max() >= study.sweep.most_replicates
+            ):
                 return False
             if own.width and not set(own.select(study.labels.columns).unique().iter_rows()) <= labels:
                 return False
@@ -110,7 +113,9 @@ def _read(folder: ResultFolder, name: str, study: Study) -> tuple[dict[str, pl.D
         files = {kind: folder.read_bytes(f"{kind}/{name}") for kind in kinds}
         if name == _name(files) or len(name) == _FORMAT_1_NAME:
             text = pl.read_parquet_metadata(io.BytesIO(files[RUNS])).get("movements")
-            movements = np.frombuffer(b64decode(text), np.float32).reshape(-1, 2, len(MEASURES)) if text else None
+            movements = (
+                np.frombuffer(b64decode(text), np.float32).reshape(-1, 2, len(MEASURES)) if text else None
+            )
             return {kind: pl.read_parquet(data) for kind, data in files.items()}, movements
     return {}, None
 

@@ -1,6 +1,5 @@
 """A study, checked and spelt out: its points, their columns in the results, and what a run of each costs."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from distsim.jobs.record import JobRecord
 from distsim.settings import dotted, plain
 from distsim.sweeps.effects import Effects
 from distsim.sweeps.labels import Labels
-from distsim.sweeps.points import Values, expand, is_whole
+from distsim.sweeps.points import Values, expand
 from distsim.sweeps.settings import StudyTables, SweepSettings
 
 _INFERRED = ("signals.kind", "signals.hypotheses")

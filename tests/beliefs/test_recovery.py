@@ -14,6 +14,7 @@ import distsim
 from distsim import RunError
 from distsim.beliefs.interruption import TickLine
 from distsim.beliefs.shard import Shard
+from distsim.jobs.folder import ResultFolder
 from tests.beliefs.comparing import assert_identical
 from tests.beliefs.test_repeatable import SCENARIOS
 
@@ -54,11 +55,11 @@ def flip_a_bit(path):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize("file", ["manifest", "measures.npz", "agents-*"])
+@pytest.mark.parametrize("file", ["000000020/manifest", ".chain/000000020.npz", "000000020/agents-*"])
 @pytest.mark.parametrize("damage", [flip_a_bit, Path.unlink, lambda path: path.write_bytes(b"")])
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(monkeypatch, tmp_path, file, damage):
     crash(PLAIN, tmp_path, monkeypatch, after=22)
-    damage(next((tmp_path / "checkpoints/000000020").glob(file)))
+    damage(next((tmp_path / "checkpoints").glob(file)))
     resumed = distsim.simulate(PLAIN, out=tmp_path)
     assert resumed.summary["resumed_from"] == 15
     assert_identical(distsim.simulate(PLAIN), resumed)
@@ -106,17 +107,39 @@ def test_long_runs_save_without_being_asked(monkeypatch, tmp_path):
     assert summary["checkpoint_seconds"] > 0
 
 
-def test_a_stored_checkpoint_of_format_1_resumes(tmp_path):
-    shutil.copytree(Path(__file__).parent / "stored/format-1", tmp_path / "run")
-    scenario = {
-        "ticks": 12,
-        "graph": {"nodes": 30},
-        "conspirators": {"fraction": 0.1},
-        "rewiring": {"fraction": 0.2},
-    }
-    resumed = distsim.simulate(scenario, out=tmp_path / "run")
-    assert resumed.summary["resumed_from"] == 5
+@pytest.mark.parametrize("damage", [flip_a_bit, Path.unlink])
+@pytest.mark.parametrize(
+    ("file", "resumed_from"),
+    [("snapshots/000000018-*", 15), ("shares/000000020-*", 15), ("shares/000000005-*", 0), ("checkpoints/.chain/*05.npz", 0)],
+)
+def test_a_checkpoint_counts_only_with_all_that_came_before_it(monkeypatch, tmp_path, file, resumed_from, damage):
+    scenario = PLAIN | {"record": {"snapshot_every": 6}, "shares": {"stories": 2, "reach": 0.3}}
+    crash(scenario, tmp_path, monkeypatch, after=22)
+    damage(next(tmp_path.glob(file)))
+    resumed = distsim.simulate(scenario, out=tmp_path)
+    assert resumed.summary["resumed_from"] == resumed_from
     assert_identical(distsim.simulate(scenario), resumed)
+
+
+def test_a_run_that_is_stopped_twice_keeps_all_its_measures(monkeypatch, tmp_path):
+    for after in (12, 27):
+        crash(PLAIN, tmp_path, monkeypatch, after=after)
+    resumed = distsim.simulate(PLAIN, out=tmp_path)
+    assert resumed.summary["resumed_from"] == 25
+    assert_identical(distsim.simulate(PLAIN), resumed)
+
+
+def test_checkpoints_write_bytes_in_proportion_to_the_ticks(monkeypatch, tmp_path):
+    sizes, write = [], ResultFolder.write_bytes
+    monkeypatch.setattr(
+        ResultFolder, "write_bytes", lambda self, name, data: sizes.append(len(data)) or write(self, name, data)
+    )
+    totals = []
+    for ticks in (1000, 10_000):
+        distsim.simulate({"graph.nodes": 20, "ticks": ticks}, out=tmp_path / str(ticks), checkpoint_every=100)
+        totals.append(sum(sizes))
+        sizes.clear()
+    assert 8 < totals[1] / totals[0] < 12
 
 
 def when_saved(folder, action):

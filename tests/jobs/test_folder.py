@@ -2,7 +2,10 @@ import pickle
 import subprocess
 import sys
 
+from collections import deque
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -25,7 +28,7 @@ def test_files_come_back_as_written(out):
     folder.write_table("agents/0.parquet", TABLE[:1])
     folder.write_bytes("state.gz", b"abc")
     assert (folder.names(), folder.names("agents")) == (["agents", "state.gz"], ["0.parquet", "1.parquet"])
-    agents = folder.scan("agents/*.parquet")
+    agents = folder.scan(["agents/0.parquet", "agents/1.parquet"])
     assert (agents.collect().rows(), agents.collect_schema()) == (TABLE.rows(), TABLE.schema)
     assert agents.filter(role="bot").select("node").collect().item() == "007"
     assert folder.read_bytes("state.gz") == b"abc"
@@ -119,6 +122,8 @@ def test_fingerprints_follow_content(tmp_path):
         {"a": [1, 23]},
         {"a": [12, 3]},
     ]
+    different += [{"a": pd.Series([0] * 500 + [n] + [0] * 500)} for n in (1, 2)]
+    different += [{"a": deque([0] * 500 + [n])} for n in (1, 2)]
     different += [np.arange(4), np.arange(4).reshape(2, 2), tmp_path]
     assert len(set(map(fingerprint, different))) == len(different)
 

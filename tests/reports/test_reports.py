@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 from base64 import b64decode
+from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -16,7 +17,6 @@ from typer.testing import CliRunner
 
 import distsim
 from distsim.cli import app
-from distsim.jobs.job import open_job, read_record
 
 HOSTILE = "=<script>document.title='$x^$'</script>"
 SMALL = {"ticks": 20, "graph": {"nodes": 40}, "conspirators": {"fraction": 0.1}}
@@ -70,12 +70,12 @@ def test_a_page_is_self_contained_and_repeats_its_job(runs, tmp_path, monkeypatc
     if settings:
         (tmp_path / "repeat.toml").write_text(settings[0])
         assert CliRunner().invoke(app, shlex.split(code)[1:], catch_exceptions=False).exit_code == 0
-        again = read_record("repeat")["settings"]
+        again = distsim.load("repeat").settings
     else:
         again = eval(
             code, {"distsim": distsim, "TABLE": runs / "hostile.csv", "EVENTS": runs / "shares.csv"}
         ).settings
-    assert again == read_record(runs / command)["settings"]
+    assert again == distsim.load(runs / command).settings
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -160,5 +160,5 @@ def test_nothing_of_the_users_is_replaced(runs, tmp_path):
 def test_folders_without_a_result(tmp_path):
     with pytest.raises(distsim.InputError, match="not a result folder"):
         distsim.load(tmp_path)
-    with open_job(tmp_path, "simulate", {}, {}), pytest.raises(distsim.InputError, match="has not finished"):
-        distsim.report(tmp_path)
+    with pytest.raises(distsim.InputError, match="has not finished"):
+        distsim.report(Path(__file__).parents[1] / "jobs/stored/format-1/sweep-stopped")

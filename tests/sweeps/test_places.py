@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import distsim
-from distsim.sweeps import processes, running, schedule, store
+from distsim.parallel import executor, processes
+from distsim.sweeps import batches, running, schedule, store
 from tests.sweeps.studies import assert_same, study
 
 STUDY = study(replicates=30, trajectories=True, histogram_bins=4)
@@ -28,7 +29,7 @@ def small_batches(monkeypatch):
 
 @pytest.fixture
 def helper_process():
-    while not processes._HELPERS.are_ready(1, 1e9):
+    while not processes._HELPERS.are_ready(1, processes.Interpreted(batches.warm_up, lambda: 1e9)):
         time.sleep(0.05)
 
 
@@ -57,10 +58,10 @@ def test_signals_that_cannot_be_pickled_or_that_kill_a_helper(helper_process, mo
         return distsim.sweep(study(scenario={"signals": {"model": signals}}), threads=2)
 
     assert sweep(Signals(lock=threading.Lock())).runs.height == 12
-    monkeypatch.setattr(processes, "_ATTEMPTS", 1)
+    monkeypatch.setattr(executor, "_ATTEMPTS", 1)
     result = sweep(Signals())
     assert result.runs.height + result.failures.height == 12
-    assert "process died" in result.failures["cause"][0]
+    assert "worker died" in result.failures["cause"][0]
     processes._HELPERS.stop()
 
 

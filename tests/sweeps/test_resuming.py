@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import distsim
 from distsim.cli import app
 from distsim.errors import InputError, RunError
+from distsim.jobs.folder import ResultFolder
 from distsim.sweeps import batches, schedule, store
 from tests.processes import all_end
 from tests.sweeps.studies import SHARE, assert_same, study
@@ -70,16 +71,16 @@ def test_the_record_repeats_the_study(tmp_path):
 @pytest.mark.parametrize("writes", [0, 1, 4, 9, 16])
 def test_a_stop_between_any_two_writes_changes_nothing(writes, tmp_path, monkeypatch):
     source = study(replicates=10, standard_error=0.02, **CURVES)
-    allowed, write = iter(range(writes)), store.Store._write
+    allowed, write = iter(range(writes)), ResultFolder.write_bytes
 
-    def write_or_stop(*given):
-        if next(allowed, None) is None:
+    def write_or_stop(folder, name, data):
+        if name.endswith(".parquet") and next(allowed, None) is None:
             raise KeyboardInterrupt
-        write(*given)
+        write(folder, name, data)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(schedule.Schedule, "_batch_seconds", lambda *_: 0)
-        patch.setattr(store.Store, "_write", write_or_stop)
+        patch.setattr(ResultFolder, "write_bytes", write_or_stop)
         distsim.sweep(source, out=tmp_path, threads=1)
     assert_same(distsim.sweep(source, out=tmp_path), distsim.sweep(source))
 
@@ -87,9 +88,10 @@ def test_a_stop_between_any_two_writes_changes_nothing(writes, tmp_path, monkeyp
 def test_a_killed_script_without_a_main_guard_resumes_and_leaves_no_process(tmp_path):
     source, out = study({SHARE: [0.1]}, replicates=600), tmp_path / "out"
     (tmp_path / "script.py").write_text(
-        "import time, distsim\nfrom distsim.sweeps import processes, store\n"
+        "import time, distsim\nfrom distsim.parallel import processes\nfrom distsim.sweeps import batches, store\n"
         "processes._WORTH_STARTING_SECONDS, add = 0, store.Store.add\n"
-        "while not processes._HELPERS.are_ready(1, 0): time.sleep(0.05)\n"
+        "work = processes.Interpreted(batches.warm_up, lambda: 0)\n"
+        "while not processes._HELPERS.are_ready(1, work): time.sleep(0.05)\n"
         "def add_and_hang(self, outcome):\n"
         "    add(self, outcome)\n"
         "    if outcome.replicates[0] == 0: print(flush=True); time.sleep(60)\n"  # the helper's batch
@@ -133,3 +135,52 @@ def test_when_every_run_fails_the_cause_is_raised_and_the_folder_stays_free(tmp_
     with pytest.raises(InputError, match="'z', which is not a node"):
         distsim.sweep(study({"conspirators.nodes": [["z"]]}), graph=links, out=tmp_path)
     assert distsim.sweep(study({"conspirators.nodes": [["a"]]}), graph=links, out=tmp_path).runs.height == 6
+
+
+def stop_an_extension(source, out, monkeypatch, after):
+    arrivals, add = iter(range(after)), store.Store.add
+
+    def add_or_stop(*given):
+        if next(arrivals, None) is None:
+            raise KeyboardInterrupt
+        add(*given)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(schedule.Schedule, "_batch_seconds", lambda *_: 0)
+        patch.setattr(store.Store, "add", add_or_stop)
+        distsim.sweep(source, out=out, threads=1)
+
+
+@pytest.mark.parametrize(
+    ("then", "new_runs"),
+    [({"replicates": 6}, 0), ({"replicates": 10}, 5), ({"replicates": 7}, 2), ({"vary": {SHARE: [0.1, 0.2, 0.3]}}, 6)],
+)
+def test_a_stopped_extension_leaves_the_finished_study(out, monkeypatch, made, then, new_runs):
+    first = distsim.sweep(study(**CURVES), out=out, threads=1)
+    stop_an_extension(study(replicates=10**6, **CURVES), out, monkeypatch, after=3)
+    assert_same(distsim.load(out), first)
+    made.clear()
+    result = distsim.sweep(study(**then, **CURVES), out=out, threads=1)
+    assert len(made) == new_runs
+    assert_same(result, distsim.sweep(study(**then, **CURVES)))
+
+
+@pytest.mark.parametrize("kind", ["runs", "curve_sums"])
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_only_a_damaged_batch_is_run_again(tmp_path, monkeypatch, made, kind, is_finished):
+    stop_an_extension(study(**CURVES), tmp_path, monkeypatch, after=11)
+    if is_finished:
+        distsim.sweep(study(**CURVES), out=tmp_path, threads=1)
+    one, other = sorted((tmp_path / kind).iterdir())[:2]
+    one.write_bytes(other.read_bytes())  # sound Parquet, with the wrong rows
+    made.clear()
+    result = distsim.sweep(study(**CURVES), out=tmp_path, threads=1)
+    assert len(made) == (1 if is_finished else 2)
+    assert_same(result, distsim.sweep(study(**CURVES)))
+
+
+def test_settings_that_the_first_points_signals_hide_are_part_of_the_job(tmp_path):
+    points = [{"signals.means": [[0], [1], [2]]}, {}]
+    distsim.sweep(study({}, points=points), out=tmp_path)
+    with pytest.raises(InputError, match=r"signals\.hypotheses"):
+        distsim.sweep(study({}, {"signals": {"hypotheses": 3}}, points=points), out=tmp_path)

@@ -1,0 +1,104 @@
+"""Folders and checkpoints of earlier releases open, resume and extend."""
+
+import json
+import shutil
+
+import pytest
+
+import distsim
+from distsim import InputError
+from distsim.sweeps import batches
+from tests.jobs.comparing import assert_same_tables, contents, cut_short, lose
+from tests.jobs.stored import jobs
+from tests.jobs.stored.jobs import HERE, JOBS, READ_OTHERWISE
+
+FINISHED = [name for name in JOBS if not name.endswith("-stopped")]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    def copy(name):
+        folder = shutil.copytree(HERE / "format-1" / name, tmp_path / name)
+        record = folder / "run.json"
+        record.write_text(record.read_text().replace("HERE", json.dumps(str(HERE))[1:-1]))
+        return folder
+
+    return copy
+
+
+@pytest.fixture
+def made(monkeypatch):
+    seeds, quick_run = [], batches.quick_run
+    monkeypatch.setattr(batches, "quick_run", lambda *given: seeds.append(given[1]) or quick_run(*given))
+    return seeds
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_finished_folder_opens_and_is_still_its_job(stored, name):
+    before = contents(folder := stored(name))
+    result = distsim.load(folder)
+    if name != "sweep-rules":  # whose labels are the old hashes
+        assert_same_tables(result, JOBS[name](None), exactly=result.COMMAND not in ("plan", "disorder"))
+    assert str(JOBS[name](folder)) == str(result)
+    assert contents(folder) == before
+    if name == result.COMMAND:
+        assert distsim.report(folder).finding
+
+
+@pytest.mark.parametrize(
+    ("name", "resumed_from", "new_runs"),
+    [("simulate-stopped", 5, 0), ("simulate-rule-stopped", 5, 0), ("sweep-stopped", None, 4), ("tipping-stopped", None, None)],
+)
+def test_a_stopped_job_resumes(stored, made, name, resumed_from, new_runs):
+    result = JOBS[name](stored(name))
+    runs = len(made)
+    assert_same_tables(result, JOBS[name](None))
+    assert result.summary.get("resumed_from") == resumed_from
+    assert runs == (len(made) - runs - 64 if new_runs is None else new_runs)
+
+
+@pytest.mark.parametrize(("name", "study"), [("sweep", jobs.curves), ("sweep-rules", jobs.rules)])
+def test_a_study_is_extended(stored, made, name, study):
+    result = distsim.sweep(study(replicates=5), out=stored(name), threads=1)
+    assert len(made) == 4
+    assert_same_tables(result, distsim.sweep(study(replicates=5)))
+
+
+@pytest.mark.parametrize("damage", [lose, cut_short])
+@pytest.mark.parametrize("name", ["simulate", "sweep", "tipping", "plan", "approximate", "disorder"])
+def test_damage_is_named_though_there_are_no_hashes(stored, name, damage):
+    folder = stored(name)
+    for file in [file for file in folder.rglob("*.parquet") if file.parent.name != "curve_sums"]:
+        whole = file.read_bytes()
+        damage(file)
+        with pytest.raises(InputError, match=file.relative_to(folder).parts[0]):
+            distsim.load(folder)
+        file.write_bytes(whole)
+
+
+@pytest.mark.parametrize(("name", "file"), [("simulate", "snapshots/*8-*"), ("sweep", "runs/*")])
+def test_damage_is_rebuilt(stored, name, file):
+    lose(next((folder := stored(name)).glob(file)))
+    assert_same_tables(JOBS[name](folder), JOBS[name](None))
+
+
+def test_a_rule_that_has_changed_is_another_job(stored, monkeypatch):
+    monkeypatch.setattr(jobs, "DAMPING", 0.9)
+    for name in ("simulate-rule-stopped", "sweep-rules"):
+        with pytest.raises(InputError, match="holds another job"):
+            JOBS[name](stored(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "advice", "option"),
+    [
+        ("simulate-value", "--set graph.weight=false", {"weight": False}),
+        ("disorder-placeholder", "--placeholders ''", {"placeholders": []}),
+    ],
+)
+def test_an_input_that_is_now_read_otherwise_names_the_option(stored, name, advice, option):
+    old = distsim.load(folder := stored(name))
+    with pytest.raises(InputError, match=advice):
+        READ_OTHERWISE[name](folder)
+    assert str(READ_OTHERWISE[name](folder, **option)) == str(old)
+    assert_same_tables(READ_OTHERWISE[name](None, **option), old, exactly=False)
