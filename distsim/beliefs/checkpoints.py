@@ -54,7 +54,10 @@ class Checkpoints:
         files, step = [], max(1, _VALUES_PER_FILE * shard.rows // max(self._values, 1))
         for first in range(0, shard.rows, step):
             rows = slice(first, stop := min(first + step, shard.rows))
-            arrays: dict[str, Any] = {"agents": shard.agents[rows], "private": shard.private(tick)[rows, : shard.hypotheses]}
+            arrays: dict[str, Any] = {
+                "agents": shard.agents[rows],
+                "private": shard.private(tick)[rows, : shard.hypotheses],
+            }
             if self._rewires:
                 arrays["speakers"] = self._graph.speakers[starts[first] : starts[stop]]
                 arrays["degrees"] = np.diff(starts[first : stop + 1]).astype(np.uint32)

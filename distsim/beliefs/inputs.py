@@ -14,7 +14,9 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
 from distsim.jobs.record import JobRecord
+from distsim.settings import plain
 from distsim.usercode.identity import identify
+from distsim.usercode.released import released_digest
 
 Graphs = dict[tuple[Any, ...], Graph]
 
@@ -61,13 +63,12 @@ class Inputs:
         if self.is_synthetic(settings):
             return None
         if (key := graph_key(settings)) not in self.graphs:
-            self.graphs[key] = self._read(settings.path, settings.reading)
+            from distsim.graphs.reading import read_graph
+
+            self.graphs[key] = read_graph(
+                settings.path or self.given, threads=self._threads, **settings.reading
+            )
         return self.graphs[key]
-
-    def _read(self, path: str | None, options: dict[str, Any]) -> Graph:
-        from distsim.graphs.reading import read_graph
-
-        return read_graph(path or self.given, threads=self._threads, **options)
 
     def describe(self, scenario: Scenario) -> tuple[dict[str, Any], dict[str, Any]]:
         """The resolved settings as plain values, and each input that they only name."""
@@ -84,10 +85,7 @@ class Inputs:
 
     def migrate(self, scenarios: list[Scenario], stored: JobRecord, asked: JobRecord) -> str | None:
         """Format 1 hashed users' code by its source, and had one fixed way to read a graph."""
-        from distsim.graphs.reading.released import differences_from_release
-        from distsim.usercode.released import released_digest
-
-        doubt, graph = None, dict(stored.settings.get("graph", {}))
+        doubt, graph = None, stored.settings.setdefault("graph", {})
         for key, code in _named_inputs(scenarios[0]).items():
             if key in CODE_KEYS and key in stored.inputs and key in asked.inputs:
                 # A pooling rule used to skip the agents who hear no one.
@@ -95,25 +93,33 @@ class Inputs:
                     digest, doubt = stored.inputs[key], f"an earlier version recorded too little of {key}"
                 if digest == stored.inputs[key]:
                     stored.inputs[key] = asked.inputs[key]
-        for settings in {graph_key(one.graph): one.graph for one in scenarios}.values():
+        for settings in (scenario.graph for scenario in scenarios):
             if self.is_synthetic(settings):
                 graph |= {"directed": settings.directed} if graph.get("directed") else {}  # it did nothing
-                continue
-            released = GraphOptions(directed=settings.directed, reverse=settings.reverse).model_dump()
-            try:
-                usual = (
-                    self.graph(settings)
-                    if released == settings.reading
-                    else self._read(settings.path, released)
-                )
-                graph |= differences_from_release(usual.choices if usual else {})
-            except InputError:
-                if released == settings.reading:
-                    raise
-                graph = asked.settings.get("graph", {}) | graph
+            elif (options := self._released_options(settings)) is not None:
+                graph |= plain(options)
+            else:
+                graph |= asked.settings.get("graph", {}) | graph
                 doubt = "an earlier version guessed how to read the graph"
-        stored.settings = stored.settings | {"graph": graph}
         return doubt
+
+    def _released_options(self, settings: GraphSettings) -> dict[str, Any] | None:
+        """Those that read a graph as format 1 did, if that is known."""
+        from distsim.graphs.reading.released import differences_from_release
+
+        bare = settings.model_copy(
+            update=vars(GraphOptions(directed=settings.directed, reverse=settings.reverse))
+        )
+        try:
+            options = differences_from_release(getattr(self.graph(bare), "choices", {}))
+        except InputError:
+            if bare == settings:
+                raise
+            return None
+        finally:
+            if bare != settings:
+                self.graphs.pop(graph_key(bare), None)
+        return None if None in options.values() else options
 
 
 def stand_in(key: str, value: Any) -> tuple[Any, Any]:

@@ -9,6 +9,10 @@ from distsim.settings import as_toml, dotted
 
 _LONGEST_ADVICE = 200
 _SINGULAR = {"models": "model", "columns": "column", "labels": "label"}
+_OPPOSITES = {"day_first": "--month-first"}
+_OPPOSITES |= {
+    key: f"--no-{key.replace('_', '-')}" for key in ("header", "quoting", "totals", "fold_ids", "sentiment")
+}
 
 
 def changed_settings(stored: JobRecord, asked: JobRecord, implied: Mapping[str, Any]) -> dict[str, Any]:
@@ -30,17 +34,17 @@ def explain(stored: JobRecord, asked: JobRecord, changed: dict[str, Any]) -> str
 
 def _option(stored: JobRecord, key: str, value: Any) -> str:
     table, _, name = key.partition(".")
-    if "ticks" in stored.settings or "graph" in stored.settings:  # a scenario, whose keys are given by --set
-        if table != stored.command or table == "sweep" or name in ("low", "high"):
-            return (
-                f"leave out {key}"
-                if value is None
-                else f"give --set {shlex.quote(f'{key}={as_toml(value)}')}"
-            )
+    if stored.has_scenario and (table != stored.command or table == "sweep"):
+        return f"leave out {key}" if value is None else f"give --set {shlex.quote(f'{key}={as_toml(value)}')}"
+    if stored.has_scenario:
+        own = stored.settings[table]
+        if name in ("low", "high"):
+            return f"give --between {own['low']:g} {own['high']:g}"
         table, name = name, ""
     flag = _SINGULAR.get(table, table).replace("_", "-")
     if value is None or isinstance(value, bool):
-        return f"give --{flag}" if value else f"leave out --{flag} {name}".strip()
-    values = [str(item) for item in value] if isinstance(value, list) else [str(value)]
+        switch = f"--{flag}" if value else _OPPOSITES.get(table) if value is False else None
+        return f"give {switch}" if switch else f"leave out --{flag} {name}".strip()
+    values = list(map(str, value if isinstance(value, list) else [value]))
     texts = values if table == "models" else [f"{name}=" * bool(name) + ",".join(values)]
     return "give " + " ".join(f"--{flag} {shlex.quote(text)}" for text in texts)

@@ -85,6 +85,10 @@ def _holder(folder: ResultFolder, claim: str) -> dict[str, Any] | None:
         return json.loads(folder.read_bytes(claim))
     except (FileNotFoundError, ValueError):
         return None
+    except RunError:  # in S3, a claim may go between being opened and being read
+        if folder.exists(claim):
+            raise
+        return None
 
 
 def _is_running(folder: ResultFolder, claim: str, holder: dict[str, Any]) -> bool:

@@ -34,6 +34,11 @@ class JobRecord:
     files: dict[str, str] = field(default_factory=dict)
     """The hash of each of the result's files. Format 1 has none."""
 
+    @property
+    def has_scenario(self) -> bool:
+        """Its settings are a scenario's tables, and not keywords."""
+        return isinstance(self.settings.get("graph"), dict)
+
     @classmethod
     def find(cls, folder: ResultFolder) -> Self | None:
         if not folder.exists(RECORD):

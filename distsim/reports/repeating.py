@@ -15,7 +15,7 @@ _OBJECT = re.compile(r"<(.+)>( [0-9a-f]{8}( \d+)?)?")  # how the settings name w
 def instructions(record: JobRecord) -> list[tuple[str, str]]:
     """Each step in words, with its code."""
     command, settings = record.command, dict(record.settings)
-    if "graph" not in settings and "ticks" not in settings:  # a command on tables, with keywords only
+    if not record.has_scenario:
         first, *others = (name for name in record.inputs if not name.endswith(FOLDERS))
         given = {name: name.upper() for name in others}
         given |= {key: _python(value, [key]) for key, value in settings.items() if value is not None}

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import signal
 import threading
 import time
@@ -110,9 +109,16 @@ def test_long_runs_save_without_being_asked(monkeypatch, tmp_path):
 @pytest.mark.parametrize("damage", [flip_a_bit, Path.unlink])
 @pytest.mark.parametrize(
     ("file", "resumed_from"),
-    [("snapshots/000000018-*", 15), ("shares/000000020-*", 15), ("shares/000000005-*", 0), ("checkpoints/.chain/*05.npz", 0)],
+    [
+        ("snapshots/000000018-*", 15),
+        ("shares/000000020-*", 15),
+        ("shares/000000005-*", 0),
+        ("checkpoints/.chain/*05.npz", 0),
+    ],
 )
-def test_a_checkpoint_counts_only_with_all_that_came_before_it(monkeypatch, tmp_path, file, resumed_from, damage):
+def test_a_checkpoint_counts_only_with_all_that_came_before_it(
+    monkeypatch, tmp_path, file, resumed_from, damage
+):
     scenario = PLAIN | {"record": {"snapshot_every": 6}, "shares": {"stories": 2, "reach": 0.3}}
     crash(scenario, tmp_path, monkeypatch, after=22)
     damage(next(tmp_path.glob(file)))
@@ -132,7 +138,9 @@ def test_a_run_that_is_stopped_twice_keeps_all_its_measures(monkeypatch, tmp_pat
 def test_checkpoints_write_bytes_in_proportion_to_the_ticks(monkeypatch, tmp_path):
     sizes, write = [], ResultFolder.write_bytes
     monkeypatch.setattr(
-        ResultFolder, "write_bytes", lambda self, name, data: sizes.append(len(data)) or write(self, name, data)
+        ResultFolder,
+        "write_bytes",
+        lambda self, name, data: sizes.append(len(data)) or write(self, name, data),
     )
     totals = []
     for ticks in (1000, 10_000):

@@ -59,7 +59,10 @@ def test_a_scenario_key_is_named_as_it_would_be_typed(tmp_path):
 
 def test_numpy_numbers_and_pandas_columns_serve(tmp_path):
     whole = np.int64(2)
-    assert distsim.simulate(SMALL, out=tmp_path / "a", checkpoint_every=whole, threads=whole).metrics.height == 12
+    assert (
+        distsim.simulate(SMALL, out=tmp_path / "a", checkpoint_every=whole, threads=whole).metrics.height
+        == 12
+    )
     assert distsim.plan(SMALL, debunkers=whole, replicates=whole, out=tmp_path / "b").plan.height == 2
     table = {"x": pd.Series([1, 2, 3, 4]), "y": pd.Series(list("aabb"))}
     assert distsim.approximate(table, decision="y", out=tmp_path / "c").summary["dependency"] == 1
@@ -93,7 +96,9 @@ def test_no_summary_steers_the_terminal(code):
     scenario = {"ticks": 5, "graph.directed": False, "conspirators.nodes": [name]}
     results = [
         distsim.approximate({name: [1, 2, 3, 4], "y": list("aabb")}, decision="y", reduct=True),
-        distsim.sweep(SMALL | {"sweep": {"replicates": 1, "vary": {f"campaigns.x{name}.fraction": [0, 0.1]}}}),
+        distsim.sweep(
+            SMALL | {"sweep": {"replicates": 1, "vary": {f"campaigns.x{name}.fraction": [0, 0.1]}}}
+        ),
     ]
     if code != "\r":  # ids lose their outer spaces
         results.append(distsim.plan(scenario, graph=links, debunkers=1, replicates=2))
@@ -128,7 +133,9 @@ def test_a_process_forked_before_that_works():
 
 def test_a_full_disk_leaves_no_short_starter_file(tmp_path):
     script = "import resource, sys, distsim; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))\n"
-    stopped = subprocess.run([sys.executable, "-c", script + "distsim.example(sys.argv[1])", tmp_path], capture_output=True)
+    stopped = subprocess.run(
+        [sys.executable, "-c", script + "distsim.example(sys.argv[1])", tmp_path], capture_output=True
+    )
     assert b"Cannot write" in stopped.stderr
     assert tmp_path / "shares.csv" in distsim.example(tmp_path)
     assert not list(tmp_path.glob(".*")) and (tmp_path / "shares.csv").stat().st_size > 100_000

@@ -1,7 +1,6 @@
 import pickle
 import subprocess
 import sys
-
 from collections import deque
 
 import numpy as np

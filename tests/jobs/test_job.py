@@ -43,7 +43,9 @@ class Command:
             return changed == ["size"] and stored.settings["size"] < size
 
         settings = {"size": size, **settings}
-        return Job(Squares, compute, settings, inputs or {}, lambda _: implied or {}, extends=extends).run(out)
+        return Job(Squares, compute, settings, inputs or {}, lambda _: implied or {}, extends=extends).run(
+            out
+        )
 
 
 @pytest.fixture
@@ -120,9 +122,11 @@ def test_a_stop_at_any_step_of_a_replacement_leaves_one_whole_result(squares, tm
         squares(out := tmp_path / str(steps))
         allowed = iter(range(steps))
         with monkeypatch.context() as patch:
-            for method in ("write_with", "move", "remove"):
+            for method, do in {
+                name: vars(ResultFolder)[name] for name in ("write_with", "move", "remove")
+            }.items():
 
-                def step(folder, name, *more, do=getattr(ResultFolder, method), allowed=allowed):
+                def step(folder, name, *more, do=do, allowed=allowed):
                     if not name.startswith(".lock") and next(allowed, None) is None:
                         raise KeyboardInterrupt
                     do(folder, name, *more)
@@ -144,7 +148,9 @@ def test_a_stop_at_any_step_of_a_replacement_leaves_one_whole_result(squares, tm
 def test_a_job_whose_files_are_not_all_there_is_not_finished(squares, tmp_path, monkeypatch):
     write = ResultFolder.write_table
     with monkeypatch.context() as patch, pytest.raises(RunError, match="squares/ has 2 rows in place of 3"):
-        patch.setattr(ResultFolder, "write_table", lambda at, name, rows: "1" in name or write(at, name, rows))
+        patch.setattr(
+            ResultFolder, "write_table", lambda at, name, rows: "1" in name or write(at, name, rows)
+        )
         squares(tmp_path)
     assert not json.loads((tmp_path / "run.json").read_text())["finished"]
     assert squares(tmp_path).squares.height == 3

@@ -45,6 +45,8 @@ def test_of_jobs_that_start_together_one_runs(out):
                     time.sleep(0.01)
         except InputError:
             outcomes.append("refused")
+        except RunError as error:
+            outcomes.append(str(error))
 
     list(ThreadPoolExecutor(4).map(contend, range(4)))
     assert sorted(outcomes) == ["ran", "refused", "refused", "refused"]

@@ -47,7 +47,12 @@ def test_a_finished_folder_opens_and_is_still_its_job(stored, name):
 
 @pytest.mark.parametrize(
     ("name", "resumed_from", "new_runs"),
-    [("simulate-stopped", 5, 0), ("simulate-rule-stopped", 5, 0), ("sweep-stopped", None, 4), ("tipping-stopped", None, None)],
+    [
+        ("simulate-stopped", 5, 0),
+        ("simulate-rule-stopped", 5, 0),
+        ("sweep-stopped", None, 4),
+        ("tipping-stopped", None, None),
+    ],
 )
 def test_a_stopped_job_resumes(stored, made, name, resumed_from, new_runs):
     result = JOBS[name](stored(name))

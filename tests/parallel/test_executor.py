@@ -12,9 +12,9 @@ import pytest
 from distsim.errors import InputError, RunError
 from distsim.machine import cores
 from distsim.parallel.capacity import Machines
-from distsim.parallel.session import connect
 from distsim.parallel.executor import Executor
 from distsim.parallel.processes import _HELPERS, Interpreted
+from distsim.parallel.session import connect
 
 ON_RAY = Executor("local")
 

@@ -29,7 +29,9 @@ def test_ray_still_reads_what_is_replaced(override, name, reader):
 def test_the_head_still_has_the_steps_that_are_overridden():
     assert "self.start_api_server(" in inspect.getsource(ray_private.Node.start_head_processes)
     assert "self.start_ray_processes(" in inspect.getsource(ray_private.Node.__init__)
-    assert "ray_bootstrap_config.yaml" in inspect.getsource(usage_lib) + inspect.getsource(ray_private.services)
+    assert "ray_bootstrap_config.yaml" in inspect.getsource(usage_lib) + inspect.getsource(
+        ray_private.services
+    )
 
 
 def test_the_head_still_answers(embedded_ray):

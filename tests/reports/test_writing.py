@@ -29,7 +29,8 @@ def approximate(table=TABLE, **more):
 @pytest.mark.parametrize("is_stored", [True, False])
 def test_another_jobs_report_is_never_replaced(tmp_path, other, is_stored):
     first, second = (
-        approximate(table, out=tmp_path / name if is_stored else None) for name, table in (("a", TABLE), ("b", other))
+        approximate(table, out=tmp_path / name if is_stored else None)
+        for name, table in (("a", TABLE), ("b", other))
     )
     for _ in range(2):
         distsim.report(first, out=tmp_path / "report", csv=True)
@@ -102,15 +103,23 @@ CALLS = {
     "rules": lambda: distsim.sweep(study({"learning.rule": [damped, clipped]}, 1)),
     "a graph and a rule": lambda: distsim.simulate({"ticks": 5, "learning.rule": damped}, graph=GRAPH),
     "a large array": lambda: distsim.simulate(SMALL | {"signals.means": OBJECTS["MEANS"]}),
-    "odd names": lambda: distsim.simulate(SMALL | {"campaigns": {'a "b"\x7f é': {"fraction": 0.1, "stop": 0}}}),
+    "odd names": lambda: distsim.simulate(
+        SMALL | {"campaigns": {'a "b"\x7f é': {"fraction": 0.1, "stop": 0}}}
+    ),
     "a plan on a graph": lambda: distsim.plan({"ticks": 5, "conspirators.nodes": [1]}, graph=GRAPH, remove=1),
     "a search of whole numbers": lambda: distsim.tipping(
         SMALL, key="ticks", between=(1, 12), level=0.5, replicates=32, overrides={"conspirators.fraction": 0}
     ),
     "rules under a fuzzy model": lambda: approximate(model="frs", rules=True, cuts={"x": [1.5]}),
     "three tables": lambda: distsim.disorder(
-        OBJECTS["EVENTS"], stories=OBJECTS["STORIES"], users=OBJECTS["USERS"], group="party",
-        every="2mo", models="rs", sentiment=False, day_first=False,
+        OBJECTS["EVENTS"],
+        stories=OBJECTS["STORIES"],
+        users=OBJECTS["USERS"],
+        group="party",
+        every="2mo",
+        models="rs",
+        sentiment=False,
+        day_first=False,
     ),
 }
 
@@ -120,8 +129,12 @@ def test_the_page_repeats_its_job(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("distsim.reports.page._figure", lambda _: "")
     result = CALLS[name]()
-    code, *settings = map(html.unescape, re.findall("<pre>(.*?)</pre>", distsim.report(result).html, re.DOTALL))
+    code, *settings = map(
+        html.unescape, re.findall("<pre>(.*?)</pre>", distsim.report(result).html, re.DOTALL)
+    )
     if settings:
         (tmp_path / "repeat.toml").write_text(settings[0])
         assert CliRunner().invoke(app, shlex.split(code)[1:], catch_exceptions=False).exit_code == 0
-    assert_same_tables(distsim.load("repeat") if settings else eval(code, {"distsim": distsim, **OBJECTS}), result)
+    assert_same_tables(
+        distsim.load("repeat") if settings else eval(code, {"distsim": distsim, **OBJECTS}), result
+    )

@@ -33,7 +33,8 @@ def test_points_samples_and_axes_multiply():
     ],
 )
 def test_an_axis_gives_its_column(key, given, expected):
-    assert labels(study({key: given}))[key].to_list() == expected
+    groups = {"conspirators": {"fraction": 0.1}, "campaigns": {"late": {"fraction": 0.1}}}
+    assert labels(study({key: given}, groups))[key].to_list() == expected
 
 
 @pytest.mark.parametrize("sampler", ["sobol", "random"])

@@ -88,7 +88,8 @@ def test_a_stop_between_any_two_writes_changes_nothing(writes, tmp_path, monkeyp
 def test_a_killed_script_without_a_main_guard_resumes_and_leaves_no_process(tmp_path):
     source, out = study({SHARE: [0.1]}, replicates=600), tmp_path / "out"
     (tmp_path / "script.py").write_text(
-        "import time, distsim\nfrom distsim.parallel import processes\nfrom distsim.sweeps import batches, store\n"
+        "import time, distsim\nfrom distsim.parallel import processes\n"
+        "from distsim.sweeps import batches, store\n"
         "processes._WORTH_STARTING_SECONDS, add = 0, store.Store.add\n"
         "work = processes.Interpreted(batches.warm_up, lambda: 0)\n"
         "while not processes._HELPERS.are_ready(1, work): time.sleep(0.05)\n"
@@ -153,7 +154,12 @@ def stop_an_extension(source, out, monkeypatch, after):
 
 @pytest.mark.parametrize(
     ("then", "new_runs"),
-    [({"replicates": 6}, 0), ({"replicates": 10}, 5), ({"replicates": 7}, 2), ({"vary": {SHARE: [0.1, 0.2, 0.3]}}, 6)],
+    [
+        ({"replicates": 6}, 0),
+        ({"replicates": 10}, 5),
+        ({"replicates": 7}, 2),
+        ({"vary": {SHARE: [0.1, 0.2, 0.3]}}, 6),
+    ],
 )
 def test_a_stopped_extension_leaves_the_finished_study(out, monkeypatch, made, then, new_runs):
     first = distsim.sweep(study(**CURVES), out=out, threads=1)

@@ -44,7 +44,9 @@ def rules(**more):
 
 
 def tipping(out):
-    return distsim.tipping(SMALL, key="conspirators.fraction", between=(0, 0.5), replicates=32, step=0.1, out=out)
+    return distsim.tipping(
+        SMALL, key="conspirators.fraction", between=(0, 0.5), replicates=32, step=0.1, out=out
+    )
 
 
 def disorder(out, log="shares.csv", **options):
