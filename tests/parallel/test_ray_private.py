@@ -1,10 +1,10 @@
 """These fail when an internal of Ray goes. `test_embedded.py` and `test_capacity.py` check what they do."""
 
 import inspect
+from pathlib import Path
 
 import pytest
 import ray
-from ray._common.usage import usage_lib
 
 from distsim.parallel import ray_private
 
@@ -29,9 +29,8 @@ def test_ray_still_reads_what_is_replaced(override, name, reader):
 def test_the_head_still_has_the_steps_that_are_overridden():
     assert "self.start_api_server(" in inspect.getsource(ray_private.Node.start_head_processes)
     assert "self.start_ray_processes(" in inspect.getsource(ray_private.Node.__init__)
-    assert "ray_bootstrap_config.yaml" in inspect.getsource(usage_lib) + inspect.getsource(
-        ray_private.services
-    )
+    reporter = Path(ray.__file__).parent / "dashboard/modules/usage_stats/usage_stats_head.py"
+    assert "~/ray_bootstrap_config.yaml" in reporter.read_text()
 
 
 def test_the_head_still_answers(embedded_ray):

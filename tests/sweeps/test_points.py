@@ -28,12 +28,12 @@ def test_points_samples_and_axes_multiply():
         ("ticks", range(1, 3), [1, 2]),
         (SHARE, np.array([0.1, 0.1, 0.2]), [0.1, 0.2]),
         ("conspirators.nodes", [[1], [1, 2]], ["[1]", "[1, 2]"]),
-        ("conspirators.belief", [0.9, [7, 1, 1, 1]], ["0.9", "[7.0, 1.0, 1.0, 1.0]"]),
+        ("debunkers.belief", [0.9, [7, 1, 1, 1]], ["0.9", "[7.0, 1.0, 1.0, 1.0]"]),
         ("pooling.confirmation_scale", [None, 1], [None, 1.0]),
     ],
 )
 def test_an_axis_gives_its_column(key, given, expected):
-    groups = {"conspirators": {"fraction": 0.1}, "campaigns": {"late": {"fraction": 0.1}}}
+    groups = {"debunkers": {"fraction": 0.1}, "campaigns": {"late": {"fraction": 0.1}}}
     assert labels(study({key: given}, groups))[key].to_list() == expected
 
 
