@@ -32,6 +32,8 @@ def parsed(cell: pl.Expr, form: str) -> pl.Expr:
         for field in [field for field in _MISSING_FIELDS if field not in form]:
             cell, form = cell + f" {_MISSING_FIELDS[field]}", f"{form} {field}"
     instant = cell.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False)
+    if "%y" in form:  # the parser's century runs to 2068, which would move births of the 1950s there
+        instant = pl.when(instant.dt.year() >= 2038).then(instant.dt.offset_by("-100y")).otherwise(instant)
     # %Y also takes two digits, as a year of the first century.
     return instant.to_physical().clip(_YEAR_1000).replace(_YEAR_1000, None).cast(INSTANT)
 

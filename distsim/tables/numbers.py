@@ -142,6 +142,8 @@ def _as_amount(sample: pl.Series, marks: Marks) -> Conversion | None:
         mark: checked(cell, pl.when(has_unit).then((spelt_number(digits, mark) * factor).round(9)))
         for mark in ".,"
     }
+    if usual in ("$", "£") and not marks.settled and not marks.is_point_in_doubt:
+        marks = replace(marks, settled=".")
     by_point = [] if marks.is_point_in_doubt or sample.cast(pl.String).str.contains(",").any() else ["."]
     conversion = first_fit(sample, [by_mark[mark] for mark in by_point]) or _by_mark(sample, by_mark, marks)
     if conversion is None:
