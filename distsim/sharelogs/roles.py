@@ -95,14 +95,21 @@ class Roles:
 
     def _times(self, names: list[str]) -> list[str]:
         """The candidates that say different things. A clock alone is none, but completes a date."""
-        if len(names) < 2:
+        if not names:
             return names
         sample = self.table.sample(*names)
         clocks = [name for name in names if _is_clock(sample[name])]
         dated = [name for name in names if name not in clocks]
+        if not dated:
+            raise InputError(
+                f"Column {clocks[0]!r} of {self.table.name} holds only times of day. Name the full time with "
+                f"--column timestamp=NAME, or add its date, as in --column 'timestamp=DATE+{clocks[0]}'."
+            )
+        if len(names) == 1:
+            return names
         instants = {name: self._instants(sample[name]) for name in dated}
         days = [name for name in dated if _are_days(sample[name], instants[name])]
-        if dated and key(dated[0]) == "timestamp":
+        if key(dated[0]) == "timestamp":
             dated = dated[:1]
         dated.sort(key=lambda name: name in days)
         kept = dated[:1] + [
@@ -110,7 +117,7 @@ class Roles:
         ]
         if len(kept) == len(clocks) == 1 and kept[0] in days:
             return [self.table.join_times(kept[0], clocks[0])]
-        return kept or clocks
+        return kept
 
     def _instants(self, sample: pl.Series) -> pl.Series:
         try:

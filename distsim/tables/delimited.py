@@ -45,7 +45,8 @@ class DelimitedFile:
         self.file = file
         self._has_comments, self._options = usual_names is not None, options or TableOptions()
         self._source: str | bytes = file if content is None else content
-        self._is_rewritten = self._is_packed = self._has_footer = self._are_quotes_checked = False
+        self._is_rewritten = self._is_packed = self._has_footer = False
+        self._may_have_quotes = self._options.quoting is None
         self._tail = b""
         self.size = len(content) if content is not None else room + 1 if is_url(file) else 0
         if content is None and not is_url(file):
@@ -95,9 +96,9 @@ class DelimitedFile:
 
     def check_quotes(self) -> None:
         """Polars lets a stray quote swallow the rows up to the next one."""
-        if self._is_rewritten or self._are_quotes_checked or self._options.quoting is not None:
+        if self._is_rewritten or not self._may_have_quotes:
             return
-        self._are_quotes_checked = True
+        self._may_have_quotes = False
         if self._is_seekable and not self._any_block(lambda block: b'"' in block):
             return
         lines = pl.scan_lines(self._source, glob=is_url(self.file)).slice(self.layout.first_line - 1)
@@ -185,7 +186,7 @@ class DelimitedFile:
             self.size = Path(self.file).stat().st_size
             return
         kept: list[bytes] = []
-        line_bytes, is_kept = 0, True
+        line_bytes, is_kept, has_quotes = 0, True, False
         for block in text.blocks(self.file):
             if self.size <= room < self.size + len(block):
                 is_kept = not _polars_unpacks(self.file, kept[0] if kept else block)
@@ -194,6 +195,8 @@ class DelimitedFile:
             self._check_line(line_bytes)
             self._tail = (self._tail + block[-_TAIL:])[-_TAIL:]
             kept += [block] * is_kept
+            has_quotes = has_quotes or b'"' in block
+        self._may_have_quotes &= has_quotes
         if is_kept:
             self._source = b"".join(kept)
 

@@ -25,7 +25,7 @@ _OTHERS = {
     "an Orange file": rf"(?=.*\t).*\n(?=(.*\t)?{_ORANGE_TYPE}[\t\r\n]).*\n"
     r"(?=.*\t)(?=.*[cm])((class|meta|ignore|weight|c|m|i|w)?[\t\r\n])+(?<=\n)"
     r"|(.*[,\t])?(c[DC]|[DC]c)#\w",
-    "binary data, such as SPSS, Stata or SQLite": r"[^\0]{0,200}\0",
+    "binary data, such as SPSS, Stata or SQLite": r"[^\0\n]{0,200}\0",
 }
 
 

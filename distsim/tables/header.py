@@ -49,9 +49,14 @@ def find_header(
     could_name = usual_names is None and options.header is not False and len(above) == len(first)
     if could_name and any(above[1:]) and not _has_numbers(above) and is_data(first, below):
         return start - 1, True  # a header that names few columns
-    while not has_header and start and _size(rows[start - 1]) > 1:  # with no header, a short row is data
+    while not has_header and start and _may_be_data(rows[start - 1], len(first)):
         start -= 1
     return start, has_header
+
+
+def _may_be_data(row: Row, width: int) -> bool:
+    """With no header below it, a row with gaps is no title."""
+    return _size(row) > 1 or (len(row) == width and _has_numbers(row))
 
 
 def _below_titles(rows: Sequence[Row]) -> int:

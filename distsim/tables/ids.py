@@ -147,7 +147,7 @@ def _settle_case(ids: pl.Series, options: TableOptions, source: str) -> pl.Serie
 
 def _count_distinct(ids: pl.Series) -> int:
     """By sorting hashes, which is ten times quicker than comparing texts."""
-    return np.count_nonzero(np.diff(np.sort(ids.hash().to_numpy()))) + 1
+    return int(np.count_nonzero(np.diff(np.sort(ids.hash().to_numpy())))) + 1
 
 
 def _respell_numbers(ids: pl.Series, options: TableOptions, source: str) -> pl.Series:

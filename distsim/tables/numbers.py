@@ -26,9 +26,21 @@ _GROUPED = (
 AMOUNT = (
     r"^(?<sign>[-+(]?)(?<currency>(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF) ?)?"
     r"(?<digits>-?[.,]?\d(?:[\d.,' ]*\d)?)"
-    r" ?(?<scale>[kKMB万亿]|m$|bn)?(?<unit> ?(?:[%‰]|\p{Sc}|°[CF]?)| \pL+|kg|cm|km|ms|min)?\)?$"
+    r" ?(?<scale>[kKMB万亿]|m$|bn|thousand|[mb]illion)?(?<unit> ?(?:[%‰]|\p{Sc}|°[CF]?)| \pL+|kg|cm|km|ms|min)?\)?$"
 )
-_SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "B": 1e9, "bn": 1e9, "万": 1e4, "亿": 1e8}
+_SCALES = {
+    "thousand": 1e3,
+    "million": 1e6,
+    "billion": 1e9,
+    "k": 1e3,
+    "K": 1e3,
+    "m": 1e6,
+    "M": 1e6,
+    "B": 1e9,
+    "bn": 1e9,
+    "万": 1e4,
+    "亿": 1e8,
+}
 
 
 @dataclass
@@ -128,13 +140,16 @@ def _as_amount(sample: pl.Series, marks: Marks) -> Conversion | None:
     sign, currency, digits, scale, unit = (
         parts.struct.field(name).fill_null("") for name in ("sign", "currency", "digits", "scale", "unit")
     )
+    if not values(sample, scale.is_in(["k", "K"])).any():  # without thousands, m may be metres or minutes
+        unit, scale = unit + scale.str.extract("^(m)$").fill_null(""), scale.replace("m", "")
     units = (currency + unit).str.strip_chars().str.replace(r"(\pL{3})s$", "${1}")
     found = values(sample, units.filter(units != ""))
     usual = found[0] if len(found) else ""
     if not usual and values(sample, scale == "").all():
         return None
     # Beside 35%, a bare 0.4 could be either; beside $5, a bare 7 is in dollars.
-    has_unit = (units == usual) | ((units == "") & ((digits == "0") | (usual not in ("%", "‰"))))
+    is_money = pl.Series([usual]).str.contains(r"^(\w*\p{Sc}|[A-Z]{3})$").item()
+    has_unit = (units == usual) | ((units == "") & ((digits == "0") | is_money))
     factor = scale.replace_strict(_SCALES, default=1.0) * pl.when(sign.is_in(["-", "("])).then(-1).otherwise(
         1
     )

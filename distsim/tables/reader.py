@@ -27,9 +27,7 @@ class ReadingKeywords(TypedDict, total=False):
 
 class Reader(TableOptions, TimeOptions):
     def open(self, source: Any) -> Table:
-        return Table(
-            source, options=self, times=TimeOptions(**self.model_dump(include={*TimeOptions.model_fields}))
-        )
+        return Table(source, options=self, times=self)
 
     def for_other(self, table: str, options: Mapping[str, Any]) -> "Reader":
         """The reader of a further table, such as `stories`, which has `options` of its own."""

@@ -34,7 +34,7 @@ class Table:
         options: TableOptions | None = None,
         times: TimeOptions | None = None,
     ) -> None:
-        self.options, self.times = options or TableOptions(), times or TimeOptions()
+        self.options, self.times = options or TableOptions(), times or TimeOptions.model_construct()
         self.files = find_files(source) if is_location(source) else []
         if self.files:
             self.name = self.files[0] if isinstance(source, list | tuple) else str(source)
@@ -59,10 +59,12 @@ class Table:
         ]:
             for name, value in choices.items():
                 found.setdefault(name, set()).add(value)
-        given = {name: getattr(self.options, name) for name in TableOptions.model_fields} | dict(self.times)
-        return {name: values.pop() for name, values in found.items() if len(values) == 1} | {
-            name: value for name, value in given.items() if value is not None
-        }
+        taken = {name: values.pop() for name, values in found.items() if len(values) == 1}
+        for options, kind in (self.options, TableOptions), (self.times, TimeOptions):
+            taken |= {
+                name: value for name, value in options if name in kind.model_fields and value is not None
+            }
+        return taken
 
     @property
     def notes(self) -> list[str]:
@@ -70,6 +72,10 @@ class Table:
         notes = [note for layout in self._layouts for note in layout.notes]
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"The like holds for other files of {self.name}."]
+        applied = {"totals", "skip_lines", *self.first.layout.choices} if self.first.layout else set()
+        for name in ("header", "separator", "quoting", "skip_lines", "totals", "sheet"):
+            if (value := getattr(self.options, name)) is not None and name not in applied:
+                notes.append(f"{self.options.setting(name, value)} does not apply to {self.name}.")
         return notes + [f"Column {name!r} {one.note}." for name, one in self._conversions.items() if one.note]
 
     def find(self, *names: str) -> str | None:

@@ -21,7 +21,7 @@ _DATE = re.compile(r"\d+([-/.])\d+\1\d+\b(?!\d*\1)|\d:\d\d")
 
 def holds_totals(last: Row, layout: Layout, cells: Callable[[], pl.LazyFrame], options: TableOptions) -> bool:
     """Also notes the choice in `layout`. `cells` gives every row as text, the last included."""
-    position, label = next(((index, cell) for index, cell in enumerate(last) if cell), (0, ""))
+    position, label = next(((i, cell) for i, cell in enumerate(last) if cell and not is_value(cell)), (0, ""))
     if options.totals is not None:
         is_total = options.totals
     elif _TOTAL.fullmatch(label) or _PERHAPS_TOTAL.fullmatch(label):
@@ -30,7 +30,7 @@ def holds_totals(last: Row, layout: Layout, cells: Callable[[], pl.LazyFrame], o
         return label == "```"  # the code fence that the table was copied with
     layout.choices["totals"] = is_total
     if is_total:
-        layout.notes.append(f"The last row of {layout.file}, {label[:40]!r}, was left out as totals.")
+        layout.notes.append(f"The last row of {layout.file} was left out as totals.")
     return is_total
 
 
@@ -43,31 +43,42 @@ def _judge(
         return [row[column] for row in body if len(row) > column and row[column]]
 
     label, is_usual = last[position], bool(_TOTAL.fullmatch(last[position]))
-    others = {index: cell for index, cell in enumerate(last) if index > position and cell not in MISSING}
+    others = {index: cell for index, cell in enumerate(last) if index != position and cell not in MISSING}
     is_row = any(
         cell in above(index) if not is_value(cell) else _DATE.search(cell) and cell[-4:-3] != "."
         for index, cell in others.items()
     )
-    if is_row or label in above(position):
+    is_among_numbers = 2 * sum(map(is_value, above(position))) > len(above(position))
+    if (is_row and not is_among_numbers) or label in above(position):
         return False
-    if is_usual and (not others or 2 * sum(map(is_value, above(position))) > len(above(position))):
+    if is_usual and not is_row and (not others or is_among_numbers):
         return True
     if _adds_up({index: cell for index, cell in others.items() if index < len(layout.columns)}, cells()):
         return True
     if not is_usual:
         return False
     raise InputError(
-        f"The last row of {layout.file} starts with {label!r}, but its numbers are not the columns' sums. "
+        f"The last row of {layout.file} says {label!r}, but its numbers are not the columns' sums. "
         + options.either("totals", "to leave it out", "if it is a row of data")
     )
 
 
 def _adds_up(claims: dict[int, str], cells: pl.LazyFrame) -> bool:
-    """Whether some cell of the last row is the sum of two or more cells above it."""
-    tests = []
+    """Whether the last row's numbers are the sums, means or counts of their columns, and one is a sum."""
+    sums, others = [], []
     for index, cell in claims.items():
-        for mark in ".,":
-            claim, column = spelt_number(pl.lit(cell), mark), spelt_number(pl.nth(index), mark)
-            is_sum = (column.sum() - 2 * claim).abs() <= 1e-4 * claim.abs()
-            tests.append(is_sum & ((column != 0).sum() > 2))
-    return bool(tests and cells.select(pl.any_horizontal(tests)).collect().item())
+        if is_value(cell):
+            tests = [
+                _compare(cell.strip("$€£% "), pl.nth(index).str.strip_chars("$€£% "), mark) for mark in ".,"
+            ]
+            sums.append(pl.any_horizontal(is_sum for is_sum, _ in tests))
+            others.append(pl.any_horizontal(fits for _, fits in tests))
+    return bool(sums and cells.select(pl.any_horizontal(sums) & pl.all_horizontal(others)).collect().item())
+
+
+def _compare(cell: str, column: pl.Expr, mark: str) -> tuple[pl.Expr, pl.Expr]:
+    """Whether a cell is the sum of two or more above it; and whether it is their sum, mean or count."""
+    claim, numbers = spelt_number(pl.lit(cell), mark), spelt_number(column, mark)
+    total, count = numbers.sum() - claim, numbers.count() - 1
+    is_sum, is_mean = ((one - claim).abs() <= 1e-3 * claim.abs() + 0.005 for one in (total, total / count))
+    return is_sum & ((numbers != 0).sum() > 2), is_sum | is_mean | (claim == count)

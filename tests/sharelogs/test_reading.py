@@ -198,6 +198,13 @@ def test_rivals_for_a_role_are_asked_about(role, columns):
     assert_clean(run(log, columns={role: list(columns)[1]}))
 
 
+def test_a_clock_needs_its_date():
+    log = LOG.select(pl.exclude("timestamp"), day=DATE, time=CLOCK)
+    with pytest.raises(distsim.InputError, match=r"timestamp=DATE\+time"):
+        run(log)
+    assert run(log, columns={"timestamp": "day+time"}).valence.equals(run().valence)
+
+
 def test_a_log_of_nested_json(tmp_path):
     rows = LOG.with_columns(TIME.dt.strftime("%+"), user=pl.struct(id=USER)).drop("user_id").to_dicts()
     (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))

@@ -27,6 +27,7 @@ MANY = "".join(f"c{i % 7},g{i % 2}\n" for i in range(1500))
         "5 1 a\n6 2 b\n7 1 c\n",
         "# made by hand\n5,1,a\n6,2,b\n7,1,c\n",
         "# 1 fan,3,low\nana,4,low\nbo,5,high\n",
+        "5,,\n6,2,b\n7,1,c\n",
         "5,1,\n6,2,b\n7,1,c\n",
     ],
 )
@@ -127,6 +128,12 @@ def test_a_header_repeated_in_another_order_is_refused(saved):
 def test_totals_are_told_from_data(saved, last, rows):
     content = f"user,n,group\nana,3,a\nbo,4,b\ncy,5,a\n{last}\n"
     assert read(saved(content)).height == read(saved(gzip.compress(content.encode()))).height == rows
+
+
+def test_every_number_of_a_row_of_totals_must_add_up(saved):
+    assert read(saved("n,user,share\n3,ana,0.2\n4,bo,0.4\n7,Total,0.3\n")).height == 2
+    with pytest.raises(InputError, match="--no-totals"):
+        read(saved("user,n,bot\nana,3,1\nbo,4,0\ncy,5,1\ntotal,9,2\n"))
 
 
 def test_a_last_row_that_could_be_either_is_asked_about(saved):

@@ -27,6 +27,8 @@ def column(saved, cells, **options):
         (["5 €", "1.200,50 €"], [5, 1200.5]),
         (["$1,234", "$65,548"], [1234, 65_548]),
         (["12/31/49"], [-7306]),
+        (["1.2 million", "300"], [1.2e6, 300]),
+        (["5m", "12m"], [5, 12]),
         (["$1.2M", "$300K"], [1.2e6, 3e5]),
         (["USD 5", "USD 7"], [5, 7]),
         (["1 follower", "12 followers"], [1, 12]),
@@ -65,6 +67,8 @@ def test_codes_stay_categories(saved, cells):
     ("cells", "message"),
     [
         (["35%", "0.4"], "'0.4' is not an amount"),
+        (["1.2 mil", "300"], "'300' is not an amount"),
+        (["5 m", "2 km"], "'2 km' is not an amount"),
         (["$5", "€5"], "'€5' is not an amount"),
         (["3 days", "2 weeks"], "'2 weeks' is not an amount.*--nominal"),
         (["1K", "2K", "many"], "'many'"),
