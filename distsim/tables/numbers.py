@@ -26,7 +26,8 @@ _GROUPED = (
 AMOUNT = (
     r"^(?<sign>[-+(]?)(?<currency>(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF) ?)?"
     r"(?<digits>-?[.,]?\d(?:[\d.,' ]*\d)?)"
-    r" ?(?<scale>[kKMB万亿]|m$|bn|thousand|[mb]illion)?(?<unit> ?(?:[%‰]|\p{Sc}|°[CF]?)| \pL+|kg|cm|km|ms|min)?\)?$"
+    r" ?(?<scale>[kKMB万亿]|m$|bn|thousand|[mb]illion)?"
+    r"(?<unit> ?(?:[%‰]|\p{Sc}|°[CF]?)| \pL+|kg|cm|km|ms|min)?\)?$"
 )
 _SCALES = {
     "thousand": 1e3,

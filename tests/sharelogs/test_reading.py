@@ -54,6 +54,14 @@ def test_a_placeholder_is_no_account_or_story(saved, column, unknown):
     assert f"'{unknown}' have no known id" in str(result)
 
 
+def test_placeholders_in_the_tables_beside_a_log_describe_nobody(saved):
+    stories = with_rows(STORIES, news_id=pl.lit("[deleted]"))
+    users = with_rows(USERS, user_id=pl.lit("NA"))
+    log = with_rows(LOG.drop("label"), user_id=pl.lit("NA"))
+    result = run(log, stories=saved(stories, "stories"), users=saved(users, "users"), group="job")
+    assert_clean(result, users=USERS, group="job")
+
+
 def test_users_list_their_own_placeholders(saved):
     assert_clean(run(saved(with_rows(LOG, user_id=999)), placeholders=[999]))
     kept = run(saved(with_rows(LOG, user_id=pl.lit("NA"))), placeholders=[])
