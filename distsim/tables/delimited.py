@@ -101,9 +101,9 @@ class DelimitedFile:
         self._may_have_quotes = False
         if self._is_seekable and not self._any_block(lambda block: b'"' in block):
             return
-        lines = pl.scan_lines(self._source, glob=is_url(self.file)).slice(self.layout.first_line - 1)
-        counts = {frame.select(pl.len()).collect().item() for frame in (lines, self.scan({}))}
-        if len(counts) > 1 and self._splitter.may_swallow(lines) and not self.rewrite():
+        lines, above = pl.scan_lines(self._source, glob=is_url(self.file)), self.layout.first_line - 1
+        count, rows = (frame.select(pl.len()).collect().item() for frame in (lines, self.scan({})))
+        if count - above != rows and self._splitter.may_swallow(lines.slice(above)) and not self.rewrite():
             raise InputError(
                 f"{self.file} has a quote that spans lines which could be rows. "
                 + self._options.either("quoting", "if it is one cell", "if quotes are only characters")
