@@ -128,7 +128,10 @@ def test_an_unrepeatable_signal_class_is_refused_each_time(form, cause):
 
 
 LAZY = "k = None\n    def get(s):\n        if s.k is None: s.k = 1.\n        return s.k"
-FILLED = "def f(x):\n    out = np.empty_like(x)\n    out[:] = x + np.empty(0, int).sum()\n    return out"
+FILLED = """def f(x):
+    out = np.empty_like(x)
+    for k in range(len(x)): out[k] = x[k] + np.empty(1, int)[0]
+    return out"""
 REPEATABLE = [
     ("draws.normal() * self.get()", "", LAZY),
     (

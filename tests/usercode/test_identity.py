@@ -26,12 +26,10 @@ def test_new_processes_agree_whatever_their_hash_seed():
         "import json; from tests.usercode.forms import *; from distsim.usercode.identity import identify\n"
         "print(json.dumps({name: identify(define(text).code).digest for name, text in FORMS.items()}))"
     )
-    started = [
-        subprocess.Popen([sys.executable, "-c", script], stdout=-1, env=os.environ | {"PYTHONHASHSEED": seed})
-        for seed in "12"
-    ]
-    first, second = (json.loads(process.communicate()[0]) for process in started)
-    assert first == second
+    seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    first = json.loads(
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})
+    )
     assert first == {name: identify(define(text).code).digest for name, text in FORMS.items()}
 
 
