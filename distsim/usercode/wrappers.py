@@ -24,7 +24,7 @@ def recipe_of(value: Any) -> Recipe | None:
 def jitted_recipe_of(value: Any) -> Recipe | None:
     """For what numba compiles. One of a library's own needs none."""
     if package_of(type(value)) == "numba":  # only then is numba worth importing
-        from distsim.usercode.jitted import decorate, decoration_of
+        from distsim.compiled.internals import decorate, decoration_of
 
         if (decoration := decoration_of(value)) and not is_from_library(value):
             return decorate, decoration
@@ -34,9 +34,9 @@ def jitted_recipe_of(value: Any) -> Recipe | None:
 def overloads_of(function: FunctionType) -> list[tuple[Any, dict[str, Any]]]:
     if "numba" not in sys.modules:
         return []
-    from distsim.usercode import jitted
+    from distsim.compiled import internals
 
-    return jitted.overloads_of(function)
+    return internals.overloads_of(function)
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:

@@ -28,7 +28,7 @@ PRIVATE = re.compile(
 
 def test_no_other_file_uses_them():
     users = {path.name for path in PACKAGE.rglob("*.py") if PRIVATE.search(path.read_text(encoding="utf-8"))}
-    assert users == {"internals.py", "jitted.py"}
+    assert users == {"internals.py"}
 
 
 def allocate(count):

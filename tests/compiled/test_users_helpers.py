@@ -7,7 +7,7 @@ from numba import float32, float64
 from numba.experimental import jitclass
 from numba.extending import intrinsic, overload
 
-from distsim.usercode.jitted import decorate, decoration_of, overloads_of
+from distsim.compiled.internals import decorate, decoration_of, overloads_of
 
 
 def third(x):
