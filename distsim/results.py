@@ -7,6 +7,7 @@ from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
 from distsim.jobs.record import RECORD, JobRecord
 from distsim.jobs.replacing import current_record
+from distsim.jobs.result import Damaged
 from distsim.machine import require_live_threads
 from distsim.reports.result import Result
 from distsim.reports.writing import Report, make_report
@@ -24,7 +25,10 @@ def load(folder: str | os.PathLike[str]) -> Any:
         raise InputError(
             f"The job in {folder} has not finished. Run the same {record.command} command to go on."
         )
-    return kind.open(place, record)
+    try:
+        return kind.open(place, record)
+    except Damaged as damage:
+        raise InputError(f"The result is not whole: {damage}. Run its command again to rebuild it.") from None
 
 
 def report(

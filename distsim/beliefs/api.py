@@ -102,7 +102,7 @@ def _run_here(
         bytes_per_partition(order, whole, 1) - held,
         "This simulation",
         "Use fewer nodes, links, hypotheses or shares.stories, write to --out, or spread it "
-        " over a cluster with --address.",
+        "over a cluster with --address.",
     )
     with line.watching():
         return [run_alone(run_partition(order, whole, Place(threads=threads), line))], {"threads": threads}

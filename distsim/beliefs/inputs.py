@@ -1,6 +1,7 @@
 """A scenario with its graphs and code, from any of the forms that the API takes, and what identifies them."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -39,14 +40,13 @@ class Inputs:
         self.graphs: Graphs = {}
         if signals is not None:
             self.base = with_values(self.base, {"signals.model": signals})
-        if graph is not None:
-            own = Scenario.parse({"graph": self.base.get("graph", {})}).graph
-            kept = {key: getattr(own, key) for key in own.model_fields_set & KEYS_OF_ANY_GRAPH}
-            unused = sorted(own.model_dump(exclude=KEYS_OF_ANY_GRAPH, exclude_defaults=True))
+        if graph is not None and isinstance(own := self.base.get("graph", {}), Mapping):
+            defaults = GraphSettings().model_dump(exclude=KEYS_OF_ANY_GRAPH)
+            unused = [key for key in defaults if own.get(key, defaults[key]) != defaults[key]]
             self.notes = [f"graph.{key} is not used, since a graph was given." for key in unused]
-            self.base = read_settings(
-                self.base | {"graph": kept | {"path": graph if self.given is None else None}}
-            )
+            kept = {key: value for key, value in own.items() if key not in defaults}
+            path = graph if self.given is None else None
+            self.base = read_settings(self.base | {"graph": kept | {"path": path}})
 
     def scenario(self, values: dict[str, Any]) -> Scenario:
         """With some dotted keys set."""

@@ -19,7 +19,7 @@ MOST_NODES_WITH_LINKS = 500
 
 
 def _tracked_rows(run: "Simulation") -> int:
-    return len(set(map(str, run.settings["record"]["trajectories"]))) * run.settings["ticks"]
+    return len(run.settings["record"]["trajectories"]) * run.settings["ticks"]
 
 
 def _snapshot_rows(run: "Simulation") -> int:

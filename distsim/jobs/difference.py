@@ -23,13 +23,17 @@ def changed_settings(stored: JobRecord, asked: JobRecord, implied: Mapping[str, 
 
 
 def explain(stored: JobRecord, asked: JobRecord, changed: dict[str, Any]) -> str:
-    inputs = sorted(name for name, _ in stored.inputs.items() ^ asked.inputs.items())
-    if not changed:
-        return f"its input {inputs[0]!r} had other content"
-    key = next(iter(changed))
-    fault = f"{key} is {changed[key]!r:.80} there and {dotted(asked.settings).get(key)!r:.80} here"
+    inputs = sorted(name for name, digest in stored.inputs.items() if asked.inputs.get(name) != digest)
+    inputs += sorted(asked.inputs.keys() - stored.inputs.keys())
+    faults = [f"its input {name!r} had other content" for name in inputs[:1]]
+    for key in list(changed)[:1]:
+        faults.insert(
+            0, f"{key} is {changed[key]!r:.80} there and {dotted(asked.settings).get(key)!r:.80} here"
+        )
     steps = " and ".join(_option(stored, *setting) for setting in changed.items())
-    return fault if inputs or len(steps) > _LONGEST_ADVICE else f"{fault}. To go on with that one, {steps}"
+    if inputs or len(steps) > _LONGEST_ADVICE:
+        return ", and ".join(faults)
+    return f"{faults[0]}. To go on with that one, {steps}"
 
 
 def _option(stored: JobRecord, key: str, value: Any) -> str:

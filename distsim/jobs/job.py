@@ -23,12 +23,8 @@ CHECKPOINTS = "checkpoints"
 Kind = TypeVar("Kind", bound=StoredResult)
 
 
-class AnotherJob(InputError):
-    def __init__(self, folder: ResultFolder, fault: str) -> None:
-        super().__init__(f"{folder} holds another job: {fault}. Choose another --out, or delete it.")
-
-    def __reduce__(self) -> Any:
-        return InputError, self.args
+def _another_job(folder: ResultFolder, fault: str) -> InputError:
+    return InputError(f"{folder} holds another job: {fault}. Choose another --out, or delete it.")
 
 
 @dataclass
@@ -80,26 +76,28 @@ class Job(Generic[Kind]):
         is_same, doubt = self._compare(stored, folder)
         if not (is_same and stored.finished):
             if doubt:
-                raise AnotherJob(folder, f"it cannot be continued, since {doubt}")
+                raise _another_job(folder, f"it cannot be continued, since {doubt}")
             return None
         try:
             result = self.kind.open(folder, stored)
         except Damaged as damage:
             if doubt:
-                raise AnotherJob(folder, f"{damage.fault}, and cannot be rebuilt, since {doubt}") from None
-            notice(f"In {folder}, {damage.fault}. Rebuilding it.")
+                raise InputError(
+                    f"The result is not whole: {damage}. It cannot be rebuilt there, since {doubt}."
+                ) from None
+            notice(f"Rebuilding the result: {damage}.")
             return None
         if doubt:
             notice(f"Running the job again to check {folder}, since {doubt}.")
             if not same_content(result.tables, self._in_memory().tables):
-                raise AnotherJob(folder, f"a new run gives other tables, and {doubt}")
+                raise _another_job(folder, f"a new run gives other tables, and {doubt}")
         return result
 
     def _compare(self, stored: JobRecord, folder: ResultFolder) -> tuple[bool, str | None]:
         """Whether that is this job, and not one that this extends; and why that is not certain."""
         asked, stored, doubt = self._asked, deepcopy(stored), None
         if stored.command != asked.command:
-            raise AnotherJob(folder, f"it was written by distsim {stored.command}")
+            raise _another_job(folder, f"it was written by distsim {stored.command}")
         if stored.format < FORMAT:
             for name in filter(lambda name: name.endswith(FOLDERS), asked.inputs):
                 stored.inputs[name], doubt = asked.inputs[name], "the input's folder names were not recorded"
@@ -112,7 +110,7 @@ class Job(Generic[Kind]):
             return True, doubt
         if stored.inputs.items() <= asked.inputs.items() and self.extends(stored, folder, list(changed)):
             return False, doubt
-        raise AnotherJob(folder, explain(stored, asked, changed))
+        raise _another_job(folder, explain(stored, asked, changed))
 
     def _prepare(self, folder: ResultFolder) -> ResultFolder:
         """The folder to work in, with any earlier work that is certainly this job's."""
@@ -141,7 +139,7 @@ class Job(Generic[Kind]):
     def _has_begun(self, bench: ResultFolder) -> bool:
         try:
             return bool((begun := JobRecord.find(bench)) and self._compare(begun, bench))
-        except AnotherJob:
+        except InputError:
             notice("Dropping the folder's unfinished extension, which is no part of this job.")
             return False
 
@@ -156,7 +154,7 @@ class Job(Generic[Kind]):
             result = self.kind.open(bench, record, is_fresh=True)
         except Damaged as damage:
             bench.remove(CHECKPOINTS)
-            raise RunError(f"The job ended, but in {bench}, {damage.fault}. Run it again.") from None
+            raise RunError(f"The job ended, but {damage}. Run it again.") from None
         record.finished = result.is_complete
         record.save(bench)
         if bench is folder:

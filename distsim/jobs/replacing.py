@@ -1,5 +1,8 @@
 """A result's replacement is made in a subfolder, and moves in only once it is complete."""
 
+from contextlib import suppress
+
+from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
 from distsim.jobs.lock import locked
 from distsim.jobs.record import RECORD, JobRecord
@@ -19,7 +22,7 @@ def begin(folder: ResultFolder, kind: type[StoredResult], stored: JobRecord) -> 
 
 def move_in(folder: ResultFolder, kind: type[StoredResult]) -> None:
     """It may be stopped anywhere and called again."""
-    if (new := JobRecord.find(folder.inner(NEXT))) and new.summary:
+    if new := _ready(folder, kind):
         for name in set(kind.files_in(folder)) - set(new.files):
             folder.remove(name)
         for name in [*kind.files_in(folder.inner(NEXT)), RECORD]:
@@ -31,7 +34,14 @@ def move_in(folder: ResultFolder, kind: type[StoredResult]) -> None:
 
 def current_record(folder: ResultFolder, kind: type[StoredResult]) -> JobRecord | None:
     """The folder's record, after completing a move that was cut short."""
-    if (new := JobRecord.find(folder.inner(NEXT))) and new.summary and new.command == kind.COMMAND:
+    if _ready(folder, kind):
         with locked(folder):
             move_in(folder, kind)
     return JobRecord.find(folder)
+
+
+def _ready(folder: ResultFolder, kind: type[StoredResult]) -> JobRecord | None:
+    with suppress(InputError, FileNotFoundError):  # a damaged or vanishing replacement spoils nothing
+        if (new := JobRecord.find(folder.inner(NEXT))) and new.summary and new.command == kind.COMMAND:
+            return new
+    return None

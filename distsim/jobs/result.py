@@ -17,12 +17,7 @@ Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
 
 
 class Damaged(InputError):
-    def __init__(self, folder: object, fault: str) -> None:
-        super().__init__(f"In {folder}, {fault}. Run its command again to rebuild it.")
-        self.fault = fault
-
-    def __reduce__(self) -> Any:
-        return InputError, self.args
+    """A file of a result is lost or damaged."""
 
 
 @dataclass
@@ -51,7 +46,7 @@ class StoredTable:
             try:
                 table = table.collect().sort(self.order) if self.order else table.collect()
             except (pl.exceptions.PolarsError, OSError):
-                raise Damaged(result.folder, f"{self.path} cannot be read") from None
+                raise Damaged(f"In {result.folder}, {self.path} is damaged.") from None
         vars(result)[self.name] = table
         return table
 
@@ -106,7 +101,7 @@ class StoredResult:
         if not is_fresh:
             for name, digest in folder.digests(record.files).items():
                 if digest != record.files[name]:
-                    raise Damaged(folder, f"{name} is {'damaged' if digest else 'missing'}")
+                    raise Damaged(f"in {folder}, {name} is {'damaged' if digest else 'missing'}")
         result, files = cls(record, {}, folder), list(record.files) or cls.files_in(folder)
         for name, table in cls.TABLES.items():
             rows = None
@@ -116,9 +111,13 @@ class StoredResult:
                     frame = result.tables[name] = scanned if table.pieces else scanned.collect()
                     rows = frame.lazy().select(pl.len()).collect().item()
                 if rows is None:
-                    raise Damaged(folder, f"{table.path} is damaged")
-            if (expected := table.expected(result)) and rows is None:
-                raise Damaged(folder, f"{table.path} is missing")
+                    raise Damaged(f"in {folder}, {table.path} is damaged")
+            try:
+                expected = table.expected(result)
+            except KeyError:  # the record is older than that table's setting
+                continue
+            if expected and rows is None:
+                raise Damaged(f"in {folder}, {table.path} is missing")
             if not isinstance(expected, bool) and (rows or 0) != expected:
-                raise Damaged(folder, f"{table.path} has {rows:,} rows in place of {expected:,}")
+                raise Damaged(f"in {folder}, {table.path} has {rows:,} rows in place of {expected:,}")
         return result

@@ -79,7 +79,7 @@ class Trial:
         tasks = [(picks, seeds[replicate]) for picks in choices for replicate in replicates]
         executor = Executor(threads=1 if self.is_large else situation.threads)
         values, movements = zip(*executor.map(run, tasks, None, "Checking by simulation"), strict=True)
-        means = np.reshape(movements, (len(choices), len(replicates), 2, -1)).mean(axis=1)
+        means = np.reshape(movements, (len(choices), len(replicates), 3, -1)).mean(axis=1)
         self.is_moving = any("truthfulness" in still_moving(mean, len(replicates)) for mean in means)
         return np.reshape(values, (len(choices), len(replicates)))
 

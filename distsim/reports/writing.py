@@ -19,6 +19,7 @@ from distsim.reports.result import Result
 
 PAGE = "report.html"
 _MARK = re.compile(rb'<meta name="generator" content="distsim (\S+)( with [^"]*)?">')
+_AT_HOME = "result"  # the mark of a page in its own result's folder
 _WRITING = threading.Lock()
 
 Writers = dict[str, Callable[[Path], object]]
@@ -57,7 +58,8 @@ def make_report(result: Result, out: Out | None, figures: str | None, csv: bool)
     for form in FORMATS:
         possible |= {f"figures/{chart.name}.{form}": partial(draw, chart, form) for chart in content.charts}
     endings = {figures, "csv" if csv else None}
-    folder, mark = ResultFolder(out), _mark(result)
+    folder = ResultFolder(out)
+    mark = _AT_HOME if result.folder and result.folder.is_same(folder) else _mark(result)
     with _WRITING:
         earlier = _earlier_files(folder, result, mark, possible)
         endings |= {name.rpartition(".")[2] for name in earlier}
@@ -73,20 +75,23 @@ def write_tables(result: Result, out: Out) -> list[str]:
 
 
 def _csv_writers(result: Result, prefix: str) -> Writers:
-    names = (name for name in result.tables if not name.startswith("_"))
-    return {f"{prefix}{name}.csv": partial(write_csv, result.scan(name)) for name in names}
+    return {f"{prefix}{name}.csv": partial(write_csv, result.scan(name)) for name in _tables(result)}
 
 
 def _mark(result: Result) -> str:
-    """A job in memory has no hashes of its inputs, and one that reads files may have changed unseen."""
-    small = [content_digest(table) for name, table in result.tables.items() if not result.TABLES[name].pieces]
-    lazy = [content_digest(table) for name, table in result.tables.items() if result.TABLES[name].lazy]
-    return fingerprint([result.COMMAND, result.settings, sorted(small + lazy)])
+    """By content, since a job in memory has no hashes of its inputs."""
+    return fingerprint(
+        [result.COMMAND, result.settings, sorted(map(content_digest, _tables(result).values()))]
+    )
+
+
+def _tables(result: Result) -> dict[str, Any]:
+    return {name: table for name, table in result.tables.items() if not name.startswith("_")}
 
 
 def _earlier_files(folder: ResultFolder, result: Result, mark: str, possible: Writers) -> list[str]:
     """What this job's earlier report wrote there."""
-    is_home = result.folder is not None and result.folder.is_same(folder)
+    is_home = mark == _AT_HOME
     if not is_home and folder.exists(RECORD):
         raise InputError(f"{folder} is another job's result folder. Choose another for this report.")
     found = _MARK.search(folder.read_bytes(PAGE)) if folder.exists(PAGE) else None

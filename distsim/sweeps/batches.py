@@ -58,7 +58,7 @@ class Outcome:
     seeds: np.ndarray
     measures: np.ndarray
     movements: np.ndarray | None = None
-    """float32 [run, (drift, noise), measure]. Batches of format 1 have none."""
+    """Each run's `movement`, as float32. Batches of format 1 have none."""
     curves: list[tuple[int, np.ndarray]] = field(default_factory=list)
     """By point: the sums and the sums of squares of its trajectories, followed by its histogram."""
     failures: list[Failure] = field(default_factory=list)
@@ -79,7 +79,7 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
     measures = np.empty((sum(len(span.replicates) for span in batch), len(MEASURES)))
     curves: list[tuple[int, np.ndarray]] = []
     failures, bins = [], recipe.histogram_bins
-    movements = np.empty((len(measures), 2, len(MEASURES)), np.float32)
+    movements = np.empty((len(measures), 3, len(MEASURES)), np.float32)
     for point, values, replicates in batch:
         scenario = Scenario.parse(with_values(recipe.base, values))
         graph = graphs.get(graph_key(scenario.graph))

@@ -13,7 +13,7 @@ from distsim.sweeps.batches import CURVE_UNIT, Outcome
 from distsim.sweeps.study import Study
 
 _UNIT = 2**62
-_MOVEMENT_UNIT = 2.0**24
+_MOVEMENT_UNIT = 2.0**32
 
 
 @dataclass(slots=True)

@@ -114,7 +114,7 @@ def _read(folder: ResultFolder, name: str, study: Study) -> tuple[dict[str, pl.D
         if name == _name(files) or len(name) == _FORMAT_1_NAME:
             text = pl.read_parquet_metadata(io.BytesIO(files[RUNS])).get("movements")
             movements = (
-                np.frombuffer(b64decode(text), np.float32).reshape(-1, 2, len(MEASURES)) if text else None
+                np.frombuffer(b64decode(text), np.float32).reshape(-1, 3, len(MEASURES)) if text else None
             )
             return {kind: pl.read_parquet(data) for kind, data in files.items()}, movements
     return {}, None

@@ -85,6 +85,7 @@ class Study:
     def record(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The resolved settings, which repeat the study when given as one, and the inputs that they name."""
         described, inputs = self.inputs.describe(self.first_scenario)
+        of_points = dict(self._labels.inputs)  # naming a value that no point has would add to them
         given, named = dotted(self.inputs.base), self._labels.named
         varied = [*self.keys, *(_INFERRED if {"signals.tables", "signals.means"} & {*self.keys} else ())]
         settings = {key: value for key, value in dotted(described).items() if key not in varied}
@@ -93,7 +94,7 @@ class Study:
         sweep = self.sweep.model_dump(exclude={"vary", "points"})
         sweep["vary"] = {key: self._labels.axis(key, values) for key, values in self.sweep.vary.items()}
         sweep["points"] = [named("", point) for point in self.sweep.points]
-        inputs = {key: source for key, source in inputs.items() if key not in varied} | self._labels.inputs
+        inputs = {key: source for key, source in inputs.items() if key not in varied} | of_points
         if self.inputs.given is not None:
             inputs["graph"] = self.inputs.graphs[min(self.inputs.graphs, key=str)]
         return plain({**with_values({}, settings), "sweep": sweep}), inputs

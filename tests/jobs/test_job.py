@@ -72,7 +72,7 @@ def test_a_job_resumes_is_loaded_and_is_extended(squares, out):
     [
         ({"size": 2}, "size is 3 there and 2 here. To go on with that one, give --size 3"),
         ({"size": 4, "day_first": True}, "give --size 3 and leave out --day-first"),
-        ({"size": 4, "inputs": {"table": [2]}}, "size is 3 there and 4 here. Choose"),
+        ({"size": 4, "inputs": {"table": [2]}}, "size is 3 there and 4 here, and its input 'table' had"),
         ({"inputs": {"table": [2]}}, "'table' had other content"),
         ({"inputs": {"table": [1], "users": [1]}}, "'users' had other content"),
     ],
