@@ -17,6 +17,7 @@ from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
 from distsim.jobs.record import JobRecord
 from distsim.settings import plain
 from distsim.usercode.identity import identify
+from distsim.usercode.refusals import refuse_unrepeatable
 from distsim.usercode.released import released_digest
 
 Graphs = dict[tuple[Any, ...], Graph]
@@ -127,6 +128,7 @@ def stand_in(key: str, value: Any) -> tuple[Any, Any]:
     if value is None or isinstance(value, str):
         return value, value if key in PATH_KEYS else None
     if key not in PATH_KEYS:
+        refuse_unrepeatable(value, key)
         return (identity := identify(value)).name, identity
     if (array := np.asarray(value, np.float64)).size > _LARGEST_RECORDED_ARRAY:
         return f"<an array of shape {array.shape}>", array
