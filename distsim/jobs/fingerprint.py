@@ -117,7 +117,7 @@ def _add_location(digest: Any, location: str) -> None:
         with readable(file):
             if is_url(file):
                 part = Table(file).first
-                _add_table(digest, part.scan({name: name for name in part.columns}, {}))
+                _add_table(digest, part.scan(part.columns, {}))
             else:
                 with Path(file).open("rb") as stream:
                     hashlib.file_digest(stream, lambda: digest).update(str(stream.tell()).encode())

@@ -8,6 +8,11 @@ import polars as pl
 from pydantic import Field
 
 from distsim.errors import InputError
+from distsim.jobs.job import Job
+from distsim.jobs.migrations import migrate_reading
+from distsim.jobs.record import JobRecord
+from distsim.jobs.result import Tables
+from distsim.parallel.executor import Executor
 from distsim.progress import notice
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.columns import Columns
@@ -18,7 +23,6 @@ from distsim.roughsets.reading import Reading
 from distsim.roughsets.reducts import rank_attributes
 from distsim.roughsets.result import ApproximateResult
 from distsim.roughsets.rules import induce_rules
-from distsim.roughsets.work import cluster
 from distsim.settings import Settings
 from distsim.tables.reader import Reader, ReadingKeywords
 
@@ -69,6 +73,7 @@ def approximate(
     or fvprs. The options are those of `distsim approximate`; `reading` has those that say how the table is
     read, such as `header=False`. With `out`, the result is also stored there.
     """
+    executor = Executor(address)
     options = {"levels": levels, "binning": binning, "cuts": cuts, "alpha": alpha, "beta": beta}
     options |= {"radius": radius, "scale": scale or None, "t_norm": t_norm, "entropy": entropy}
     chosen = Model.parse({"model": model, **options})
@@ -91,15 +96,20 @@ def approximate(
     if bins_conditions and not (chosen.is_binned or rules):
         notice(f"{chosen.name} works on the values themselves, so levels and cuts have no effect.")
 
-    def compute() -> ApproximateResult:
-        with cluster(address):
+    def compute(_: object) -> tuple[dict[str, Any], Tables]:
+        with executor.connected():
             return _analyse(Reading(source, columns, chosen, drop_missing, address), requests)
 
     settings = asdict(columns) | chosen.options() | requests.model_dump() | reader.model_dump()
-    return ApproximateResult.obtain(compute, settings, {"table": table}, out)
+    return Job(ApproximateResult, compute, settings, {"table": table}, _implied, migrate_reading).run(out)
 
 
-def _analyse(reading: Reading, requests: _Requests) -> ApproximateResult:
+def _implied(_: JobRecord) -> dict[str, Any]:
+    lists: dict[str, Any] = {"nominal": [], "numeric": []}
+    return (approximate.__kwdefaults__ or {}) | lists | Model.parse({"model": "rs"}).options()
+
+
+def _analyse(reading: Reading, requests: _Requests) -> tuple[dict[str, Any], Tables]:
     table, model = reading.table, reading.model
     approximation = Approximation(table, model, reading.address)
     summary = {
@@ -110,24 +120,24 @@ def _analyse(reading: Reading, requests: _Requests) -> ApproximateResult:
         "notes": _notes(reading, approximation),
         "reading": reading.source.choices,
     }
-    result = ApproximateResult({}, summary, *measure(approximation))
+    tables = {name: table for name, table in measure(approximation)._asdict().items() if table is not None}
     if requests.shuffles:
         baseline = shuffled_baseline(approximation, requests.shuffles, requests.seed)
-        result.complexity = result.complexity.hstack(baseline)
+        tables["complexity"] = tables["complexity"].hstack(baseline)
     if requests.reduct:
-        result.attributes = rank_attributes(approximation, reading.address)
-        summary["reduct"] = result.attributes.drop_nulls("step")["attribute"].to_list()
+        tables["attributes"] = rank_attributes(approximation, reading.address)
+        summary["reduct"] = tables["attributes"].drop_nulls("step")["attribute"].to_list()
     if requests.memberships:
-        result.memberships = reading.memberships(approximation)
+        tables["memberships"] = reading.memberships(approximation)
     if requests.rules:
         if not model.is_binned:
             crisp = Model.parse({"model": "rs", **model.model_dump(include={"levels", "binning", "cuts"})})
             reading = replace(reading, model=crisp, notes=[])
             approximation = Approximation(reading.table, crisp)
-        result.rules = induce_rules(approximation, reading.thresholds(), requests.max_rules)
+        tables["rules"] = induce_rules(approximation, reading.thresholds(), requests.max_rules)
     if reading.model.is_binned:
-        result.cuts = cuts_table(reading.cuts)
-    return result
+        tables["cuts"] = cuts_table(reading.cuts)
+    return summary, tables
 
 
 def _notes(reading: Reading, approximation: Approximation) -> list[str]:

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
+from distsim.parallel.executor import Executor
 from distsim.progress import bar
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.metrics import MARGIN
 from distsim.roughsets.neighbours import components
 from distsim.roughsets.table import DecisionTable, numeric_columns
-from distsim.roughsets.work import map_work
 
 MEASURES = ("def", "ic", "ec")
 _BINS = 20
@@ -38,7 +38,7 @@ def measure(approximation: Approximation) -> Measured:
     if len(table.points) < _BLOCK:  # threads would mostly wait for the interpreter
         found = [of_class(index, approximation) for index in classes]
     else:
-        found = map_work(of_class, classes, approximation, None, "Measuring")
+        found = Executor().map(of_class, classes, approximation, "Measuring")
     (lower, ic), (boundary, ec) = np.array([regions for regions, _ in found]).transpose(1, 2, 0)
     upper = lower + boundary
     complexity = {

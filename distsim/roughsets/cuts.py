@@ -7,7 +7,7 @@ import polars as pl
 
 from distsim.roughsets.model import Model
 from distsim.roughsets.table import COUNT, numeric_columns
-from distsim.roughsets.work import Rows
+from distsim.tables.rows import Rows
 
 Cuts = dict[str, list[float]]
 

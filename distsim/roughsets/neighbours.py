@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from distsim.machine import cores, in_threads, require_memory
+from distsim.parallel.executor import Executor
 from distsim.roughsets.metrics import CHEBYSHEV, MANHATTAN, Space
 from distsim.roughsets.table import distinct_rows
-from distsim.roughsets.work import map_work
 
 _SCAN_BLOCK = 1 << 15
 _scan_allowance = 1e8
@@ -57,7 +57,7 @@ def distances_to_classes(space: Space, is_member: list[np.ndarray], address: str
     for first in range(0, len(shares), batch := len(shares) if address else 64):
         some = shares[first : first + batch]
         for (index, leaves), best in zip(
-            some, map_work(_search, some, shared, address, "Searching neighbours"), strict=True
+            some, Executor(address).map(_search, some, shared, "Searching neighbours"), strict=True
         ):
             distances[index, slots[leaves].ravel()] = best
     return distances

@@ -12,8 +12,8 @@ from distsim.roughsets.cuts import Cuts, find_cuts, intervals, levels
 from distsim.roughsets.model import Model
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable, is_present, numeric_columns
-from distsim.roughsets.work import Rows
 from distsim.tables.ids import combined_id, resolved_column
+from distsim.tables.rows import Rows
 from distsim.tables.table import Table
 
 _ID = "<id>"

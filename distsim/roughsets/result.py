@@ -1,11 +1,9 @@
 """The result of `approximate`."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from distsim.jobs.job import Job
 from distsim.jobs.result import StoredTable
 from distsim.reports.result import Result
 
@@ -15,28 +13,11 @@ if TYPE_CHECKING:
 _LISTED = 12
 
 
-class TablesResult(Result):
-    def __init__(self, record: Any, *given: Any, **tables: Any) -> None:
-        if not isinstance(record, dict):
-            super().__init__(record, *given)
-            return
-        self.summary, self.tables = given[0], {}
-        vars(self).update(dict(zip(self.TABLES, given[1:], strict=False)) | tables)
-
-    @classmethod
-    def obtain(cls, compute: Callable[[], Self], settings: dict, sources: dict[str, Any], out: Any) -> Self:
-        def run(_: object) -> Any:
-            made = vars(compute())
-            return made["summary"], {name: made[name] for name in cls.TABLES if made.get(name) is not None}
-
-        return Job(cls, run, settings, sources).run(out)
-
-
 def _is_fuzzy(result: Result) -> bool:
     return result.settings["model"] in ("frs", "fvprs")
 
 
-class ApproximateResult(TablesResult):
+class ApproximateResult(Result):
     """What `distsim.approximate` found. The manual's page on rough sets lists each table's columns."""
 
     COMMAND = "approximate"

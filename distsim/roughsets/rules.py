@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from distsim.parallel.executor import Executor
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.cuts import Cuts
 from distsim.roughsets.table import distinct_rows
-from distsim.roughsets.work import map_work
 
 
 class _Column(NamedTuple):
@@ -38,7 +38,7 @@ def induce_rules(approximation: Approximation, cuts: Cuts, most: int) -> pl.Data
         codes = codes.astype(np.min_scalar_type(len(values)))
         columns.append(_Column(series.name, values.to_series(), codes, cuts.get(series.name)))
     goals = [(index, kind) for index in range(len(table.classes)) for kind in ("certain", "possible")]
-    found = map_work(_rules_for, goals, (approximation, columns, most), None, "Inducing rules")
+    found = Executor().map(_rules_for, goals, (approximation, columns, most), "Inducing rules")
     schema: dict[str, Any] = {
         "class": table.classes.dtype,
         "kind": pl.String,

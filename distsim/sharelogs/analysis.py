@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
+from distsim.jobs.result import Tables
+from distsim.progress import moment
 from distsim.roughsets.model import Model
 from distsim.sharelogs.evolution import follow_groups
 from distsim.sharelogs.histories import Histories
@@ -14,13 +16,12 @@ from distsim.sharelogs.instants import given_instants, regular_instants, windows
 from distsim.sharelogs.log import SCORES, Log, open_log
 from distsim.sharelogs.milestones import find_milestones
 from distsim.sharelogs.profiles import Profiles, read_profiles
-from distsim.sharelogs.result import DisorderResult
 from distsim.sharelogs.roles import Roles
 from distsim.sharelogs.sentiment import mean_scores, sum_comments
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import collect_shares, filter_shares, first_periods
 from distsim.sharelogs.survey import LeftOut, take_survey
-from distsim.sharelogs.verdicts import decide, finding, moment
+from distsim.sharelogs.verdicts import decide, finding
 
 
 class Analysis:
@@ -58,7 +59,7 @@ class Analysis:
             raise InputError("Say which columns of --users to use, with --group or --attributes.")
         self.left_out: LeftOut = Counter()
 
-    def run(self) -> DisorderResult:
+    def run(self) -> tuple[dict[str, Any], Tables]:
         settings, left_out = self.settings, self.left_out
         log = open_log(self.events, self.stories, self.users, self.user_kinds, settings, self.address)
         survey = take_survey(log, settings, left_out)
@@ -115,8 +116,9 @@ class Analysis:
             "notes": [*self._reading_notes(log), *notes],
             "reading": self._choices(log),
         }
-        users = histories.user_tables(ids, instants, settings.keep_silent) if settings.user_tables else None
-        return DisorderResult({}, summary, **tables, users=users)
+        if settings.user_tables:
+            return summary, {**tables, "users": histories.user_tables(ids, instants, settings.keep_silent)}
+        return summary, tables
 
     def _profiles(self, log: Log, ids: pl.Series) -> Profiles:
         if not self.user_kinds:

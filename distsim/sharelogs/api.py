@@ -4,12 +4,18 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, Unpack
 
+from distsim.jobs.job import Job
+from distsim.jobs.migrations import migrate_reading
+from distsim.jobs.record import JobRecord
+from distsim.jobs.result import Tables
+from distsim.parallel.executor import Executor
 from distsim.roughsets.columns import as_list
-from distsim.roughsets.work import cluster
 from distsim.sharelogs.analysis import Analysis
 from distsim.sharelogs.result import DisorderResult
 from distsim.sharelogs.settings import PAPER_MODELS, DisorderSettings
 from distsim.tables.reader import ReadingKeywords
+
+_LISTS = ("attributes", "nominal", "numeric")
 
 
 def disorder(
@@ -51,7 +57,7 @@ def disorder(
     are those of `distsim disorder`; `reading` has those that say how the log is read, such as `header=False`.
     With `out`, the result is also stored in that folder.
     """
-    given = locals()
+    given, executor = locals(), Executor(address)
     names = [models] if isinstance(models, str) else models or PAPER_MODELS
     settings = DisorderSettings.parse(
         {key: given[key] for key in DisorderSettings.model_fields if key in given}
@@ -62,13 +68,17 @@ def disorder(
             "valid_times": [str(instant) for instant in as_list(valid_times)],
         }
         | {key: given[key] or {} for key in ("columns", "labels", "stories_options", "users_options")}
-        | {key: as_list(given[key]) for key in ("attributes", "nominal", "numeric")}
+        | {key: as_list(given[key]) for key in _LISTS}
     )
     analysis = Analysis(events, stories, users, settings, address)
 
-    def compute() -> DisorderResult:
-        with cluster(address):
+    def compute(_: object) -> tuple[dict[str, Any], Tables]:
+        with executor.connected():
             return analysis.run()
 
     sources = {"events": events, "stories": stories, "users": users}
-    return DisorderResult.obtain(compute, settings.model_dump(), sources, out)
+    return Job(DisorderResult, compute, settings.model_dump(), sources, _implied, migrate_reading).run(out)
+
+
+def _implied(_: JobRecord) -> dict[str, Any]:
+    return (disorder.__kwdefaults__ or {}) | {key: [] for key in (*_LISTS, "at", "valid_times")}

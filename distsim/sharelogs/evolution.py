@@ -12,9 +12,9 @@ from distsim.roughsets.complexity import blind_spot, measure
 from distsim.roughsets.cuts import Cuts, cuts_table, find_cuts, levels
 from distsim.roughsets.model import Model
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
-from distsim.roughsets.work import Rows
 from distsim.sharelogs.histories import Histories
 from distsim.sharelogs.movement import Standing, flows, standing
+from distsim.tables.rows import Rows
 
 _Piece = tuple[int, str | None, pl.DataFrame]
 """A period, a model and what was found for them."""

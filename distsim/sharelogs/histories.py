@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from distsim.parallel.executor import Executor
 from distsim.roughsets.table import CLASS, distinct_rows
-from distsim.roughsets.work import map_work
 from distsim.sharelogs.profiles import Profiles
 from distsim.sharelogs.shares import Block, starts_run
 
@@ -38,7 +38,7 @@ class Histories:
         def tally(work: tuple[Block, np.ndarray], _: None) -> pl.DataFrame:
             return self._changes(*work).lazy().group_by(keys).len().collect()
 
-        tallies = map_work(tally, self._work, None, None, "Counting shares")
+        tallies = Executor().map(tally, self._work, None, "Counting shares")
         changes = pl.concat(tallies).lazy().group_by(keys).sum().sort(keys).collect()
         starters = np.bincount(profiles.of_user[profiles.of_user >= 0])
         silent = pl.DataFrame({"profile": np.arange(len(starters)), "counts": 0})

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.roughsets.work import Rows
 from distsim.sharelogs.roles import Names, Roles
 from distsim.sharelogs.settings import ALIASES, DisorderSettings
 from distsim.tables.ids import combined_id, resolved_column
 from distsim.tables.options import TableOptions
+from distsim.tables.rows import Rows
 
 _KINDS = {
     "user_id": "id",

@@ -8,9 +8,9 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, distinct_rows, is_present
-from distsim.roughsets.work import Rows
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.survey import LeftOut
+from distsim.tables.rows import Rows
 from distsim.tables.table import comparable_ids
 
 _RESERVED = ("instant", "user_id", "n_fake", "n_real", "group", "users")

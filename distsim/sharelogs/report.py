@@ -8,10 +8,11 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from distsim.progress import moment
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, colours, date_axis, label, legend, panels, spaced
 from distsim.roughsets import regions
-from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window, moment
+from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window
 
 _LABELS = {"fake": RED, "real": BLUE}
 _MOST_GROUPS = 4

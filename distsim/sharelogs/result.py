@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from distsim.jobs.result import StoredTable
+from distsim.progress import moment
+from distsim.reports.result import Result
 from distsim.roughsets.complexity import MEASURES
-from distsim.roughsets.result import TablesResult, as_text
-from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window, moment
+from distsim.roughsets.result import as_text
+from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window
 
 if TYPE_CHECKING:
     from distsim.reports.content import Content
@@ -19,7 +21,7 @@ def _models(result: "DisorderResult") -> set[str]:
     return {text.partition(":")[0].strip().casefold() for text in result.settings["models"]}
 
 
-class DisorderResult(TablesResult):
+class DisorderResult(Result):
     """What `distsim.disorder` found. The manual's page on rough sets lists each table's columns."""
 
     COMMAND = "disorder"

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from distsim.machine import cores
-from distsim.progress import bar
-from distsim.roughsets.work import Rows, map_work
+from distsim.parallel.executor import Executor
+from distsim.parallel.processes import Interpreted
 from distsim.sharelogs.instants import period
 from distsim.sharelogs.log import SCORES, Log
 from distsim.sharelogs.survey import Survey
+from distsim.tables.rows import Rows
 
 # Scores are summed as whole numbers of this unit, so that the order of the rows cannot change a mean.
 _UNITS = 10**15
@@ -71,18 +71,8 @@ def mean_scores(sums: pl.DataFrame, *keys: str) -> pl.DataFrame:
 def score_texts(texts: pl.Series, address: str | None) -> pl.DataFrame:
     """Each text with TextBlob's polarity and subjectivity."""
     batches = [texts[first : first + _BATCH].to_list() for first in range(0, len(texts), _BATCH)]
-    if address is not None:
-        scores = map_work(_score, batches, None, address, "Scoring comments")
-    else:
-        from joblib import Parallel, delayed
-
-        # Unlike multiprocessing, joblib neither forks Polars' threads nor runs the user's script again.
-        workers = Parallel(min(cores(), 1 + len(texts) // _WORTH_PROCESSES), return_as="generator")
-        with bar("Scoring comments", len(texts), "texts") as progress:
-            scores = []
-            for batch in workers(map(delayed(_score), batches)):
-                scores.append(batch)
-                progress.update(len(batch))
+    work = Interpreted(_warm_up, lambda: len(texts) / _WORTH_PROCESSES)
+    scores = Executor(address).map(_score, batches, None, "Scoring comments", interpreted=work)
     return pl.DataFrame(np.concatenate([*scores, np.empty((0, 2))]), SCORES, orient="row").with_columns(texts)
 
 
@@ -91,3 +81,7 @@ def _score(texts: list[str], _: None = None) -> np.ndarray:
     from textblob.en import sentiment
 
     return np.array([sentiment(text) for text in texts])
+
+
+def _warm_up() -> None:
+    _score(["good"])

@@ -9,7 +9,7 @@ import polars as pl
 
 from distsim.errors import InputError, RunError
 from distsim.machine import cores, in_threads, require_memory
-from distsim.roughsets.work import map_work
+from distsim.parallel.executor import Executor
 from distsim.sharelogs.instants import period
 from distsim.sharelogs.log import Log
 from distsim.sharelogs.settings import DisorderSettings
@@ -112,7 +112,7 @@ def filter_shares(
     kept, surplus = sharers >= settings.min_users, 0
     while True:
         shared = blocks, kept, settings.min_stories
-        for lost in map_work(_thin, range(len(blocks)), shared, None, "Filtering"):
+        for lost in Executor().map(_thin, range(len(blocks)), shared, "Filtering"):
             np.subtract.at(sharers, lost, 1)
         still = sharers >= settings.min_users
         if settings.balance and (still == kept).all():

@@ -1,10 +1,8 @@
 """Whether information disorder grew in each window, by the paper's rule, and that in plain words."""
 
-from datetime import datetime, time
-
 import polars as pl
 
-from distsim.progress import counted
+from distsim.progress import counted, moment
 from distsim.roughsets.complexity import MEASURES
 from distsim.roughsets.metrics import MARGIN
 
@@ -58,10 +56,6 @@ def _adjusted(contrasts: pl.DataFrame) -> pl.DataFrame:
     p_value = pl.col("p_value")
     stepped = (p_value * (p_value.count() - pl.int_range(pl.len()))).cum_max().clip(upper_bound=1)
     return contrasts.sort("p_value", nulls_last=True).with_columns(p_adjusted=stepped)
-
-
-def moment(instant: datetime) -> str:
-    return f"{instant:%Y-%m-%d}" if instant.time() == time() else f"{instant:%Y-%m-%d %H:%M:%S}"
 
 
 def finding(verdicts: pl.DataFrame) -> str:
