@@ -63,7 +63,7 @@ class Trial:
         self.wait_until(lambda: bool(self.checkpoints() - before))
 
     def checkpoints(self) -> set[str]:
-        return {path.name for path in self.folder.glob("checkpoints/*")}
+        return {path.name for path in self.folder.glob("checkpoints/[0-9]*")}
 
     def actors(self) -> list[tuple[Any, psutil.Process]]:
         found = []

@@ -17,8 +17,6 @@ from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
 from distsim.jobs.record import JobRecord
 from distsim.settings import plain
 from distsim.usercode.identity import identify
-from distsim.usercode.refusals import refuse_unrepeatable
-from distsim.usercode.released import released_digest
 
 Graphs = dict[tuple[Any, ...], Graph]
 
@@ -86,6 +84,8 @@ class Inputs:
 
     def migrate(self, scenarios: list[Scenario], stored: JobRecord, asked: JobRecord) -> str | None:
         """Format 1 hashed users' code by its source, and had one fixed way to read a graph."""
+        from distsim.usercode.released import released_digest
+
         doubt, graph = None, stored.settings.setdefault("graph", {})
         for key, code in _named_inputs(scenarios[0]).items():
             if key in CODE_KEYS and key in stored.inputs and key in asked.inputs:
@@ -128,6 +128,8 @@ def stand_in(key: str, value: Any) -> tuple[Any, Any]:
     if value is None or isinstance(value, str):
         return value, value if key in PATH_KEYS else None
     if key not in PATH_KEYS:
+        from distsim.usercode.refusals import refuse_unrepeatable
+
         refuse_unrepeatable(value, key)
         return (identity := identify(value)).name, identity
     if (array := np.asarray(value, np.float64)).size > _LARGEST_RECORDED_ARRAY:

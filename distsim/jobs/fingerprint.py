@@ -16,9 +16,7 @@ import xxhash
 
 from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
-from distsim.tables.parts import readable
 from distsim.tables.sources import as_polars, find_files, is_location, is_url, s3_objects
-from distsim.tables.table import Table
 from distsim.tables.text import is_data
 from distsim.usercode.identity import Identity
 
@@ -113,6 +111,9 @@ def _add_location(digest: Any, location: str) -> None:
     if location.startswith("s3://"):  # from the listing, to spare a download
         _add(digest, sorted((entry.path, entry.size, entry.mtime_ns) for entry in s3_objects(location)))
         return
+    from distsim.tables.parts import readable
+    from distsim.tables.table import Table
+
     for file in find_files(location):
         with readable(file):
             if is_url(file):

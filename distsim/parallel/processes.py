@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from distsim.machine import available_memory
 from distsim.parallel.threads import Threads, WorkerDied
-from distsim.usercode.packing import pack
 
 _WORTH_STARTING_SECONDS = 1.0
 _IDLE_SECONDS = 30  # helpers stay for a while, so that the next job finds them ready
@@ -39,6 +38,8 @@ class Processes(Threads):
         return 2 * self._count if self._count and _HELPERS.are_ready(self._count, self._work) else 0
 
     def submit(self, item: Any) -> Future[Any]:
+        from distsim.usercode.packing import pack
+
         try:
             self._packed = self._packed or pack((self.function, self.shared))
             return _HELPERS.submit(self._count or 1, _call, self._packed, pack(item))

@@ -14,7 +14,6 @@ from distsim.beliefs.scenario import Scenario
 from distsim.jobs.fingerprint import fingerprint
 from distsim.sweeps.points import is_whole
 from distsim.usercode.identity import Identity
-from distsim.usercode.released import released_digest
 
 COLUMNS = {"seed": "study_seed"}  # the column `seed` holds each run's own
 
@@ -58,6 +57,8 @@ class Labels:
     @cached_property
     def released_names(self) -> dict[str, str]:
         """Today's name for each of format 1's, where that one is enough to tell the code."""
+        from distsim.usercode.released import released_digest
+
         return {
             f"{name.partition(' ')[0]} {digest[-8:]}": name
             for (key, _), (name, code) in self._names.items()

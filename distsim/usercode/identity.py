@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from inspect import isfunction
 from typing import Any
 
-from distsim.usercode.survey import Survey
-
 
 @dataclass(frozen=True, slots=True)
 class Identity:
@@ -18,6 +16,8 @@ class Identity:
 
 def identify(code: Any) -> Identity:
     """For a function, or an object with methods."""
+    from distsim.usercode.survey import Survey  # most jobs have no code, and need not load it
+
     survey = Survey.of(code)
     return Identity(name_of(code), survey.digest, survey.hazards[0].cause if survey.hazards else None)
 
