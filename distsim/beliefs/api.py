@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from distsim.beliefs.inputs import Inputs, default_settings
+from distsim.beliefs.inputs import Inputs
 from distsim.beliefs.interruption import TickLine
 from distsim.beliefs.loading import Overrides, ScenarioSource
+from distsim.beliefs.migrations import default_settings, migrate
 from distsim.beliefs.partition import Order, Outcome, run_partition
 from distsim.beliefs.preflight import bytes_per_partition, check_before_running
 from distsim.beliefs.result import Simulation, summarise
@@ -87,8 +88,8 @@ def simulate(
             pieces.setdefault(file.partition("/")[0], []).append(piece.lazy())
         return summary, {name: pl.concat(frames) for name, frames in pieces.items()}
 
-    migrate = partial(inputs.migrate, [parsed])
-    result = Job(Simulation, compute, *inputs.describe(parsed), default_settings, migrate).run(out)
+    migration = partial(migrate, inputs, [parsed])
+    result = Job(Simulation, compute, *inputs.describe(parsed), default_settings, migration).run(out)
     if line.interrupted:
         line.stop()
     return result

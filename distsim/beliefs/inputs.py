@@ -10,12 +10,8 @@ from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, read_s
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.signal_settings import ARRAY_KEYS
 from distsim.beliefs.unused import refuse_reading_keys
-from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
-from distsim.graphs.options import GraphOptions
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
-from distsim.jobs.record import JobRecord
-from distsim.settings import plain
 from distsim.usercode.identity import identify
 
 Graphs = dict[tuple[Any, ...], Graph]
@@ -72,55 +68,13 @@ class Inputs:
     def describe(self, scenario: Scenario) -> tuple[dict[str, Any], dict[str, Any]]:
         """The resolved settings as plain values, and each input that they only name."""
         settings, inputs = scenario.model_dump(exclude={"signals": {"model", *ARRAY_KEYS}}), {}
-        for key, given in _named_inputs(scenario).items():
+        for key, given in named_inputs(scenario).items():
             value, inputs[key] = stand_in(key, given)
             settings = with_values(settings, {key: value})
         if self.given is not None:
-            settings["graph"]["path"], inputs["graph"] = (
-                f"<{type(self.given).__name__}>",
-                self.graph(scenario.graph),
-            )
+            settings["graph"]["path"] = f"<{type(self.given).__name__}>"
+            inputs["graph"] = self.graph(scenario.graph)
         return settings, inputs
-
-    def migrate(self, scenarios: list[Scenario], stored: JobRecord, asked: JobRecord) -> str | None:
-        """Format 1 hashed users' code by its source, and had one fixed way to read a graph."""
-        from distsim.usercode.released import released_digest
-
-        doubt, graph = None, stored.settings.setdefault("graph", {})
-        for key, code in _named_inputs(scenarios[0]).items():
-            if key in CODE_KEYS and key in stored.inputs and key in asked.inputs:
-                # A pooling rule used to skip the agents who hear no one.
-                if key == "pooling.rule" or not (digest := released_digest(code)):
-                    digest, doubt = stored.inputs[key], f"an earlier version recorded too little of {key}"
-                if digest == stored.inputs[key]:
-                    stored.inputs[key] = asked.inputs[key]
-        for settings in (scenario.graph for scenario in scenarios):
-            if self.is_synthetic(settings):
-                graph |= {"directed": settings.directed} if graph.get("directed") else {}  # it did nothing
-            elif (options := self._released_options(settings)) is not None:
-                graph |= plain(options)
-            else:
-                graph |= asked.settings.get("graph", {}) | graph
-                doubt = "an earlier version guessed how to read the graph"
-        return doubt
-
-    def _released_options(self, settings: GraphSettings) -> dict[str, Any] | None:
-        """Those that read a graph as format 1 did, if that is known."""
-        from distsim.graphs.reading.released import differences_from_release
-
-        bare = settings.model_copy(
-            update=vars(GraphOptions(directed=settings.directed, reverse=settings.reverse))
-        )
-        try:
-            options = differences_from_release(getattr(self.graph(bare), "choices", {}))
-        except InputError:
-            if bare == settings:
-                raise
-            return None
-        finally:
-            if bare != settings:
-                self.graphs.pop(graph_key(bare), None)
-        return None if None in options.values() else options
 
 
 def stand_in(key: str, value: Any) -> tuple[Any, Any]:
@@ -137,13 +91,7 @@ def stand_in(key: str, value: Any) -> tuple[Any, Any]:
     return array.tolist(), None
 
 
-def default_settings(stored: JobRecord) -> dict[str, Any]:
-    return Scenario.parse(
-        {"campaigns": {name: {} for name in stored.settings.get("campaigns", ())}}
-    ).model_dump()
-
-
-def _named_inputs(scenario: Scenario) -> dict[str, Any]:
+def named_inputs(scenario: Scenario) -> dict[str, Any]:
     named = {f"signals.{key}": getattr(scenario.signals, key) for key in ("model", *ARRAY_KEYS)}
     rules = {"learning.rule": scenario.learning.rule, "pooling.rule": scenario.pooling.rule}
     return {"graph.path": scenario.graph.path, **named, **rules}

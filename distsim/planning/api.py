@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from distsim.beliefs.inputs import Inputs, default_settings
+from distsim.beliefs.inputs import Inputs
 from distsim.beliefs.loading import Overrides, ScenarioSource
+from distsim.beliefs.migrations import default_settings, migrate
 from distsim.beliefs.roles import node_ids
 from distsim.beliefs.unused import as_notes, unused_keys
 from distsim.errors import InputError
@@ -66,8 +67,8 @@ def plan(
         }, tables
 
     settings, sources = inputs.describe(parsed)
-    migrate = partial(inputs.migrate, [parsed])
-    return Job(Plan, compute, settings | {"plan": asked}, sources, default_settings, migrate).run(out)
+    migration = partial(migrate, inputs, [parsed])
+    return Job(Plan, compute, settings | {"plan": asked}, sources, default_settings, migration).run(out)
 
 
 def _make(

@@ -14,8 +14,8 @@ from typing import Any, Literal, Self
 import polars as pl
 from pydantic import Field, model_validator
 
-from distsim.beliefs.inputs import default_settings
 from distsim.beliefs.loading import Overrides, ScenarioSource
+from distsim.beliefs.migrations import default_settings
 from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
 from distsim.jobs.job import Job

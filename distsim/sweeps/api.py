@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from distsim.beliefs.inputs import default_settings
 from distsim.beliefs.loading import Overrides, ScenarioSource
+from distsim.beliefs.migrations import default_settings
 from distsim.jobs.folder import ResultFolder
 from distsim.jobs.job import Job
 from distsim.jobs.record import JobRecord

@@ -10,6 +10,7 @@ import polars as pl
 
 from distsim.beliefs.inputs import CODE_KEYS, Inputs, graph_key
 from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, with_values
+from distsim.beliefs.migrations import migrate
 from distsim.beliefs.preflight import check_before_running
 from distsim.beliefs.scenario import Scenario
 from distsim.errors import InputError
@@ -104,7 +105,7 @@ class Study:
         for table, name in (key.split(".") for key in _INFERRED):
             if name not in asked.settings.get(table, {}):
                 stored.settings.get(table, {}).pop(name, None)
-        return self.inputs.migrate(list(self._by_graph.values()), stored, asked)
+        return migrate(self.inputs, list(self._by_graph.values()), stored, asked)
 
     def relabelled(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Stored rows, with today's names for users' code."""

@@ -128,7 +128,8 @@ def test_shuffled_labels_show_what_chance_gives():
 def test_summary_says_when_a_model_tells_little():
     skewed = pl.DataFrame({"x": [*range(50), 10**6], "d": [0, 1] * 25 + [0]})
     assert "quantile" in str(distsim.approximate(skewed, decision="d"))
-    assert "Note" not in str(distsim.approximate(skewed, decision="d", binning="quantile"))
+    (columns_used,) = distsim.approximate(skewed, decision="d", binning="quantile").notes
+    assert columns_used.startswith("Columns used")
     noise = distsim.approximate(random_table(100, ["real"] * 20, 2, seed=0), decision="d", model="frs")
     assert noise.complexity["def"].to_list() == [0, 0]
     assert "min t-norm" in str(noise)

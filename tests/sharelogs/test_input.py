@@ -179,7 +179,7 @@ def test_text_is_scored_as_textblob_scores_it_and_once_each(monkeypatch):
     from textblob import TextBlob
 
     scored, score = [], sentiment._score
-    monkeypatch.setattr(sentiment, "_score", lambda texts: scored.extend(texts) or score(texts))
+    monkeypatch.setattr(sentiment, "_score", lambda texts, _: scored.extend(texts) or score(texts))
     log = with_text()
     scores = [TextBlob(text).sentiment if text else (None, None) for text in log["text"]]
     expected = run(log.drop("text").hstack(pl.DataFrame(scores, ["polarity", "subjectivity"], orient="row")))
