@@ -22,7 +22,7 @@ from distsim.tables.options import TableOptions
 from distsim.tables.quotes import RowSplitter
 from distsim.tables.separators import COMMENT, MAX_LINE_BYTES, has_padded_number, split_rows
 from distsim.tables.sources import is_url
-from distsim.tables.totals import holds_totals
+from distsim.tables.totals import TAIL_ROWS, footer_size
 
 SURPLUS = "\0surplus"
 """A column past the last. It fails to parse, or is filled, where a row has too many cells or is a header."""
@@ -45,7 +45,7 @@ class DelimitedFile:
         self.file = file
         self._has_comments, self._options = usual_names is not None, options or TableOptions()
         self._source: str | bytes = file if content is None else content
-        self._is_rewritten = self._is_packed = self._has_footer = False
+        self._is_rewritten = self._is_packed = False
         self._may_have_quotes = self._options.quoting is None
         self._tail = b""
         self.size = len(content) if content is not None else room + 1 if is_url(file) else 0
@@ -63,10 +63,10 @@ class DelimitedFile:
         self._splitter = RowSplitter(layout, self._options)
         *above, data = [*head.split("\n", layout.first_line - 1), ""][: layout.first_line]
         self._preamble_bytes = len("\n".join(above).encode())
-        self._has_footer = self._ends_in_footer()
+        self._footer = self._footer_size()
         uneven = r"\t|  |^ " if self.separator == " " else re.escape(self.separator) + ' +"'
         has_repeats = layout.header and any(is_same_header(row, layout.header) for row in layout.rows)
-        if self._has_footer or has_repeats or re.search(uneven, data[:_BLOCK], re.MULTILINE):
+        if self._footer or has_repeats or re.search(uneven, data[:_BLOCK], re.MULTILINE):
             self.rewrite()
 
     def scan(self, types: Mapping[str, type[pl.DataType]], head_only: bool = False) -> pl.LazyFrame:
@@ -115,14 +115,16 @@ class DelimitedFile:
             return False
         if self.size > 64 << 20:
             notice(f"{self.file} is not plain UTF-8 CSV throughout, so it is read the slow way.")
-        self._source, self._is_rewritten = self._rewritten(), True
+        self._source, self._is_rewritten = self._rewritten(self._footer), True
         return True
 
-    def _rewritten(self) -> bytes:
+    def _rewritten(self, footer: int) -> bytes:
         layout, content = self.layout, self._source if isinstance(self._source, bytes) else None
         whole = text.read_utf8(self.file) if content is None else text.decode(content, self.file).encode()
-        whole = whole.rstrip(b" \t\n" + self.separator.encode()) if self._has_footer else whole.rstrip(b"\n")
-        whole = whole[: whole.rfind(b"\n") + 1] if self._has_footer else whole
+        for _ in range(footer):
+            whole = whole.rstrip(b" \t\n" + self.separator.encode())
+            whole = whole[: whole.rfind(b"\n") + 1]
+        whole = whole.rstrip(b"\n")
         lines: Iterator[str] = islice(
             io.TextIOWrapper(io.BytesIO(whole), "utf-8"), layout.first_line - 1, None
         )
@@ -230,21 +232,23 @@ class DelimitedFile:
         decoded = text.as_text(head)
         return decoded if decoded is not None and head.endswith(decoded.encode()) else None
 
-    def _ends_in_footer(self) -> bool:
+    def _footer_size(self) -> int:
         if self._is_seekable:
             with self._open() as stream:
                 stream.seek(max(stream.seek(0, io.SEEK_END) - _TAIL, 0))
                 self._tail = stream.read()
-        lines = reversed(self._tail.decode(errors="replace").splitlines())
-        last = next((line for line in lines if line.strip(self.separator + " \t")), "")
-        cells = [cell.strip() for cell in next(split_rows([last], self.separator), [])]
-        if not self.layout.rows or cells == list(self.layout.header):
-            return False
-        return holds_totals(cells, self.layout, self._all_cells, self._options)
+        lines = re.split(r"\r\n?|\n", self._tail.decode(errors="replace"))
+        while lines and not lines[-1].strip(self.separator + " \t"):
+            lines.pop()
+        rows = (next(split_rows([line], self.separator), []) for line in lines[-TAIL_ROWS:])
+        tail = [[cell.strip() for cell in row] for row in rows]
+        if not self.layout.rows or tail[-1:] == [list(self.layout.header)]:
+            return 0
+        return footer_size(tail, self.layout, self._all_cells, self._options)
 
-    def _all_cells(self) -> pl.LazyFrame:
+    def _all_cells(self, footer: int) -> pl.LazyFrame:
         notes, choices = list(self.layout.notes), dict(self.layout.choices)
-        content = self._rewritten()
+        content = self._rewritten(footer)
         self.layout.notes, self.layout.choices = notes, choices
         schema = dict.fromkeys(self.layout.columns, pl.String)
         return pl.scan_csv(content, has_header=False, schema=schema, missing_columns="insert")

@@ -8,7 +8,7 @@ from typing import Any
 from distsim.errors import InputError
 from distsim.tables.header import Row, column_names, find_header, is_data, is_number, is_value, key
 from distsim.tables.options import TableOptions
-from distsim.tables.separators import COMMENT, find_separator, split_rows
+from distsim.tables.separators import COMMENT, RULE, find_separator, split_rows
 
 _HEAD_ROWS = 200
 
@@ -59,6 +59,8 @@ def text_layout(head: str, file: str, usual_names: Collection[str] | None, optio
         rows.append([cell.strip() for cell in row])
         ends.append(start + reader.line_num)
     first, has_header = find_header(rows, usual_names, options)
+    if options.header is None and _is_rule(rows[first + 1 :]):
+        has_header = True
     header, body = (rows[first], rows[first + 1 :]) if has_header else ([], rows[first:])
     above = ends[first + has_header]
     if start > (options.skip_lines or 0) and not first:
@@ -74,9 +76,16 @@ def text_layout(head: str, file: str, usual_names: Collection[str] | None, optio
         header = ["", *header]  # R gives its row names no heading
     columns = column_names(header, len(header) or max(width, *map(len, body)), file)
     preamble = [line.strip() for line in lines[:above]]
+    if header and _is_rule(body):
+        body, above = body[1:], above + 1
     return Layout(
         file, columns, header, above + 1, preamble, body, {"separator": separator, "quoting": quoting}
     )
+
+
+def _is_rule(rows: Sequence[Row]) -> bool:
+    """Whether the first of them is."""
+    return bool(rows and RULE.fullmatch(" ".join(rows[0])))
 
 
 def _marked_row(comment: str, separator: str) -> list[str]:

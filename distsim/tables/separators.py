@@ -13,7 +13,9 @@ MAX_LINE_BYTES = 16 << 20
 _SEPARATORS = "\t;|, "
 
 
-COMMENT = re.compile(r"[#%]([\s#%]|$)|sep=.$")
+COMMENT = re.compile(r"[#%]([\s#%]|$)|//(\s|$)|sep=.$")
+RULE = re.compile(r"(?=.*---)[-+|:\s]+")
+"""A line that Markdown and databases' consoles draw across a table."""
 
 
 def has_padded_number(block: bytes, separator: str) -> bool:

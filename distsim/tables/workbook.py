@@ -15,7 +15,7 @@ from distsim.tables.header import column_names, find_header, is_same_header, key
 from distsim.tables.layout import Layout
 from distsim.tables.options import TableOptions
 from distsim.tables.text import BLOCK, check_ratio, first_bytes
-from distsim.tables.totals import holds_totals
+from distsim.tables.totals import TAIL_ROWS, footer_size
 
 MAX_CELLS = 100_000_000
 
@@ -49,8 +49,13 @@ def read_sheet(
             f"{file} is truncated, damaged or locked by a password: {cause}. Save it again."
         ) from None
     frame.columns = layout.columns
-    if frame.height and holds_totals(cells.row(-1), layout, cells.lazy, options):
-        frame, cells = frame.head(-1), cells.head(-1)
+    filled = cells.select(pl.any_horizontal(pl.all() != "").arg_true()).to_series()
+
+    def above(footer: int) -> pl.LazyFrame:
+        return cells.lazy().head(filled[-footer] if footer else cells.height)
+
+    if footer := footer_size(cells.tail(TAIL_ROWS).rows(), layout, above, options):
+        frame, cells = frame.head(filled[-footer]), cells.head(filled[-footer])
     if named := [position for position, name in enumerate(layout.header) if name]:
         alike = cells.with_row_index("\0row").filter(pl.nth(named[-1] + 1) == layout.header[named[-1]])
         repeats = [row for row, *texts in alike.rows() if is_same_header(texts, layout.header)]

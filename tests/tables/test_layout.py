@@ -2,6 +2,7 @@
 
 import gzip
 
+import polars as pl
 import pytest
 import xlsxwriter
 
@@ -194,3 +195,77 @@ def test_sheets(tmp_path):
     )
     assert (table.columns, table.choices["sheet"]) == (header, "Data")
     assert read(workbook(tmp_path / "c.xlsx", Data=[[1.5, "a"], [2, "b"]])).rows() == [(1.5, "a"), (2, "b")]
+
+
+USERS = "user,n,group\nana,3,a\nbo,4,b\ncy,5,a\n"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total,12,\n\nSource: a survey\n",
+        "Total,12,all\n,,\n* preliminary,,\nAsk us for more,,\n",
+        "Total,12,\nFigures are rounded\n",
+        "Total,12,\nAverage,4,\n",
+        "Mean,4,\n",
+        "\nSource: Smith, Jones, Wu, 2020\n",
+        "\nAll of these figures are made up\n",
+        "(3 rows)\n",
+    ],
+)
+def test_totals_and_notes_below_a_table_are_left_out(saved, footer):
+    table = opened(saved(USERS + footer))
+    assert table.scan().collect().rows() == [("ana", 3, "a"), ("bo", 4, "b"), ("cy", 5, "a")]
+    assert "left out" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "last", ["Mean,9,\n", "mean,4,a\n", "Note: this,4,a\n", "Di Lee,,\n", 'di,4,"see\n\nSource: a survey"\n']
+)
+def test_rows_that_resemble_notes_are_data(saved, last):
+    assert read(saved(USERS + last)).height == 4
+
+
+def test_a_note_can_be_kept_and_does_not_hide_the_last_row(saved):
+    path = saved(USERS + "Source: a survey\n")
+    assert (read(path, totals=False).height, read(path, totals=True).height) == (4, 2)
+
+
+def test_totals_above_a_note_in_a_workbook(tmp_path):
+    cells = {"user": ["ana", "bo", "Total", None, "Source: a survey"], "n": [3, 4, 7, None, None]}
+    pl.DataFrame(cells).write_excel(tmp_path / "users.xlsx")
+    assert read(tmp_path / "users.xlsx").rows() == [("ana", 3), ("bo", 4)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,2020,1\nb,2020,2\nSubtotal,2020,3\nc,2021,4\n",
+        "a,2020,1\nb,2020,2\nNorth Total,,3\nc,2020,4\nd,2020,5\nSouth Total,,9\nGrand Total,,12\n",
+        "a,2020,1\n" * 300 + "North Total,,300\nb,2020,2\nSouth Total,,2\nGrand Total,,302\n",
+        "Total,,7\na,2020,1\nb,2020,2\nc,2021,4\n",
+    ],
+)
+def test_totals_among_the_rows_are_refused(saved, rows):
+    path = saved("city,year,n\n" + rows)
+    for totals in (None, True) if "Grand" in rows else (None,):
+        with pytest.raises(InputError, match=r"adds up other rows.* --no-totals"):
+            read(path, totals=totals)
+    assert read(path, totals=False).height == rows.count("\n")
+
+
+def test_a_name_with_total_in_it_is_data(saved):
+    assert read(saved("film,n\nUp,1\nHer,2\nTotal Recall,4\nJaws,7\n")).height == 4
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "| user | n |\n|:-----|--:|\n| ana | 3 |\n| bo | 4 |\n",
+        " user | n\n------+---\n ana  | 3\n bo   | 4\n(2 rows)\n",
+        "+------+---+\n| user | n |\n+------+---+\n| ana  | 3 |\n| bo   | 4 |\n+------+---+\n",
+        "user,n\n----,-\nana,3\nbo,4\n\n(2 rows affected)\n",
+    ],
+)
+def test_ruled_lines_are_no_rows(saved, content):
+    assert read(saved(content)).to_dict(as_series=False) == {"user": ["ana", "bo"], "n": [3, 4]}
