@@ -1,15 +1,21 @@
 """Tables that declare their own columns: JSON and ARFF. Others of the field are refused by name."""
 
+import json
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.tables.header import MAX_COLUMNS
+from distsim.machine import require_memory
+from distsim.tables.header import check_width
 from distsim.tables.separators import MAX_LINE_BYTES
 from distsim.tables.text import BLOCK, blocks, read_utf8
 
 _JSON = re.compile(rb'(\[\s*)?\{\s*["}]')
+_ABOVE_JSON = re.compile(rb'(?:\s*+(?:#|//|%).*+\n)*+\s*+(?:[^\n{\[,;|\t]++\n\s*+(?=\{"[^"\n]*+" ?:.*,))?')
+"""Comments, or one line that an export tool printed."""
 _ARFF = re.compile(rb"(%.*\n\s*)*@relation\b", re.IGNORECASE)
 _ORANGE_TYPE = r"(c|d|s|t|continuous|discrete|string|time|basket)"
 _OTHERS = {
@@ -36,32 +42,96 @@ def refuse_other_formats(head: str, file: str) -> None:
             raise InputError(f"{file} looks like {name}, which is not read here. Save it as CSV or Parquet.")
 
 
-def read_declared(file: str) -> pl.LazyFrame | None:
+def read_declared(file: str, skip_lines: int | None) -> pl.LazyFrame | None:
     """The table in a JSON or ARFF file. None for any other."""
-    start = next(blocks(file), b"")[: 1 << 16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if _ARFF.match(start):
+    start = next(blocks(file), b"")[: 1 << 16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    if _ARFF.match(start.lstrip()):
         return _read_arff(read_utf8(file).decode(), file)
-    if not _JSON.match(start):
+    if not _JSON.match(_below_preamble(start, skip_lines)):
         return None
-    content = read_utf8(file)
-    if start.startswith(b"["):
-        return pl.read_json(content, infer_schema_length=None).lazy()
-    _check_lines(content, file)
-    return pl.read_ndjson(content, infer_schema_length=None).lazy()
+    content = _below_preamble(read_utf8(file), skip_lines)
+    is_array = content.startswith(b"[")
+    if not is_array:
+        _check_lines(content, file)
+    try:
+        frame = (pl.read_json if is_array else pl.read_ndjson)(content, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return _read_uneven_json(content, is_array, file)
+    if not is_array and frame.height == 1 and all(kind.is_nested() for kind in frame.dtypes):
+        raise _one_object(file)
+    return frame.lazy()
+
+
+def _below_preamble(content: bytes, skip_lines: int | None) -> bytes:
+    return _ABOVE_JSON.sub(b"", content.split(b"\n", skip_lines or 0)[-1], count=1)
+
+
+def _read_uneven_json(content: bytes, is_array: bool, file: str) -> pl.LazyFrame:
+    """Polars refuses NaN, and a field whose type varies, as Reddit's `edited` and Telegram's `text` do."""
+    lines = [content] if is_array else [line for line in content.split(b"\n") if line.strip()]
+    columns: dict[str, dict[int, Any]] = {}
+    count = 0
+    try:
+        for line in lines:
+            parsed = json.loads(line, parse_constant=lambda _: None)
+            for record in parsed if is_array else [parsed]:
+                if not isinstance(record, dict):
+                    raise ValueError("it is not an object")
+                for name, value in _fields(record, ""):
+                    columns.setdefault(name, {})[count] = value
+                count += 1
+        # A field that is null in one record may have fields of its own in the next.
+        parents = {name[:at] for name in columns for at, letter in enumerate(name) if letter == "."}
+        check_width(len(columns), file)
+        require_memory(16 * count * len(columns), f"Reading {file}", "Keep only the fields that you need.")
+        return pl.LazyFrame(
+            _even_column(name, [cells.get(row) for row in range(count)])
+            for name, cells in columns.items()
+            if name not in parents or any(cells.values())
+        )
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        place = "" if is_array else f", in record {count + 1:,}"
+        raise InputError(
+            f"{file} is truncated or is not valid JSON{place}: {getattr(error, 'msg', error)}. "
+            "Export it again."
+        ) from None
+
+
+def _fields(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _fields(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _even_column(name: str, cells: list[Any]) -> pl.Series:
+    """Numbers or truth values if all are, and otherwise text."""
+    kinds = {type(cell) for cell in cells if cell is not None}
+    if kinds == {bool} or (kinds <= {int, float} and all(abs(cell or 0) < 2**63 for cell in cells)):
+        return pl.Series(name, cells, pl.Float64 if float in kinds else None)
+    texts = (one if isinstance(one, str | None) else json.dumps(one, ensure_ascii=False) for one in cells)
+    # Text that was cut within an emoji holds half of it.
+    return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
 
 
 def flattened(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
     """Nested fields as columns with dotted names, such as `user.id`."""
     while nested := [column for column, kind in frame.collect_schema().items() if kind == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
-    if len(frame.collect_schema()) > MAX_COLUMNS:
-        raise InputError(f"{name} has over {MAX_COLUMNS:,} columns, which is the limit.")
+    check_width(len(frame.collect_schema()), name)
     return frame
+
+
+def _one_object(file: str) -> InputError:
+    return InputError(f"{file} is one JSON object. Save it as JSON Lines, with an object for each row.")
 
 
 def _check_lines(content: bytes, file: str) -> None:
     if content[: content.find(b"\n") + 1].strip() == b"{":
-        raise InputError(f"{file} is one JSON object. Save it as JSON Lines, with an object for each row.")
+        raise _one_object(file)
     if any(
         content.find(b"\n", at, at + MAX_LINE_BYTES) < 0
         for at in range(0, len(content) - MAX_LINE_BYTES, BLOCK)

@@ -147,14 +147,18 @@ def _named_row(rows: Sequence[Row], usual_names: Collection[str]) -> int | None:
 
 def column_names(header: Row, width: int, table: str) -> list[str]:
     """Unnamed columns are called column_1, column_2 and so on, by position."""
-    if width > MAX_COLUMNS:
-        raise InputError(f"{table} has over {MAX_COLUMNS:,} columns, which is the limit.")
+    check_width(width, table)
     cells = [" ".join(cell.split()) for cell in header[:width]] + [""] * (width - len(header))
     names = [cell or unnamed(position) for position, cell in enumerate(cells)]
     if len(set(names)) < len(names):
         ((repeated, _),) = Counter(names).most_common(1)
         raise InputError(f"{table} has two columns named {repeated!r}. Rename or delete one.")
     return names
+
+
+def check_width(width: int, table: str) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{table} has over {MAX_COLUMNS:,} columns, which is the limit.")
 
 
 def unnamed(position: int) -> str:

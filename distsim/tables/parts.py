@@ -110,7 +110,7 @@ def open_file(
             if is_workbook(file):
                 sheet, layout = read_sheet(file, usual_names, options or TableOptions())
                 return Part(file, sheet.columns, sheet.lazy(), layout)
-            frame = read_declared(file)
+            frame = read_declared(file, options.skip_lines if options else None)
         if frame is None:
             return text_part(DelimitedFile(file, usual_names, room, options=options))
         frame = flattened(frame, file)

@@ -153,3 +153,40 @@ def test_any_damage_gives_a_table_or_one_clear_error(tmp_path, form):
         except InputError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize(
+    ("above", "options"),
+    [
+        ("# exported, today\n\n# by me\n", {}),
+        ("// exported\n", {}),
+        ("Fetching posts...\n", {}),
+        ("one, two\nthree\n", {"skip_lines": 2}),
+    ],
+)
+def test_json_lines_below_other_lines(saved, above, options):
+    path = saved(above + '{"a": 1, "b": "x"}\n{"a": 2, "b": "y"}\n')
+    assert read(path, **options).to_dict(as_series=False) == {"a": [1, 2], "b": ["x", "y"]}
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_json_whose_fields_vary_in_type(saved, as_array):
+    posts = [
+        {"id": 2**62 + 1, "edited": False, "text": "hi", "score": float("nan"), "to": None},
+        {"id": 2, "edited": 1.5, "text": ["see", {"type": "link"}], "score": 3, "to": {"id": 7}},
+    ]
+    path = saved(json.dumps(posts) if as_array else "\n".join(map(json.dumps, posts)))
+    assert read(path).to_dict(as_series=False) == {
+        "id": [2**62 + 1, 2],
+        "edited": ["false", "1.5"],
+        "text": ["hi", '["see", {"type": "link"}]'],
+        "score": [None, 3],
+        "to.id": [None, 7],
+    }
+
+
+def test_json_that_is_no_rows_is_refused(saved):
+    with pytest.raises(InputError, match="one JSON object"):
+        read(saved('{"user": {"0": "ana", "1": "bo"}, "n": {"0": 3, "1": 4}}'))
+    with pytest.raises(InputError, match=r"truncated .* record 2"):
+        read(saved('{"a": 1}\n{"a": '))
