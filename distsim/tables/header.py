@@ -12,6 +12,7 @@ from distsim.tables.options import TableOptions
 Row = Sequence[str]
 
 _NUMBER_OR_DATE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-TZeE]*")
+_DATE = re.compile(r"\d{4}-\d\d|\d+/\d+/\d+")
 _SEARCHED_ROWS = 50
 _COMPARED_COLUMNS = 200
 MAX_COLUMNS = 100_000
@@ -45,6 +46,7 @@ def find_header(
         has_header = not is_data(first, below)
     else:  # pandas numbers the columns that have no name
         has_header = list(first[:3]) == ["", "0", "1"] or _names_numbers(first, below)
+        has_header = has_header or _is_over_row_numbers(first, below)
     above = rows[start - 1] if start else []
     could_name = usual_names is None and options.header is not False and len(above) == len(first)
     if could_name and any(above[1:]) and not _has_numbers(above) and is_data(first, below):
@@ -52,6 +54,12 @@ def find_header(
     while not has_header and start and _may_be_data(rows[start - 1], len(first)):
         start -= 1
     return start, has_header
+
+
+def _is_over_row_numbers(row: Row, below: Sequence[Row]) -> bool:
+    """pandas and R leave the cell above their row numbers empty."""
+    numbers = "".join(other[0] for other in below[:3] if other)
+    return len(row) > 2 and not row[0] and numbers in ("012", "123") and not _has_numbers(row)
 
 
 def _may_be_data(row: Row, width: int) -> bool:
@@ -91,7 +99,7 @@ def is_data(row: Row, below: Sequence[Row]) -> bool:
             is_alike = cell in column or (_shape(cell) != cell and _shape(cell) in map(_shape, column))
             alike += is_alike
             unlike += not is_alike and 2 * len(set(column)) <= len(column)
-        elif is_value(cell):
+        elif is_value(cell) and not _is_date_over_amounts(cell, column):
             numbers.append((cell, cell in column))
         else:
             over_numbers += 1
@@ -102,6 +110,11 @@ def is_data(row: Row, below: Sequence[Row]) -> bool:
     ):
         return True
     return alike >= max(unlike, 1)
+
+
+def _is_date_over_amounts(cell: str, column: list[str]) -> bool:
+    """As in a table with a column for each day."""
+    return bool(_DATE.match(cell)) and not any(re.search(r"\d[-/:]|\d{8}|\..*\.", one) for one in column)
 
 
 def is_value(cell: str) -> bool:

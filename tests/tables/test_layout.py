@@ -269,3 +269,11 @@ def test_a_name_with_total_in_it_is_data(saved):
 )
 def test_ruled_lines_are_no_rows(saved, content):
     assert read(saved(content)).to_dict(as_series=False) == {"user": ["ana", "bo"], "n": [3, 4]}
+
+
+@pytest.mark.parametrize(
+    "days", [["2024-01-01", "2024-02-01"], ["1/22/20", "1/23/20"], ["2024-01", "2024-02"]]
+)
+def test_dates_above_counts_are_names(saved, days):
+    table = read(saved(f"user,{','.join(days)},group\nana,1,2,x\nbo,3,4,y\n"))
+    assert (table.columns, table.height) == (["user", *days, "group"], 2)

@@ -232,3 +232,8 @@ def test_two_modes_in_konect_and_in_a_matrix(read):
 def test_other_formats_are_refused_by_name(read, content, name):
     with pytest.raises(InputError, match=name):
         read(content, directed=True)
+
+
+def test_rs_row_numbers_mark_its_header(read):
+    content = '"","V1","V2"\n"1","ann","bo"\n"2","bo","cy"\n"3","cy","ann"\n'
+    assert links_of(read(content, directed=True)).keys() == {("ann", "bo"), ("bo", "cy"), ("cy", "ann")}
