@@ -22,6 +22,7 @@ from distsim.graphs.reading.links import (
     number_ends,
 )
 from distsim.graphs.reading.numbering import UNKNOWN
+from distsim.graphs.reading.two_modes import check_sides
 from distsim.graphs.reading.unnamed_columns import check_counts_line, check_third_column
 from distsim.tables.cells import clean
 from distsim.tables.separators import COMMENT
@@ -66,7 +67,10 @@ def read_edge_list(
             check_third_column(arcs, options)
     if arcs.mutual is not None:
         return arcs
-    if said := re.search(r"^#\s*(un)?directed\b", comments, re.MULTILINE):
+    said = re.search(r"^#\s*(un)?directed\b", comments, re.MULTILINE)
+    if options.two_mode is None and not konect and not typed and (not said or "bipartite" in comments):
+        check_sides(arcs, comments)
+    if said:
         arcs.directed = not said[1]
     elif konect and konect[1] != "bip":
         arcs.directed = konect[1] == "asym"

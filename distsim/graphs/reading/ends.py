@@ -45,9 +45,12 @@ USUAL_NAMES = frozenset(
 )
 
 _ACCOUNT = re.compile("user|author|account|screenname|handle|person|actor|member|customer|student|poster")
+_PERSON = re.compile(rf".*({_ACCOUNT.pattern}).*|(uid|reader|viewer|voter|director|woman|player|fan)s?(id)?")
 _THING = re.compile(
     r"(item|movie|film|story|news|article|tweet|post|message|status|video|url|domain|(hash)?tag|topic|product"
-    r"|book|song|paper|event|group|club|board|company|course|page|subreddit|thread)s?(id|name|title)?"
+    r"|book|song|paper|event|group|club|board|company|course|page|subreddit|thread|business|artist|album|track"
+    r"|repo|repository|project|outlet|organi[sz]ation|forum|community|venue|place|location|game|team|bill)"
+    r"s?(id|name|title)?"
 )
 _APP = re.compile(r"(?i)<a href=.*|(twitter|x) (for \w+|web \w+|lite).*")
 _DEVICE = re.compile("(?i)web|android|iphone|ipad|ios|mobile|desktop|api|tweetdeck")
@@ -102,14 +105,22 @@ def find_ends(
             "and equally many."
         )
     if options.two_mode is None and len(listener) == 1:
-        for account, thing in (listener + speaker, speaker + listener):
-            if _ACCOUNT.search(key(account)) and _THING.fullmatch(key(thing)):
-                raise InputError(
-                    f"{table.name} looks like a two-mode network: {account!r} and {thing!r} are different "
-                    "kinds of thing. Set graph.source and graph.target to two columns of accounts. Or set "
-                    "graph.two_mode = true to make agents of both kinds, or false if both hold accounts."
-                )
+        check_kinds(table.name, listener[0], speaker[0])
     return listener, speaker
+
+
+def check_kinds(table: str, one: str, other: str) -> None:
+    """Whether two columns are named for accounts and for things."""
+    for account, thing in (one, other), (other, one):
+        if _PERSON.fullmatch(key(account)) and _THING.fullmatch(key(thing)):
+            raise two_modes(table, f"{account!r} and {thing!r} are different kinds of thing")
+
+
+def two_modes(table: str, seen: str) -> InputError:
+    return InputError(
+        f"{table} looks like a two-mode network: {seen}. Set graph.source and graph.target to two columns of "
+        "accounts. Or set graph.two_mode = true to make agents of both kinds, or false if both hold accounts."
+    )
 
 
 def _usual_ends(table: Table, ends: list[list[str]], free: list[str], head: Head) -> list[list[str]]:

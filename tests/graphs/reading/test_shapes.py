@@ -237,3 +237,28 @@ def test_other_formats_are_refused_by_name(read, content, name):
 def test_rs_row_numbers_mark_its_header(read):
     content = '"","V1","V2"\n"1","ann","bo"\n"2","bo","cy"\n"3","cy","ann"\n'
     assert links_of(read(content, directed=True)).keys() == {("ann", "bo"), ("bo", "cy"), ("cy", "ann")}
+
+
+@pytest.mark.parametrize(
+    "above", ["user_id business_id", "woman event", "# A bipartite graph", "# user_id movie_id"]
+)
+def test_two_modes_by_their_names_or_a_comment(read, above):
+    content = f"{above}\n1 1\n1 2\n2 1\n"
+    with pytest.raises(InputError, match=r"graph\.two_mode"):
+        read(content, directed=True)
+    assert read(content, directed=True, two_mode=True).nodes == 4
+
+
+@pytest.mark.parametrize("header", ["", "source,target\n"])
+def test_two_sides_that_are_each_numbered_from_one(read, header):
+    pairs = np.argwhere(np.random.default_rng(1).random((60, 25)) < 0.3) + 1
+    content = header + "".join(f"{user},{story}\n" for user, story in pairs)
+    with pytest.raises(InputError, match=r"60 and 25 ids.*graph\.two_mode"):
+        read(content, directed=True)
+    assert [read(content, directed=True, two_mode=said).nodes for said in (True, False)] == [85, 60]
+    # Accounts who follow only the first 25 never follow themselves.
+    assert read("".join(f"{u},{v}\n" for u, v in pairs if u != v), directed=True).nodes == 60
+
+
+def test_a_tree_with_a_loop_at_its_root_has_one_mode(read):
+    assert read("".join(f"{node} {node // 2}\n" for node in range(60)), directed=True).nodes == 60
