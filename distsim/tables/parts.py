@@ -147,6 +147,11 @@ def _scan_typed(file: str, hive: bool) -> pl.LazyFrame | None:
 
 
 def open_frame(source: Any) -> Part:
+    if isinstance(source, dict) and not all(isinstance(name, str) for name in source):
+        raise InputError(
+            "A dict is read as a table, so its keys must be the names of columns. Give a graph's "
+            "neighbours as a list of pairs, or as a NetworkX graph."
+        )
     try:
         frame = pl.LazyFrame(source, strict=False) if isinstance(source, dict) else as_polars(source)
         if frame is None:

@@ -78,7 +78,9 @@ def are_amounts(cells: Sequence[str]) -> bool:
 def is_unrelated(name: str) -> bool:
     """Whether a name is that of an id, a time, a drawing or one end's own property."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
-    return words[0] in _ENDS or words[-1] in _UNRELATED or words[-1].endswith(("id", "time", "date"))
+    return (
+        words[0] in _ENDS or words[-1] in _UNRELATED or words[-1].endswith(("id", "time", "date", "edgekey"))
+    )
 
 
 def names_relation(name: str) -> bool:

@@ -56,6 +56,8 @@ def read_edge_list(
         run_alone(check_header(arcs, columns, options, place, typed))
     elif options.header is None:
         _check_first_row(table, arcs)
+    if options.drop_missing is None and options.source is None and not typed:
+        _check_merged_cells(table, links, columns)
     if options.drop_missing is None and table.first.text:
         _check_short_rows(table, links, columns)
     run_alone(identify_ends(arcs, links, columns, options, place, typed))
@@ -127,6 +129,17 @@ def _has_strays(ids: pl.Series, headings: list[str]) -> bool:
     return marked.str.contains(f"^(?:{COMMENT.pattern})").any() or any(
         (ids == name).any() for name in headings
     )
+
+
+def _check_merged_cells(table: Table, links: pl.DataFrame, columns: EdgeColumns) -> None:
+    """A pivot table, or a sheet with merged cells, names each listener only in its first row."""
+    listeners, speakers = links[columns.listener[0]], links[columns.speaker[0]]
+    is_sparse = listeners.null_count() > 1 and listeners[0] is not None and not speakers.has_nulls()
+    if is_sparse and listeners.drop_nulls().is_unique().all():
+        raise InputError(
+            f"Column {listeners.name!r} of {table.name} names each id once, with empty cells below, as a "
+            "pivot table does. Fill those in, or set graph.drop_missing = true to leave their links out."
+        )
 
 
 def _check_short_rows(table: Table, links: pl.DataFrame, columns: EdgeColumns) -> None:

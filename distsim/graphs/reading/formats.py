@@ -24,6 +24,7 @@ _NOT_READ = {
     rb"dl(\s*\n|[\s,]+(n|nr|nc|nm|format)\b)": "UCINET DL",
     rb"\*(node|tie) (data|properties)": "NetDraw VNA",
     rb"nodedef>": "GDF",
+    rb"(\[\s*)?[\[(][^\[\](){},]+,[^\[\](){}]+[\])](,\s*[\[(]|,?\n[\[(])": "of bracketed pairs",
     _C_COMMENTS + rb"(strict\s+)?(di)?graph(\s+(\w+|\"[^\"]*\"))?\s*\{": "Graphviz DOT",
     _COMMENTS + rb"leda\.graph": "LEDA",
     rb"(?:c\b.*+\n\s*+)*+p +[a-z]+ +\d+ +\d+": "DIMACS",

@@ -85,6 +85,11 @@ def check_third_column(arcs: Arcs, options: GraphOptions) -> None:
     if options.source is None and options.format is None and (seen := _as_ids(arcs, weights)):
         raise _other_shape(arcs.name, seen)
     low, high = weights.min(), weights.max()
+    if low == 0 and _count_repeats(arcs, weights):
+        raise InputError(
+            f"The third column of {arcs.name} numbers the repeats of each link from 0, as a multigraph's "
+            "keys do. Set graph.weight = false if so, or graph.weight = 3 if they are weights."
+        )
     if low == high or low < 0:
         return
     if 2 * np.count_nonzero(weights >= _LEAST_TIME) > len(weights):
@@ -145,6 +150,11 @@ def _as_ids(arcs: Arcs, weights: np.ndarray) -> str | None:
             None if (weights == ids[arcs.listeners]).any() else "one row for each node, with two others in it"
         )
     return None
+
+
+def _count_repeats(arcs: Arcs, weights: np.ndarray) -> bool:
+    links = pl.DataFrame({"u": arcs.listeners[:9999], "v": arcs.speakers[:9999], "key": weights[:9999]})
+    return bool(links.select((pl.col("key") == pl.int_range(pl.len()).over("u", "v")).all()).item())
 
 
 def _rises_like_time(weights: np.ndarray) -> bool:

@@ -262,3 +262,47 @@ def test_two_sides_that_are_each_numbered_from_one(read, header):
 
 def test_a_tree_with_a_loop_at_its_root_has_one_mode(read):
     assert read("".join(f"{node} {node // 2}\n" for node in range(60)), directed=True).nodes == 60
+
+
+@pytest.mark.parametrize("content", ["(0, 1)\n(1, 2)\n", "[0,1]\n[1,2]\n", '[["a", "b"],\n ["b", "c"]]'])
+def test_bracketed_pairs_are_refused_by_name(read, content):
+    with pytest.raises(InputError, match="bracketed pairs"):
+        read(content, directed=True)
+
+
+def test_ids_may_be_bracketed_pairs(read):
+    graph = read("(0, 0)\t(0, 1)\n(0, 1)\t(1, 1)\n", directed=True)
+    assert links_of(graph).keys() == {("(0, 0)", "(0, 1)"), ("(0, 1)", "(1, 1)")}
+
+
+def test_a_pivot_table_does_not_lose_its_links(read):
+    content = "source,target\na,b\n,c\nb,c\n,a\n"
+    with pytest.raises(InputError, match="pivot table"):
+        read(content, directed=True)
+    assert links_of(read(content, directed=True, drop_missing=True)).keys() == {("a", "b"), ("b", "c")}
+
+
+def test_a_multigraphs_keys_are_no_weights():
+    links = [(1, 2, 0), (1, 2, 1), (2, 3, 0)]
+    with pytest.raises(InputError, match="multigraph"):
+        read_graph(links, directed=True)
+    assert links_of(read_graph(links, directed=True, weight=False)) == {(1, 2): 1, (2, 3): 1}
+
+
+def test_a_dict_of_neighbours_is_refused():
+    with pytest.raises(InputError, match="list of pairs"):
+        read_graph({0: [1], 1: [0]})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "source,target\n1,2\n2,3\n\nSource: a survey\nAsk us for more\n",
+        "| source | target |\n|---|---|\n| 1 | 2 |\n| 2 | 3 |\n",
+        "// links\n1 2\n2 3\n",
+        '# links\n{"source": 1, "target": 2}\n{"source": 2, "target": 3}\n',
+    ],
+)
+def test_what_surrounds_the_links_makes_no_agents(read, content):
+    graph = read(content, directed=True)
+    assert (graph.nodes, links_of(graph)) == (3, {(1, 2): 1, (2, 3): 1})
