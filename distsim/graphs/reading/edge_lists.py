@@ -71,7 +71,7 @@ def read_edge_list(
         return arcs
     said = re.search(r"^#\s*(un)?directed\b", comments, re.MULTILINE)
     if options.two_mode is None and not konect and not typed and (not said or "bipartite" in comments):
-        check_sides(arcs, comments)
+        check_sides(arcs, comments, table.first.has_header or options.source is not None)
     if said:
         arcs.directed = not said[1]
     elif konect and konect[1] != "bip":

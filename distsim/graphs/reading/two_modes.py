@@ -11,25 +11,25 @@ _LEAST_SIDE = 10
 _LEAST_RATIO = 1.25
 
 
-def check_sides(arcs: Arcs, comments: str) -> None:
-    """Ask where the sides share numbers, and the comments or the numbers themselves suggest two modes."""
+def check_sides(arcs: Arcs, comments: str, has_names: bool) -> None:
+    """Ask where the sides share numbers, and the comments or the numbers themselves suggest two modes.
+
+    Without `has_names`, the last comment may name the columns.
+    """
     if not arcs.ids.dtype.is_integer() or not len(arcs.listeners):
         return
-    listens, speaks = np.zeros((2, len(arcs.ids)), bool)
-    listens[arcs.listeners] = speaks[arcs.speakers] = True
-    if not (listens & speaks).any():
-        return
-    if said := re.search(r"(?<!non-)(?<!not )\b(bipartite|(two|2)-mode)\b", comments):
+    sides = arcs.listeners, arcs.speakers
+    said = re.search(r"(?<!non-)(?<!not )\b(bipartite|(two|2)-mode)\b", comments)
+    if said and np.isin(*sides).any():
         raise two_modes(arcs.name, f"its comments say {said[0]!r}, and its sides share ids")
-    if len(names := re.findall(r"\w+", comments.rpartition("\n")[2])) in (2, 3, 4):
+    if not has_names and 2 <= len(names := re.findall(r"\w+", comments.rpartition("\n")[2])) <= 4:
         check_kinds(arcs.name, *names[:2])
-    few, many = sorted(int(side.sum()) for side in (listens, speaks))
-    is_counted = arcs.ids[0] in (0, 1) and arcs.ids[-1] <= many == len(arcs.ids)
-    are_apart = few >= _LEAST_SIDE and many >= _LEAST_RATIO * few and (listens & speaks)[:few].all()
-    if is_counted and are_apart and _meet_by_chance(arcs, few):
-        raise two_modes(
-            arcs.name, f"each side is numbered by itself, with {listens.sum():,} and {speaks.sum():,} ids"
-        )
+    sizes = [int(side.max()) + 1 for side in sides]
+    few, many = sorted(sizes)
+    is_counted = arcs.ids[0] in (0, 1) and arcs.ids[-1] <= many
+    are_apart = is_counted and few >= _LEAST_SIDE and many >= _LEAST_RATIO * few
+    if are_apart and all(np.bincount(side).all() for side in sides) and _meet_by_chance(arcs, few):
+        raise two_modes(arcs.name, f"each side is numbered by itself, with {sizes[0]:,} and {sizes[1]:,} ids")
 
 
 def _meet_by_chance(arcs: Arcs, shared: int) -> bool:
