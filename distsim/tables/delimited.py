@@ -240,8 +240,10 @@ class DelimitedFile:
         lines = re.split(r"\r\n?|\n", self._tail.decode(errors="replace"))
         while lines and not lines[-1].strip(self.separator + " \t"):
             lines.pop()
-        rows = (next(split_rows([line], self.separator), []) for line in lines[-TAIL_ROWS:])
-        tail = [[cell.strip() for cell in row] for row in rows]
+        tail = [
+            [cell.strip() for row in split_rows([line], self.separator) for cell in row]
+            for line in lines[-TAIL_ROWS:]
+        ]
         if not self.layout.rows or tail[-1:] == [list(self.layout.header)]:
             return 0
         return footer_size(tail, self.layout, self._all_cells, self._options)

@@ -45,11 +45,12 @@ def refuse_other_formats(head: str, file: str) -> None:
 def read_declared(file: str, skip_lines: int | None) -> pl.LazyFrame | None:
     """The table in a JSON or ARFF file. None for any other."""
     start = next(blocks(file), b"")[: 1 << 16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    if _ARFF.match(start.lstrip()):
-        return _read_arff(read_utf8(file).decode(), file)
-    if not _JSON.match(_below_preamble(start, skip_lines)):
+    start = _skipping(start, skip_lines).lstrip()
+    if _ARFF.match(start):
+        return _read_arff(_skipping(read_utf8(file), skip_lines).decode(), file)
+    if not _JSON.match(_ABOVE_JSON.sub(b"", start, count=1)):
         return None
-    content = _below_preamble(read_utf8(file), skip_lines)
+    content = _ABOVE_JSON.sub(b"", _skipping(read_utf8(file), skip_lines), count=1)
     is_array = content.startswith(b"[")
     if not is_array:
         _check_lines(content, file)
@@ -62,8 +63,8 @@ def read_declared(file: str, skip_lines: int | None) -> pl.LazyFrame | None:
     return frame.lazy()
 
 
-def _below_preamble(content: bytes, skip_lines: int | None) -> bytes:
-    return _ABOVE_JSON.sub(b"", content.split(b"\n", skip_lines or 0)[-1], count=1)
+def _skipping(content: bytes, lines: int | None) -> bytes:
+    return content.split(b"\n", lines or 0)[-1]
 
 
 def _read_uneven_json(content: bytes, is_array: bool, file: str) -> pl.LazyFrame:

@@ -35,6 +35,8 @@ class Part:
     """The columns that were a pandas index."""
     joined: dict[str, list[str]] = field(default_factory=dict)
     """Further columns, each made of a date's and a clock's."""
+    applied: Collection[str] = ()
+    """The options that a source with no layout heeds."""
 
     def __post_init__(self) -> None:
         if self.layout:
@@ -105,16 +107,16 @@ def open_file(
     file: str, usual_names: Collection[str] | None, room: int, hive: bool, options: TableOptions | None = None
 ) -> Part:
     with readable(file):
-        frame = _scan_typed(file, hive)
+        frame, applied = _scan_typed(file, hive), []
         if frame is None and not is_url(file):
             if is_workbook(file):
                 sheet, layout = read_sheet(file, usual_names, options or TableOptions())
                 return Part(file, sheet.columns, sheet.lazy(), layout)
-            frame = read_declared(file, options.skip_lines if options else None)
+            frame, applied = read_declared(file, options.skip_lines if options else None), ["skip_lines"]
         if frame is None:
             return text_part(DelimitedFile(file, usual_names, room, options=options))
         frame = flattened(frame, file)
-        return Part(file, frame.collect_schema().names(), frame)
+        return Part(file, frame.collect_schema().names(), frame, applied=applied)
 
 
 def text_part(text: DelimitedFile) -> Part:

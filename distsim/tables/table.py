@@ -72,7 +72,9 @@ class Table:
         notes = [note for layout in self._layouts for note in layout.notes]
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"The like holds for other files of {self.name}."]
-        applied = {"totals", "skip_lines", *self.first.layout.choices} if self.first.layout else set()
+        applied = (
+            {"totals", "skip_lines", *self.first.layout.choices} if self.first.layout else self.first.applied
+        )
         for name in ("header", "separator", "quoting", "skip_lines", "totals", "sheet"):
             if (value := getattr(self.options, name)) is not None and name not in applied:
                 notes.append(f"{self.options.setting(name, value)} does not apply to {self.name}.")

@@ -43,6 +43,9 @@ def footer_size(tail: Sequence[Row], layout: Layout, cells: Cells, options: Tabl
         notes = 0
     size = _with_totals(rows, notes, layout, cells, options)
     _refuse_subtotals(layout, lambda: cells(size), size > notes, options)
+    head = [row for row in layout.rows if any(row)]
+    if size and list(map(list, head[-size:])) == list(map(list, rows[-size:])):
+        layout.rows = head[:-size]
     if size > notes:
         layout.choices["totals"] = True
         layout.notes.append(f"The last row of {layout.file} was left out as totals.")

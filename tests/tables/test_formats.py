@@ -13,7 +13,7 @@ from xopen import zstd
 
 from distsim import InputError
 from distsim.tables import text
-from tests.tables.reading import read
+from tests.tables.reading import opened, read
 
 CSV = "n,name\n1,Zoë\n2,Bo\n".encode()
 ROWS = [(1, "Zoë"), (2, "Bo")]
@@ -130,8 +130,7 @@ def test_arff_keeps_its_declared_types(saved):
         ("1 1:0.5 3:1\n-1 2:0.25\n", "LIBSVM"),
         (b"SQLite format 3\0" + bytes(99), "binary"),
         ("<html><table>", "HTML"),
-        (LINES[:-9], "Cannot read"),
-        ('{"a": 1}\n{"a": {"b": 1}}\n', "Cannot read"),
+        (LINES[:-9], "is truncated"),
     ],
 )
 def test_other_formats_are_refused_by_name(saved, content, message):
@@ -167,6 +166,7 @@ def test_any_damage_gives_a_table_or_one_clear_error(tmp_path, form):
 def test_json_lines_below_other_lines(saved, above, options):
     path = saved(above + '{"a": 1, "b": "x"}\n{"a": 2, "b": "y"}\n')
     assert read(path, **options).to_dict(as_series=False) == {"a": [1, 2], "b": ["x", "y"]}
+    assert not opened(path, **options).notes
 
 
 @pytest.mark.parametrize("as_array", [False, True])
@@ -176,7 +176,9 @@ def test_json_whose_fields_vary_in_type(saved, as_array):
         {"id": 2, "edited": 1.5, "text": ["see", {"type": "link"}], "score": 3, "to": {"id": 7}},
     ]
     path = saved(json.dumps(posts) if as_array else "\n".join(map(json.dumps, posts)))
-    assert read(path).to_dict(as_series=False) == {
+    kinds = {"id": "id", "edited": "text", "text": "text", "score": "number", "to.id": "id"}
+    assert opened(path).columns == list(kinds)
+    assert read(path, kinds).to_dict(as_series=False) == {
         "id": [2**62 + 1, 2],
         "edited": ["false", "1.5"],
         "text": ["hi", '["see", {"type": "link"}]'],
