@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Set
 from numbers import Integral
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -75,8 +75,20 @@ def whole_number(option: str, value: Any, least: int = 1) -> int | None:
 
 def plain(value: Any) -> Any:
     """A value as JSON gives it back: lists for tuples and arrays, text for dates, null for NaN."""
-    text = json.dumps(value, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
+    text = json.dumps(value, default=_as_json)
     return json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
+
+
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "__array__"):
+        return value.__array__().tolist()
+    return in_order(value) if isinstance(value, Collection) else str(value)
+
+
+def in_order(values: Collection[Any]) -> list[Any]:
+    """A set of texts has another order in each process."""
+    is_unordered = isinstance(values, Set) and any(isinstance(value, str) for value in values)
+    return sorted(values, key=str) if is_unordered else list(values)
 
 
 def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -81,7 +81,9 @@ def simulate(
         regular_agents = sum(int(outcome.group_sizes[0]) for outcome in outcomes)
         metrics = metrics_table(parsed, reduce(add, (outcome.sums for outcome in outcomes)), regular_agents)
         summary = summarise(parsed, outcomes, metrics) | how | {"seconds": time.perf_counter() - began}
-        unused = unused_keys(parsed, int(summary["agents"]), inputs.is_synthetic(parsed.graph), "simulate")
+        unused = unused_keys(
+            parsed, int(summary["agents"]), summary["links"], inputs.is_synthetic(parsed.graph), "simulate"
+        )
         summary["notes"] = [*outcomes[0].graph_notes, *inputs.notes, *as_notes(unused)]
         pieces: dict[str, list[pl.LazyFrame]] = {"metrics": [metrics.lazy()]}
         for file, piece in sorted(item for outcome in outcomes for item in outcome.tables.items()):

@@ -46,8 +46,7 @@ class Simulation(Result):
     @property
     def moving(self) -> list[str]:
         """The measures that had not settled in the last fifth of the ticks."""
-        window = self.metrics[self.summary["long_run_start"] - 1 :].select(MEASURES).to_numpy()
-        return still_moving(movement(window[None])[0])
+        return still_moving(movement(self.metrics.select(MEASURES).to_numpy()[None], self.metrics.height)[0])
 
     def content(self) -> "Content":
         from distsim.beliefs.report import content

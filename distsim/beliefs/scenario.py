@@ -1,6 +1,6 @@
 """Every setting of a simulation, with its default."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from distsim.beliefs.signal_settings import SignalSettings
 from distsim.errors import InputError
 from distsim.graphs.settings import GraphSettings
-from distsim.settings import Settings
+from distsim.settings import Settings, in_order
 
 MOST_CAMPAIGNS = 250
 _FIRM_BELIEF = 0.97
@@ -21,13 +21,13 @@ def _listed(values: Any) -> Any:
     if hasattr(values, "__array__"):
         return np.asarray(values).tolist()
     return (
-        [getattr(value, "item", lambda v=value: v)() for value in values]
+        [getattr(value, "item", lambda v=value: v)() for value in in_order(values)]
         if isinstance(values, _LISTS)
         else values
     )
 
 
-_LISTS = (list, tuple, range, set)
+_LISTS = (list, tuple, range, Set)
 Ids = Annotated[tuple[int | str, ...], BeforeValidator(_listed)]
 Numbers = Annotated[float | tuple[float, ...], BeforeValidator(_listed)]
 

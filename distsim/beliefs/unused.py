@@ -17,13 +17,16 @@ class Unused(NamedTuple):
     """Its value is not the default."""
 
 
-def unused_keys(scenario: Scenario, agents: int, is_synthetic: bool, command: str) -> dict[str, Unused]:
+def unused_keys(
+    scenario: Scenario, agents: int, links: float, is_synthetic: bool, command: str
+) -> dict[str, Unused]:
     found: dict[str, Unused] = {}
     tables: dict[str, Settings] = {"": scenario, **vars(scenario), **scenario.groups}
-    for table, names, reason in _causes(scenario, agents, is_synthetic, command):
+    for table, names, reason in _causes(scenario, agents, links, is_synthetic, command):
         fields = type(tables[table]).model_fields
         for name in (name for name in names if name in fields):
-            is_given = getattr(tables[table], name) != fields[name].default
+            value, default = getattr(tables[table], name), fields[name].default
+            is_given = value is not None if default is None else value != default
             found.setdefault(f"{table}.{name}".lstrip("."), Unused(reason, is_given))
     return found
 
@@ -43,7 +46,7 @@ def refuse_reading_keys(scenario: Scenario) -> None:
 
 
 def _causes(
-    scenario: Scenario, agents: int, is_synthetic: bool, command: str
+    scenario: Scenario, agents: int, links: float, is_synthetic: bool, command: str
 ) -> Iterator[tuple[str, Collection[str], str]]:
     graph, learning, ticks = scenario.graph, scenario.learning, scenario.ticks
     if is_synthetic:
@@ -54,12 +57,18 @@ def _causes(
         if graph.kind == "complete":
             yield "graph", ["mean_degree"], "the graph is complete"
             yield "rewiring", ["fraction"], "a complete graph refuses every swap"
-        elif not graph.degree:
-            yield "graph", ["self_weight"], "the graph has no links"
-            yield "pooling", ["confirmation_scale"], "the graph has no links"
-            yield "rewiring", ["fraction"], "the graph has no links"
         if graph.blocks in (1, agents, (agents,)):
             yield "graph", ["mixing"], "graph.blocks leaves only one kind of link"
+    is_unlinked = not links and (graph.kind != "complete" or agents == 1)
+    if is_unlinked:
+        yield "graph", ["self_weight"], "the graph has no links"
+        yield (
+            "pooling",
+            ["confirmation_scale"] + ["rule"] * isinstance(scenario.pooling.rule, str),
+            "the graph has no links",
+        )
+    if scenario.rewiring.fraction * links < 0.5:
+        yield "rewiring", ["fraction"], f"of {links:,.0f} links it rounds to no swap"
     for key, group in scenario.groups.items():
         if not group.head_count(agents):
             yield key, ["fraction"], f"{group.fraction:g} of {agents:,} agents rounds to nobody"
@@ -67,8 +76,8 @@ def _causes(
                 yield key, [name for name in vars(group) if name != "nodes"], f"the group {key} is empty"
         if group.nodes:
             yield key, ["placement"], f"{key}.nodes names the members"
-        if group.start > ticks or (group.stop is not None and group.stop < group.start):
-            yield key, ["belief", "hypothesis", "concentration"], f"the group {key} never speaks"
+        if is_unlinked or group.start > ticks or (group.stop is not None and group.stop < group.start):
+            yield key, ["belief", "hypothesis", "concentration"], f"the group {key} is never heard"
         if group.start > ticks:
             yield key, ["start"], "it comes after the last tick, so the group never speaks"
         if group.start == 1:
@@ -76,7 +85,7 @@ def _causes(
         if group.stop is None or group.stop >= ticks:
             yield key, ["stop", "after"], "the group does not stop before the last tick"
     if learning.evidence == 0:
-        yield "signals", ["strength"], "learning.evidence is 0"
+        yield "signals", ["strength", "tables", "means", "covariances", "model"], "learning.evidence is 0"
     if scenario.signals.strength == 0:
         yield "learning", ["evidence"], "signals.strength is 0"
     if (
@@ -85,8 +94,8 @@ def _causes(
         and not scenario.pooling.confirmation_scale
     ):
         yield "", ["initial"], "learning.memory is 0"
-    if all(tick > ticks for tick, _ in scenario.truth.schedule):
-        yield "truth", ["schedule"], "no change comes by the last tick"
+    if all(tick > ticks or truth == scenario.signals.hypotheses for tick, truth in scenario.truth.schedule):
+        yield "truth", ["schedule"], "the truth does not change by the last tick"
     if command != "simulate":
         yield "graph", ["partitioner"], "it only splits a simulation among Ray actors"
         for table in ("record", "shares"):

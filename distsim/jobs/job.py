@@ -161,4 +161,6 @@ class Job(Generic[Kind]):
             folder.remove(CHECKPOINTS)
             return result
         replacing.move_in(folder, self.kind)
+        if others := set(folder.names()) - {RECORD, *(name.partition("/")[0] for name in files)}:
+            notice(f"Made before this result, and left as they were: {', '.join(sorted(others))}.")
         return self.kind.open(folder, record, is_fresh=True)

@@ -1,5 +1,6 @@
 """A result is a record and named tables. Their declarations are all that storing and checking it need."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from distsim.machine import require_live_threads
 from distsim.tables.rows import watched
 
 Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
+
+_PIECE = re.compile(r"[0-9a-f-]{5,}\.parquet")  # any other file there is the user's
 
 
 class Damaged(InputError):
@@ -56,7 +59,7 @@ class StoredTable:
 
     def files_in(self, folder: ResultFolder) -> list[str]:
         if self.pieces:
-            return [self.path + name for name in folder.names(self.file) if name.endswith(".parquet")]
+            return [self.path + name for name in folder.names(self.file) if _PIECE.fullmatch(name)]
         return [self.path] * folder.exists(self.path)
 
     def write(self, folder: ResultFolder, table: pl.DataFrame | pl.LazyFrame) -> None:

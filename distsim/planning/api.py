@@ -61,7 +61,13 @@ def plan(
         whole = inputs.graph(parsed.graph)
         situation = Situation(parsed, whole, remove is not None, threads)
         summary, tables = _make(situation, int(remove or debunkers or 0), asked["replicates"])
-        unused = unused_keys(parsed, summary["agents"], whole is None, "plan" if debunkers else "removal")
+        unused = unused_keys(
+            parsed,
+            summary["agents"],
+            len(situation.graph.speakers),
+            whole is None,
+            "plan" if debunkers else "removal",
+        )
         return summary | {
             "notes": [*(whole.notes if whole else ()), *inputs.notes, *as_notes(unused)]
         }, tables

@@ -8,7 +8,7 @@ import polars as pl
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.quick import quick_run
 from distsim.beliefs.scenario import Believers
-from distsim.beliefs.settling import movement, still_moving
+from distsim.beliefs.settling import STATISTICS, first_watched_tick, movement, still_moving
 from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.graphs.centrality import listener_counts, pagerank
@@ -61,6 +61,7 @@ class Trial:
         """Over the last fifth of the ticks, as [choice, replicate]."""
         scenario, situation = self._scenario, self._situation
         seeds = np.random.default_rng([scenario.seed, 1]).integers(2**63, size=replicates.stop).tolist()
+        first_tick = first_watched_tick(scenario.ticks, self.scored_agents * len(replicates))
 
         def run(task: tuple[np.ndarray, int], _: None) -> tuple[float, np.ndarray]:
             groups = situation.groups.copy()
@@ -70,16 +71,17 @@ class Trial:
                 task[1],
                 situation.graph,
                 situation.threads if self.is_large else 1,
-                scenario.long_run_start,
+                first_tick,
                 groups=groups,
                 unmeasured=self._left_out,
             )
-            return float(done.measures[:, 0].mean()), movement(done.measures[None])
+            last_fifth = done.measures[scenario.long_run_start - first_tick :]
+            return float(last_fifth[:, 0].mean()), movement(done.measures[None], scenario.ticks)
 
         tasks = [(picks, seeds[replicate]) for picks in choices for replicate in replicates]
         executor = Executor(threads=1 if self.is_large else situation.threads)
         values, movements = zip(*executor.map(run, tasks, None, "Checking by simulation"), strict=True)
-        means = np.reshape(movements, (len(choices), len(replicates), 3, -1)).mean(axis=1)
+        means = np.reshape(movements, (len(choices), len(replicates), STATISTICS, -1)).mean(axis=1)
         self.is_moving = any("truthfulness" in still_moving(mean, len(replicates)) for mean in means)
         return np.reshape(values, (len(choices), len(replicates)))
 

@@ -105,7 +105,7 @@ def tipping(
     ends = {"vary": {key: [search.value(0), search.value(search.last_index)]}}
     study = Study.read(scenario, overrides, graph, executor.threads, sweep=ends)
     if step is None and key.removesuffix(".fraction") in study.first_scenario.groups:
-        one_agent = 1 / study.nodes(study.first_scenario)
+        one_agent = 1 / study.size(study.first_scenario)[0]
         search = search.model_copy(update={"step": max(search.spacing, one_agent)})
     settings, inputs = study.record()
     del settings["sweep"]

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import count
 from typing import Any
 
 from distsim.jobs.fingerprint import FOLDERS
@@ -18,7 +19,7 @@ def instructions(record: JobRecord) -> list[tuple[str, str]]:
     if not record.has_scenario:
         first, *others = (name for name in record.inputs if not name.endswith(FOLDERS))
         given = {name: name.upper() for name in others}
-        given |= {key: _python(value, [key]) for key, value in settings.items() if value is not None}
+        given |= {key: _python(value, [key], {}) for key, value in settings.items() if value is not None}
         return [("In Python, on the same input:", _call(command, first.upper(), given))]
     options = {} if command == "sweep" else settings.pop(command, {})
     options = {key: value for key, value in options.items() if value is not None}
@@ -26,9 +27,9 @@ def instructions(record: JobRecord) -> list[tuple[str, str]]:
         options["between"] = [options.pop("low"), options.pop("high")]
     if (toml := _toml(settings)) is None:
         given = {key: repr(value) for key, value in options.items()}
-        if "graph" in record.inputs:
+        if any(name.partition(",")[0] == "graph" for name in record.inputs):
             given["graph"], settings["graph"] = "GRAPH", settings["graph"] | {"path": None}
-        return [("In Python, with the same objects:", _call(command, _python(settings, []), given))]
+        return [("In Python, with the same objects:", _call(command, _python(settings, [], {}), given))]
     words = [
         word
         for key, value in options.items()
@@ -43,21 +44,25 @@ def _call(command: str, first: str, keywords: dict[str, str]) -> str:
     return f"distsim.{command}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
 
 
-def _python(value: Any, path: list[Any]) -> str:
-    """A value as code, in which the user's own objects have their names."""
+def _python(value: Any, path: list[Any], names: dict[tuple[str, str], str]) -> str:
+    """A value as code, in which each of the user's own objects has a name of its own."""
     if isinstance(value, dict | list):
         pairs = value.items() if isinstance(value, dict) else enumerate(value)
-        items = {key: _python(inner, [*path, key]) for key, inner in pairs}
+        items = {key: _python(inner, [*path, key], names) for key, inner in pairs}
         if isinstance(value, dict):
             return "{" + ", ".join(f"{key!r}: {text}" for key, text in items.items()) + "}"
         if len(text := f"[{', '.join(items.values())}]") <= _LONGEST_VALUE:
             return text
         return "distsim.load(RESULT_FOLDER).settings" + "".join(f"[{key!r}]" for key in path)
     key = ".".join(name for name in path if isinstance(name, str))
-    if _is_object(key, value):
-        name = value[1 : value.rindex(">")].rpartition(".")[2]
-        return name if key.endswith(".rule") and name.isidentifier() else key.rpartition(".")[2].upper()
-    return repr(value)
+    if not _is_object(key, value):
+        return repr(value)
+    if (known := (".".join(key.split(".")[-2:]), value)) not in names:
+        own = value[1 : value.rindex(">")].rpartition(".")[2]
+        name = own if key.endswith(".rule") and own.isidentifier() else key.rpartition(".")[2].upper()
+        numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
+        names[known] = next(free for free in numbered if free not in names.values())
+    return names[known]
 
 
 def _is_object(key: str, value: Any) -> bool:

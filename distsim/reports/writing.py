@@ -11,7 +11,7 @@ from typing import Any
 from distsim.errors import InputError, suggest
 from distsim.jobs.fingerprint import content_digest, fingerprint
 from distsim.jobs.folder import Out, ResultFolder
-from distsim.jobs.record import RECORD
+from distsim.jobs.record import RECORD, JobRecord
 from distsim.machine import require_live_threads
 from distsim.progress import printable
 from distsim.reports.export import write_csv
@@ -59,7 +59,8 @@ def make_report(result: Result, out: Out | None, figures: str | None, csv: bool)
         possible |= {f"figures/{chart.name}.{form}": partial(draw, chart, form) for chart in content.charts}
     endings = {figures, "csv" if csv else None}
     folder = ResultFolder(out)
-    mark = _AT_HOME if result.folder and result.folder.is_same(folder) else _mark(result)
+    is_home = result.folder and result.folder.is_same(folder) and JobRecord.find(folder) == result.record
+    mark = _AT_HOME if is_home else _mark(result)
     with _WRITING:
         earlier = _earlier_files(folder, result, mark, possible)
         endings |= {name.rpartition(".")[2] for name in earlier}

@@ -15,6 +15,7 @@ from distsim.jobs.result import Tables
 from distsim.machine import require_memory
 from distsim.parallel.executor import Executor
 from distsim.progress import notice
+from distsim.sweeps.effects import flat_lines
 from distsim.sweeps.ledger import Ledger
 from distsim.sweeps.result import SweepResult
 from distsim.sweeps.running import complete, is_precise
@@ -74,6 +75,7 @@ def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple
         raise failure.as_error()
     if failure:
         notice(f"{failed:,} of the runs failed; the result's failures table gives each cause.")
+    tables = ledger.tables()
     summary = {
         "keys": study.labels.columns,
         "points": len(tallies),
@@ -82,9 +84,9 @@ def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple
         "cause": failure.cause if failure else None,
         "imprecise": sum(not is_precise(tally, goal) for tally in tallies) if goal else 0,
         "moving": [point for point, tally in enumerate(tallies) if tally.count and tally.moving()],
-        "notes": study.notes,
+        "notes": study.notes + flat_lines(tables["points"], study.labels.columns),
     }
-    return summary, ledger.tables() | {kind: pl.concat(frames) for kind, frames in store.in_memory.items()}
+    return summary, tables | {kind: pl.concat(frames) for kind, frames in store.in_memory.items()}
 
 
 def _implied(stored: JobRecord) -> dict[str, Any]:

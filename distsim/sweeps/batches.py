@@ -11,7 +11,7 @@ from distsim.beliefs.loading import with_values
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.quick import QuickRun, quick_run
 from distsim.beliefs.scenario import Scenario
-from distsim.beliefs.settling import MEASURES, movement
+from distsim.beliefs.settling import MEASURES, STATISTICS, first_watched_tick, movement
 from distsim.compiled.random import Stream, bits, stream_key
 from distsim.errors import InputError, RunError
 
@@ -46,6 +46,7 @@ class Recipe:
     base: dict[str, Any]
     trajectories: bool
     histogram_bins: int
+    replicates: int
     threads: int = 1
 
 
@@ -79,11 +80,12 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
     measures = np.empty((sum(len(span.replicates) for span in batch), len(MEASURES)))
     curves: list[tuple[int, np.ndarray]] = []
     failures, bins = [], recipe.histogram_bins
-    movements = np.empty((len(measures), 3, len(MEASURES)), np.float32)
+    movements = np.empty((len(measures), STATISTICS, len(MEASURES)), np.float32)
     for point, values, replicates in batch:
         scenario = Scenario.parse(with_values(recipe.base, values))
         graph = graphs.get(graph_key(scenario.graph))
-        first_tick = 1 if recipe.trajectories else scenario.long_run_start
+        agents = (graph or scenario.graph).nodes * recipe.replicates
+        first_tick = 1 if recipe.trajectories else first_watched_tick(scenario.ticks, agents)
         skipped, sums, first_row = scenario.long_run_start - first_tick, 0, len(rows)
         windows: list[np.ndarray] = []
         for replicate, seed in zip(
@@ -98,13 +100,16 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
                 continue
             np.add.reduce(run.measures[skipped:], axis=0, out=measures[len(rows)])
             if len(windows) * len(run.measures) > _TICKS_HELD:
-                movements[len(rows) - len(windows) : len(rows)], windows = movement(np.array(windows)), []
-            windows.append(run.measures[skipped:])
+                movements[len(rows) - len(windows) : len(rows)], windows = (
+                    movement(np.array(windows), scenario.ticks),
+                    [],
+                )
+            windows.append(run.measures)
             rows.append((point, replicate, seed))
             if recipe.trajectories or bins:
                 sums = sums + _curve_terms(run, scenario, recipe)
         if windows:
-            movements[len(rows) - len(windows) : len(rows)] = movement(np.array(windows))
+            movements[len(rows) - len(windows) : len(rows)] = movement(np.array(windows), scenario.ticks)
         measures[first_row : len(rows)] /= scenario.ticks - scenario.long_run_start + 1
         if isinstance(sums, np.ndarray):
             curves.append((point, sums))
@@ -115,7 +120,7 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
 
 def warm_up() -> None:
     run_batch(
-        Recipe({}, False, 0), [Span(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))], {}
+        Recipe({}, False, 0, 1), [Span(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))], {}
     )
 
 

@@ -6,11 +6,14 @@ import polars as pl
 
 from distsim.beliefs.inputs import Inputs
 from distsim.beliefs.scenario import Scenario
+from distsim.beliefs.settling import MEASURES
 from distsim.beliefs.unused import Unused, as_notes, unused_keys
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.jobs.fingerprint import fingerprint
 from distsim.sweeps.labels import COLUMNS
+
+READING_KEYS = {f"graph.{name}" for name in GraphOptions.model_fields}
 
 
 class Effects:
@@ -21,9 +24,9 @@ class Effects:
             lambda: defaultdict(set)
         )
 
-    def add(self, scenario: Scenario, agents: int) -> None:
+    def add(self, scenario: Scenario, agents: int, links: float) -> None:
         if self._unused != {}:
-            here = unused_keys(scenario, agents, self._inputs.is_synthetic(scenario.graph), "sweep")
+            here = unused_keys(scenario, agents, links, self._inputs.is_synthetic(scenario.graph), "sweep")
             for key in self._keys:
                 if key.startswith("campaigns.") and key.rpartition(".")[0] not in scenario.groups:
                     here[key] = Unused("the campaign is empty", False)
@@ -44,10 +47,7 @@ class Effects:
             if counts and len(counts) == len(dict(counts.keys())) and max(map(len, counts.values())) > 1:
                 agents, count = next(iter(counts))
                 unused[key] = Unused(f"each value rounds to {count or 'nobody'} of {agents:,} agents", True)
-            if (
-                key.removeprefix("graph.") in GraphOptions.model_fields
-                and len({*map(fingerprint, graphs.values())}) == 1
-            ):
+            if key in READING_KEYS and self._gives_one_graph(key):
                 unused[key] = Unused("each value gives the same graph", True)
             if key in unused:
                 raise InputError(
@@ -62,3 +62,31 @@ class Effects:
         ]
         read = dict.fromkeys(note for graph in graphs.values() for note in graph.notes)
         return [*read, *self._inputs.notes, *as_notes(unused), *empty[:5]]
+
+    def _gives_one_graph(self, key: str) -> bool:
+        """Wherever the file and the other keys of its reading are the same."""
+        position, alike = (
+            1 + list(GraphOptions.model_fields).index(key.removeprefix("graph.")),
+            defaultdict(list),
+        )
+        for reading, graph in self._inputs.graphs.items():
+            alike[reading[:position] + reading[position + 1 :]].append(graph)
+        sets = [graphs for graphs in alike.values() if len(graphs) > 1]
+        return bool(sets) and all(len({*map(fingerprint, graphs)}) == 1 for graphs in sets)
+
+
+def flat_lines(points: pl.DataFrame, keys: list[str]) -> list[str]:
+    """Notes on the keys that turned out to change nothing, for causes that their values did not show."""
+    notes = []
+    for key in keys:
+        others = [pl.col(other) for other in keys if other != key] or [pl.lit(0)]
+        lines = (
+            points.drop_nulls("truthfulness")
+            .group_by(others)
+            .agg(pl.len(), means=pl.struct(MEASURES).n_unique())
+        )
+        if (lines["len"] > 1).any() and (lines["means"] == 1).all():
+            notes.append(
+                f"{key} changed no run at all, so its flat line is no measurement of a small effect."
+            )
+    return notes

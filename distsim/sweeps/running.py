@@ -58,10 +58,8 @@ def run_up_to(
     ]
     if not missing:
         return
-    schedule, recipe = (
-        Schedule(study),
-        Recipe(study.inputs.base, study.sweep.trajectories, study.sweep.histogram_bins),
-    )
+    schedule, sweep = Schedule(study), study.sweep
+    recipe = Recipe(study.inputs.base, sweep.trajectories, sweep.histogram_bins, sweep.replicates)
     batches, threads = schedule.batches(missing, executor.cores), executor.threads
     size = max(study.points[point].size for point, _ in missing)
     is_small, memory = size < _THREADED_SIZE * threads, size * _BYTES_PER_ENTRY

@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from distsim.beliefs.settling import MEASURES
+from distsim.beliefs.settling import MEASURES, STATISTICS
 from distsim.jobs.folder import ResultFolder
 from distsim.sweeps.batches import Failure, Outcome
 from distsim.sweeps.ledger import Ledger
+from distsim.sweeps.result import SweepResult
 from distsim.sweeps.study import Study
 
 RUNS, FAILURES = "runs", "failures"
@@ -58,7 +59,7 @@ class Store:
             rows = table.select(study.labels.columns).iter_rows()
             return [numbers[row] for row in rows] if study.labels.width else [0] * table.height
 
-        for name in sorted({*folder.names(RUNS), *folder.names(_CURVES)}):
+        for name in _batch_names(folder):
             tables, movements = _read(folder, name, study)
             renamed = {kind: study.relabelled(table) for kind, table in tables.items()}
             if not tables or not renamed[RUNS].equals(tables[RUNS]):
@@ -93,7 +94,7 @@ class Store:
 def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
     """Whether each run in the folder is one of this study's points and replicates."""
     labels = set(study.labels.iter_rows())
-    for name in folder.names(RUNS):
+    for name in _batch_names(folder):
         if (runs := _read(folder, name, study)[0].get(RUNS)) is not None:
             own = study.relabelled(runs).drop("replicate", "seed", *MEASURES)
             if (
@@ -106,6 +107,12 @@ def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
     return True
 
 
+def _batch_names(folder: ResultFolder) -> list[str]:
+    return sorted(
+        {file.partition("/")[2] for file in SweepResult.files_in(folder) if file.startswith((RUNS, _CURVES))}
+    )
+
+
 def _read(folder: ResultFolder, name: str, study: Study) -> tuple[dict[str, pl.DataFrame], np.ndarray | None]:
     """A batch's tables, or none if any of it is lost or damaged."""
     kinds = [_CURVES] * bool(study.sweep.trajectories or study.sweep.histogram_bins) + [RUNS]
@@ -114,7 +121,9 @@ def _read(folder: ResultFolder, name: str, study: Study) -> tuple[dict[str, pl.D
         if name == _name(files) or len(name) == _FORMAT_1_NAME:
             text = pl.read_parquet_metadata(io.BytesIO(files[RUNS])).get("movements")
             movements = (
-                np.frombuffer(b64decode(text), np.float32).reshape(-1, 3, len(MEASURES)) if text else None
+                np.frombuffer(b64decode(text), np.float32).reshape(-1, STATISTICS, len(MEASURES))
+                if text
+                else None
             )
             return {kind: pl.read_parquet(data) for kind, data in files.items()}, movements
     return {}, None

@@ -17,8 +17,8 @@ from distsim.errors import InputError
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH
 from distsim.jobs.record import JobRecord
 from distsim.settings import dotted, plain
-from distsim.sweeps.effects import Effects
-from distsim.sweeps.labels import Labels
+from distsim.sweeps.effects import READING_KEYS, Effects
+from distsim.sweeps.labels import Labels, value_of
 from distsim.sweeps.points import Values, expand
 from distsim.sweeps.settings import StudyTables, SweepSettings
 
@@ -53,7 +53,7 @@ class Study:
         by_labels: dict[tuple[Any, ...], Point] = {}  # a point that is given twice runs once
         for values in listed:
             scenario, point = self._check(values)
-            effects.add(scenario, self.nodes(scenario))
+            effects.add(scenario, *self.size(scenario))
             self._by_graph.setdefault(graph_key(scenario.graph), scenario)
             by_labels.setdefault(self._labels.of(scenario, self.keys), point)
         self.points = list(by_labels.values())
@@ -80,8 +80,11 @@ class Study:
         """The same scenario and graphs at one other point."""
         return Study(self.inputs, SweepSettings.parse({"points": [values]}))
 
-    def nodes(self, scenario: Scenario) -> int:
-        return (self.inputs.graph(scenario.graph) or scenario.graph).nodes
+    def size(self, scenario: Scenario) -> tuple[int, float]:
+        """Its graph's nodes and stored links."""
+        if graph := self.inputs.graph(scenario.graph):
+            return graph.nodes, len(graph.speakers)
+        return scenario.graph.nodes, scenario.graph.expected_links
 
     def record(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The resolved settings, which repeat the study when given as one, and the inputs that they name."""
@@ -96,8 +99,11 @@ class Study:
         sweep["vary"] = {key: self._labels.axis(key, values) for key, values in self.sweep.vary.items()}
         sweep["points"] = [named("", point) for point in self.sweep.points]
         inputs = {key: source for key, source in inputs.items() if key not in varied} | of_points
-        if self.inputs.given is not None:
-            inputs["graph"] = self.inputs.graphs[min(self.inputs.graphs, key=str)]
+        if self.inputs.given is not None and (keys := sorted(READING_KEYS.intersection(self.keys))):
+            del inputs["graph"]  # each reading may use other parts of it
+            for scenario in self._by_graph.values():
+                how = ", ".join(f"{key} = {value_of(scenario, key)}" for key in keys)
+                inputs[f"graph, with {how}"] = self.inputs.graph(scenario.graph)
         return plain({**with_values({}, settings), "sweep": sweep}), inputs
 
     def migrate(self, stored: JobRecord, asked: JobRecord) -> str | None:
@@ -105,7 +111,12 @@ class Study:
         for table, name in (key.split(".") for key in _INFERRED):
             if name not in asked.settings.get(table, {}):
                 stored.settings.get(table, {}).pop(name, None)
-        return migrate(self.inputs, list(self._by_graph.values()), stored, asked)
+        doubt = migrate(self.inputs, list(self._by_graph.values()), stored, asked)
+        if readings := {name: digest for name, digest in asked.inputs.items() if name.startswith("graph, ")}:
+            if stored.inputs.pop("graph", None) in readings.values():
+                stored.inputs |= readings
+            return "an earlier version recorded only one reading of the graph"
+        return doubt
 
     def relabelled(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Stored rows, with today's names for users' code."""
@@ -115,8 +126,7 @@ class Study:
     def _check(self, values: Values) -> tuple[Scenario, Point]:
         try:
             scenario = self.inputs.scenario(values)
-            graph, nodes = self.inputs.graph(scenario.graph), self.nodes(scenario)
-            links = len(graph.speakers) if graph else scenario.graph.expected_links
+            nodes, links = self.size(scenario)
             scenario.require_regular_agents(nodes)
         except InputError as error:
             if not values or str(error).startswith("Unknown key"):

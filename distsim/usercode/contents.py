@@ -96,13 +96,16 @@ def _pickled_state(value: Any) -> Any:
     return maker.__name__, arguments, state, [list(some) for some in items if isinstance(some, Iterator)]
 
 
+def is_cache(name: Any) -> bool:
+    return str(name).rstrip("_").endswith("_cache")
+
+
 def without_caches(kind: type, state: dict[Any, Any]) -> dict[Any, Any]:
     """A library's object fills these as it is used."""
     return {
         name: value
         for name, value in state.items()
-        if not str(name).rstrip("_").endswith("_cache")
-        and not isinstance(getattr(kind, str(name), None), cached_property)
+        if not is_cache(name) and not isinstance(getattr(kind, str(name), None), cached_property)
     }
 
 

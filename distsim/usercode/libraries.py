@@ -55,6 +55,7 @@ _CALCULATING = re.compile(
     r"|statistics|string|struct|textwrap|types|typing|warnings|weakref|zlib)\..*"
     r"|argparse\.Namespace|(_thread|threading)\.R?[Ll]ock"
 )
+_READING_METHODS = re.compile(r"(read|load|open|fetch|download|scan)(_\w+|lines?|all|one)?|to_table|execute")
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 _LOOKING_UP = {"__dict__", "__globals__", "__getattribute__", "f_globals", "f_locals"}
 
@@ -84,6 +85,11 @@ def hazards_among(attributes: set[str], modules: list[ModuleType]) -> Iterator[H
                 waiting += [member] * (member not in waiting)
             elif hazard := hazard_of(f"{module.__name__}.{name}"):
                 yield Hazard(hazard.cause)  # not sure: the name may be meant for another object
+
+
+def hazards_of_methods(names: set[str]) -> list[Hazard]:
+    """From the attributes that none of the user's own objects has, which are then a library's."""
+    return [FILES] * any(_READING_METHODS.fullmatch(name) for name in names)
 
 
 def hazard_of_bare_call(callee: Any) -> Hazard | None:

@@ -11,7 +11,7 @@ from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, Modu
 from typing import Any
 
 from distsim.usercode.bytecode import Import, Read
-from distsim.usercode.contents import without_caches
+from distsim.usercode.contents import is_cache, without_caches
 from distsim.usercode.libraries import hazard_of, is_own, is_written_in_python
 
 _CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
@@ -44,6 +44,7 @@ class Members:
     """For the methods of a class that no code names."""
     is_called: bool = False
     """The code may make an instance of this class. What other constructors did shows in the instances."""
+    only_named: bool = False
 
     def take(self, attributes: set[str], reach: Reach) -> Iterator[tuple[str, Any]]:
         for name in sorted(name for name in self.left if self._reach(name, attributes) <= reach):
@@ -56,6 +57,8 @@ class Members:
             return Reach.POSSIBLE if name in attributes or name == "__getattr__" else Reach.NEVER
         if name in attributes or name == "__wrapped__":
             return Reach.NAMED
+        if self.only_named:
+            return Reach.NEVER
         if name in _CONSTRUCTORS:
             return Reach.POSSIBLE if self.is_called or _MAKE_INSTANCES & attributes else Reach.NEVER
         is_method = isinstance(self.owner, type) and hasattr(type(self.left[name]), "__get__")
@@ -80,6 +83,12 @@ def members_of(owner: Any) -> Members:
                     getattr(owner, name)
     library = library_base(type(owner))
     return Members(owner, without_caches(library, state_of(owner)) if library else state_of(owner))
+
+
+def caches_of(value: Any) -> Members:
+    """What passes for a library's caches is the user's data if the user's code names it."""
+    held = getattr(value, "__dict__", {})
+    return Members(value, {name: held[name] for name in held if is_cache(name)}, only_named=True)
 
 
 def state_of(instance: Any) -> dict[str, Any]:

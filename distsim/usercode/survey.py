@@ -12,7 +12,15 @@ from distsim.usercode import libraries
 from distsim.usercode.bytecode import Import, Read, read_bytecode
 from distsim.usercode.contents import GLOBAL_GENERATOR, array_digest, content_of, is_generator, library_name
 from distsim.usercode.libraries import Hazard, hazard_of, is_own, package_of
-from distsim.usercode.members import Members, Reach, imported_by, library_base, members_of, variable_of
+from distsim.usercode.members import (
+    Members,
+    Reach,
+    caches_of,
+    imported_by,
+    library_base,
+    members_of,
+    variable_of,
+)
 from distsim.usercode.wrappers import overloads_of, recipe_of
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, range, type(...)}
@@ -34,6 +42,7 @@ class Survey:
         self._seen: MutableMapping[int, tuple[int, Any]] = {}  # keeping a value keeps its id its own
         self._count = 0
         self._waiting: list[Members] = []
+        self._members: set[str] = set()
         self._libraries: list[ModuleType] = []
         self._is_in_library = False
 
@@ -60,6 +69,7 @@ class Survey:
     def _add_members(self) -> None:
         self._add_waiting(Reach.NAMED)
         self.hazards += libraries.hazards_among(self.attributes, self._libraries)
+        self.hazards += libraries.hazards_of_methods(self.attributes - self._members)
         sure = len(self.hazards)
         self._add_waiting(Reach.POSSIBLE)
         possible = [*self.hazards[sure:], *libraries.hazards_among(self.attributes, self._libraries)]
@@ -74,6 +84,7 @@ class Survey:
             for number, members in enumerate(self._waiting):  # which grows meanwhile
                 for name, value in members.take(self.attributes, reach):
                     added = True
+                    self._members.add(name)
                     self._write(number, name)
                     self._add(value)
 
@@ -173,6 +184,7 @@ class Survey:
             self.hazards.append(libraries.OWN_GENERATOR)
         if value is GLOBAL_GENERATOR:
             return  # SciPy's distributions all hold NumPy's global generator
+        self._waiting.append(caches_of(value))  # first, since looking may give the object a __dict__
         try:
             content = content_of(value)
         except Exception:

@@ -35,6 +35,11 @@ INERT = [
     ({"learning.evidence": 0}, "signals.strength", [0.5, 2]),
     ({"signals.strength": 0}, "learning.evidence", [0.5, 2]),
     ({"learning.memory": 0}, "initial", ["random", "uniform"]),
+    ({}, "rewiring.fraction", [0, 1e-4]),
+    ({"graph.mean_degree": 0}, "pooling.rule", ["geometric", "linear"]),
+    (SOME | {"graph.mean_degree": 0}, "conspirators.belief", [0.6, 0.9]),
+    ({"learning.evidence": 0}, "signals.means", [[[0], [1]], [[0], [3]]]),
+    ({}, "truth.schedule", [[[3, 4]], [[5, 4]]]),
     ({}, "truth.schedule", [[[11, 1]], [[12, 2]]]),
 ]
 
@@ -76,6 +81,31 @@ def test_values_that_come_to_the_same_are_refused():
         distsim.tipping(SMALL, key="graph.mixing", between=(0, 1))
 
 
+def test_a_reading_key_is_judged_file_by_file(tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for file, more in zip(files, ("", "3,1\n"), strict=True):
+        file.write_text(f"source,target\n1,2\n2,3\n{more}")
+    with pytest.raises(InputError, match="each value gives the same graph"):
+        distsim.sweep(
+            {"graph.directed": False, "sweep.vary": {"graph.path": files, "graph.reverse": [False, True]}}
+        )
+    points = [{"graph.path": files[0], "graph.directed": True}, {"graph.nodes": 40}]
+    assert distsim.sweep({"ticks": 5, "sweep": {"points": points, "replicates": 1}}).points.height == 2
+
+
+def test_a_key_that_turns_out_to_change_nothing_is_named():
+    result = sweep(SOME | {"graph.kind": "complete"}, {"conspirators.placement": ["degree", "pagerank"]})
+    assert "conspirators.placement changed no run" in str(result)
+
+
+def test_a_slow_climb_among_few_agents_is_seldom_taken_for_the_long_run():
+    def settled(scenario):
+        return sum(not distsim.simulate(scenario | {"seed": seed}).moving for seed in range(40))
+
+    assert settled({"graph.nodes": 100, "signals.strength": 0.02}) <= 1
+    assert settled({"graph.nodes": 100, "conspirators.fraction": 0.3}) >= 36
+
+
 def test_harmless_keys_are_named_in_each_summary():
     scenario = SMALL | SOME | {"graph.mixing": 0.5, "bots.fraction": 0.01, "debunkers.belief": 0.9}
     said = {
@@ -108,7 +138,7 @@ def test_drift_is_told_from_noise():
     curves = {"flat": (0 * ticks, False), "noisy": (noise, False), "slow": (ticks * 1e-4, True)}
     curves |= {"noisy trend": (noise + ticks * 0.01, True), "last step": (0.2 * (ticks == 29), True)}
     for name, (curve, is_moving) in curves.items():
-        assert bool(still_moving(movement(np.tile(curve[:, None], (1, 1, 3)))[0])) == is_moving, name
+        assert bool(still_moving(movement(np.tile(curve[:, None], (1, 1, 3)), 150)[0])) == is_moving, name
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,9 @@ class Command:
             for n in range(size) if folder else ():
                 if n == stop_at:
                     raise KeyboardInterrupt
-                if not folder.exists(f"squares/{n}.parquet"):
+                if not folder.exists(f"squares/{n:05}.parquet"):
                     self.made.append(n)
-                    folder.write_table(f"squares/{n}.parquet", squares[n])
+                    folder.write_table(f"squares/{n:05}.parquet", squares[n])
             return {"size": size}, {"total": squares.sum(), **({} if folder else {"squares": squares})}
 
         def extends(stored, _, changed):

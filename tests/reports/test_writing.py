@@ -48,6 +48,13 @@ def test_a_report_stays_out_of_another_jobs_folder(tmp_path):
     assert distsim.report(tmp_path / "a", out=f"{tmp_path}/b/../a").files
 
 
+def test_an_earlier_result_is_a_stranger_in_its_old_folder(tmp_path):
+    earlier = distsim.sweep(study({}, 2), out=tmp_path)
+    distsim.report(distsim.sweep(study({}, 3), out=tmp_path), out=tmp_path, csv=True)
+    with pytest.raises(InputError, match="another job's result folder"):
+        distsim.report(earlier, out=tmp_path, csv=True)
+
+
 def test_a_later_report_brings_the_earlier_files_up_to_date(tmp_path):
     vary = {"bots.fraction": [0, 0.1], "signals.strength": [1, 2]}
     distsim.sweep(study(vary, 2), out=tmp_path)
@@ -87,6 +94,8 @@ OBJECTS = {
     "EVENTS": LOG.drop("label"),
     "STORIES": LOG.select("news_id", "label").unique(),
     "USERS": pl.DataFrame({"user_id": list("abcde"), "party": list("xxyyy")}),
+    "RULE": lambda p, e, k=0.5: p + k * e,
+    "RULE_2": lambda p, e, k=2.0: p + k * e,
     "damped": damped,
     "clipped": clipped,
 }
@@ -101,6 +110,9 @@ CALLS = {
     ),
     "arrays of two shapes": lambda: distsim.sweep(study({"signals.tables": COINS}, 1)),
     "rules": lambda: distsim.sweep(study({"learning.rule": [damped, clipped]}, 1)),
+    "rules of one name": lambda: distsim.sweep(
+        study({"learning.rule": [OBJECTS["RULE"], OBJECTS["RULE_2"]]}, 1)
+    ),
     "a graph and a rule": lambda: distsim.simulate({"ticks": 5, "learning.rule": damped}, graph=GRAPH),
     "a large array": lambda: distsim.simulate(SMALL | {"signals.means": OBJECTS["MEANS"]}),
     "odd names": lambda: distsim.simulate(

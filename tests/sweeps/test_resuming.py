@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import psutil
 import pytest
@@ -190,3 +191,36 @@ def test_settings_that_the_first_points_signals_hide_are_part_of_the_job(tmp_pat
     distsim.sweep(study({}, points=points), out=tmp_path)
     with pytest.raises(InputError, match=r"signals\.hypotheses"):
         distsim.sweep(study({}, {"signals": {"hypotheses": 3}}, points=points), out=tmp_path)
+
+
+def test_every_reading_of_a_given_graph_is_part_of_the_job(tmp_path):
+    def sweep(weights, mails):
+        links = pl.DataFrame({"source": [1, 1, 2], "target": [2, 3, 3], "mails": mails, "calls": [1, 2, 3]})
+        source = {
+            "ticks": 5,
+            "graph.directed": True,
+            "sweep": {"replicates": 2, "vary": {"graph.weight": weights}},
+        }
+        return distsim.sweep(source, graph=links, out=tmp_path)
+
+    sweep(["mails"], [5, 1, 1])
+    assert sweep(["calls", "mails"], [5, 1, 1]).runs.height == 4
+    with pytest.raises(InputError, match=r"graph\.weight = mails"):
+        sweep(["calls", "mails"], [9, 1, 1])
+
+
+@pytest.mark.parametrize("kind", [pl.Series, set, frozenset, tuple, np.array])
+def test_varied_ids_are_recorded_in_full(tmp_path, kind):
+    ids = list(range(30))
+    first = distsim.sweep(study({"conspirators.nodes": [kind(ids), range(2)]}, replicates=1), out=tmp_path)
+    assert first.settings["sweep"]["vary"]["conspirators.nodes"] == [ids, [0, 1]]
+    ids[15] = 35
+    with pytest.raises(InputError, match="holds another job"):
+        distsim.sweep(study({"conspirators.nodes": [kind(ids), range(2)]}, replicates=1), out=tmp_path)
+
+
+def test_an_extension_leaves_the_users_files(tmp_path):
+    distsim.sweep(study(), out=tmp_path)
+    (tmp_path / "runs/mine.parquet").write_text("mine")
+    assert distsim.sweep(study(replicates=7), out=tmp_path).runs.height == 14
+    assert (tmp_path / "runs/mine.parquet").read_text() == "mine"

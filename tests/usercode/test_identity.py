@@ -3,7 +3,9 @@ import json
 import os
 import subprocess
 import sys
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +21,15 @@ def test_a_digest_follows_the_value_and_nothing_else(form):
     assert identify(define(FORMS[form], 0.9).code).digest != first.digest
     call(code)
     assert identify(code) == identify(define("\n\n# moved down\n" + FORMS[form]).code) == first
+
+
+@pytest.mark.parametrize("holder", [SimpleNamespace, Namespace, type("Own", (SimpleNamespace,), {})])
+def test_an_attribute_that_is_named_like_a_cache_counts_if_it_is_read(holder):
+    def digest(value):
+        held = holder(k_cache=value)
+        return identify(lambda p, e: p + held.k_cache * e).digest
+
+    assert digest(0.6) == digest(0.6) != digest(0.9)
 
 
 def test_new_processes_agree_whatever_their_hash_seed():
@@ -41,6 +52,7 @@ UNKNOWN = {
     rule("polars.read_csv('k').item()", "import polars"): "opens files",
     rule("read_csv('k').item()", "from polars import read_csv"): "opens files",
     rule("f('k')", "f = np.errstate()(open)"): "opens files",
+    rule("pq.ParquetDataset('k').read()[0][0].as_py()", "import pyarrow.parquet as pq"): "opens files",
     rule("np.datetime64('now')"): "clock",
     rule("F.collect().item()", "import polars; F = polars.scan_csv('k')"): "opens files",
     "def code(p, l):\n    import pandas\n    return pandas.read_csv('k')": "opens files",

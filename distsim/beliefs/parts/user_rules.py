@@ -37,7 +37,12 @@ def _compiled(rule: Callable[..., Any], key: str, examples: list[np.ndarray]) ->
     refuse_unrepeatable(rule, key)
     function = private_copy(getattr(rule, "py_func", rule), is_rule=True)
     try:
-        compiled = numba.njit(arguments, boundscheck=True)(function)
+        # The call settles the types of any further arguments with defaults, as in `lambda p, l, k=k: …`.
+        inner = numba.njit(boundscheck=True)(function)
+        call: Any = (lambda a, b: inner(a, b)) if len(arguments) == 2 else lambda a, b, c: inner(a, b, c)
+        compiled = numba.njit(arguments, boundscheck=True)(
+            call if getattr(function, "__defaults__", None) else function
+        )
     except (numba.NumbaError, TypeError) as error:
         raise InputError(
             f"numba cannot compile your rule {rule!r} with {len(arguments)} arrays: {error}"

@@ -45,7 +45,7 @@ def rules(**more):
 
 def tipping(out):
     return distsim.tipping(
-        SMALL, key="conspirators.fraction", between=(0, 0.5), replicates=32, step=0.1, out=out
+        SMALL, key="conspirators.fraction", between=(0, 0.5), replicates=32, step=0.1, out=out, threads=1
     )
 
 
