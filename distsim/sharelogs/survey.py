@@ -97,10 +97,12 @@ def _report_unknown(log: Log, column: str, count: int, rows: int, settings: Diso
     name, unknown = log.names[column], log.unknown[column]
     if "" in unknown and not settings.drop_missing:
         example = log.events.whole.with_row_index("<row>", 1).filter(pl.col(column).is_null()).head(1)
+        has_parts = "+" in name  # whose placeholders were resolved before they were joined
         raise InputError(
-            f"Column {name!r} is empty{' or unknown' * (len(unknown) > 1)} in {count:,} of {rows:,} rows, "
+            f"Column {name!r} is empty{' or unknown' * (len(unknown) > 1 or has_parts)} "
+            f"in {count:,} of {rows:,} rows, "
             f"such as data row {example.collect()['<row>'][0]:,}. Fill them in, or pass --drop-missing to "
-            "leave them out."
+            "leave them out." + f" {placeholder_advice(log.options)}" * has_parts
         )
     if found := sorted(unknown - {""}):
         log.notes.append(

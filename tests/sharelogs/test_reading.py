@@ -243,3 +243,11 @@ def test_the_command_takes_every_choice_and_records_it(tmp_path):
     assert_clean(result)
     assert_clean(distsim.disorder(log, stories=stories, **result.settings))
     assert_clean(run(log, stories=stories, **result.summary["reading"]))
+
+
+def test_a_placeholder_in_one_part_of_an_id_makes_it_unknown():
+    log = LOG.with_columns(channel=pl.lit("news"))
+    log = pl.concat([log, log.head(5).with_columns(channel=pl.lit("[deleted]"))])
+    with pytest.raises(distsim.InputError, match=r"or unknown in 5 of.*--drop-missing.*--placeholders"):
+        run(log, columns={"user_id": "channel+user_id"})
+    assert_clean(run(log, columns={"user_id": "channel+user_id"}, drop_missing=True))
