@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from distsim.usercode.bytecode import Import, Read
 from distsim.usercode.contents import is_cache, without_caches
@@ -158,7 +158,7 @@ def library_modules_of(function: FunctionType, read: Read) -> Iterator[ModuleTyp
 
 def imported_by(function: FunctionType, statement: Import) -> ModuleType | None:
     """What an import inside the function gives. None if it fails, as it will when the function runs."""
-    importer = function.__builtins__["__import__"]  # type: ignore[attr-defined]
+    importer = cast(Any, function).__builtins__["__import__"]
     try:
         return importer(statement.module, function.__globals__, None, statement.names, statement.level)
     except ImportError:
