@@ -48,8 +48,7 @@ class RayTasks(Threads):
             raise explained(error) from None
 
     def cancel(self, handle: Any) -> None:
-        if ray.is_initialized():
-            ray.cancel(handle)
+        """Left to end by itself: `ray.cancel` can abort the driver if the task ends at that moment."""
 
     def has_lost_a_node(self) -> bool:
         """This also brings the room up to date."""

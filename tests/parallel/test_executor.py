@@ -111,7 +111,8 @@ def test_a_task_on_a_node_that_fell_silent_gets_a_twin(embedded_ray, monkeypatch
     def hang_once(item, _):
         if item == 0 and not (tmp_path / "hung").exists():
             (tmp_path / "hung").touch()
-            time.sleep(60)
+            for _ in range(600):
+                time.sleep(0.1 * (not (tmp_path / "over").exists()))
             return "too late"
         return item
 
@@ -120,5 +121,11 @@ def test_a_task_on_a_node_that_fell_silent_gets_a_twin(embedded_ray, monkeypatch
 
     monkeypatch.setattr("distsim.parallel.tasks.live_nodes", nodes)
     monkeypatch.setattr("distsim.parallel.tasks._CHECK_SECONDS", 0.1)
-    monkeypatch.setattr(embedded_ray, "cancel", partial(embedded_ray.cancel, force=True))
     assert sorted(ON_RAY.unordered(hang_once, range(20))) == [(i, i) for i in range(20)]
+    (tmp_path / "over").touch()
+
+
+def test_leaving_tasks_as_they_end_does_not_end_the_driver(embedded_ray, monkeypatch):
+    monkeypatch.delattr(embedded_ray, "cancel")
+    for _ in range(20):
+        assert len(list(itertools.islice(ON_RAY.unordered(max, itertools.count(), 0), 5))) == 5
