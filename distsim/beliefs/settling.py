@@ -18,7 +18,7 @@ _USUAL_TICKS = 30  # over more of them, chance alone carries a measure further
 
 def first_watched_tick(ticks: int, agents_in_all_runs: int) -> int:
     """Few agents are so noisy that a trend may show only over more than the last fifth."""
-    return 1 if agents_in_all_runs < _FEWEST_AGENTS else ticks - _fifth(ticks) + 1
+    return max(1, ticks - (3 if agents_in_all_runs < _FEWEST_AGENTS else 1) * _fifth(ticks) + 1)
 
 
 def movement(curves: np.ndarray, ticks: int) -> np.ndarray:
