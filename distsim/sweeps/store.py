@@ -22,6 +22,7 @@ from distsim.sweeps.study import Study
 RUNS, FAILURES = "runs", "failures"
 _CURVES = "curve_sums"
 _FAILURE_SCHEMA = {"replicate": pl.Int64, "seed": pl.Int64, "cause": pl.String}
+_NO_LABELS = ("replicate", "replicates", "seed", "failed", *MEASURES, *(f"{name}_se" for name in MEASURES))
 _FORMAT_1_NAME = len("0123456789abcdef.parquet")  # random, and no hash
 
 
@@ -92,19 +93,22 @@ class Store:
 
 
 def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
-    """Whether each run in the folder is one of this study's points and replicates."""
+    """Whether each run in the folder is one of this study's. The summary speaks for those that are lost."""
     labels = set(study.labels.iter_rows())
-    for name in _batch_names(folder):
-        if (runs := _read(folder, name, study)[0].get(RUNS)) is not None:
-            own = study.relabelled(runs).drop("replicate", "seed", *MEASURES)
-            if (
-                dict(own.schema) != dict(study.labels.schema)
-                or runs["replicate"].to_numpy().max() >= study.sweep.most_replicates
-            ):
-                return False
-            if own.width and not set(own.select(study.labels.columns).unique().iter_rows()) <= labels:
-                return False
-    return True
+
+    def fits(table: pl.DataFrame, count: pl.Expr) -> bool:
+        own = study.relabelled(table).drop(*_NO_LABELS, strict=False)
+        return (
+            dict(own.schema) == dict(study.labels.schema)
+            and table.select(count.max()).item() <= study.sweep.most_replicates
+            and (not own.width or set(own.select(study.labels.columns).unique().iter_rows()) <= labels)
+        )
+
+    with suppress(FileNotFoundError, pl.exceptions.PolarsError):
+        if not fits(pl.read_parquet(folder.read_bytes(SweepResult.points.path)), pl.col("replicates")):
+            return False
+    batches = (_read(folder, name, study)[0] for name in _batch_names(folder))
+    return all(fits(batch[RUNS], pl.col("replicate") + 1) for batch in batches if batch)
 
 
 def _batch_names(folder: ResultFolder) -> list[str]:

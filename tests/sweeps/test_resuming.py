@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -224,3 +225,11 @@ def test_an_extension_leaves_the_users_files(tmp_path):
     (tmp_path / "runs/mine.parquet").write_text("mine")
     assert distsim.sweep(study(replicates=7), out=tmp_path).runs.height == 14
     assert (tmp_path / "runs/mine.parquet").read_text() == "mine"
+
+
+def test_a_summary_whose_runs_were_deleted_is_not_replaced_by_another_studys(tmp_path):
+    distsim.sweep(study(), out=tmp_path)
+    shutil.rmtree(tmp_path / "runs")
+    with pytest.raises(InputError, match="holds another job"):
+        distsim.sweep(study({SHARE: [0.3, 0.4]}), out=tmp_path)
+    assert distsim.sweep(study({SHARE: [0.1, 0.2, 0.3]}), out=tmp_path).runs.height == 18
