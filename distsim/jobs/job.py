@@ -15,6 +15,7 @@ from distsim.jobs.record import FORMAT, RECORD, JobRecord, now
 from distsim.jobs.result import Damaged, StoredResult, Tables
 from distsim.progress import notice
 from distsim.settings import plain
+from distsim.tables.sources import is_location
 from distsim.usercode.identity import Identity
 
 CHECKPOINTS = "checkpoints"
@@ -102,9 +103,14 @@ class Job(Generic[Kind]):
             for name in filter(lambda name: name.endswith(FOLDERS), asked.inputs):
                 stored.inputs[name], doubt = asked.inputs[name], "the input's folder names were not recorded"
             doubt = self.migrate(stored, asked) or doubt
-        for name, code in self.inputs.items():
-            if isinstance(code, Identity) and code.unknown:
-                doubt = f"what {name} reads cannot be known: {code.unknown}"
+        for name, source in self.inputs.items():
+            is_changed = (
+                name in asked.inputs and stored.inputs.get(name, asked.inputs[name]) != asked.inputs[name]
+            )
+            if is_changed and stored.hashes_otherwise and not is_location(source):
+                stored.inputs[name], doubt = asked.inputs[name], f"another Python or Polars hashed {name}"
+            if isinstance(source, Identity) and source.unknown:
+                doubt = f"what {name} reads cannot be known: {source.unknown}"
         changed = changed_settings(stored, asked, self.implied(stored))
         if not changed and stored.inputs == asked.inputs:
             return True, doubt

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Self
 
+import polars as pl
+
 from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
 
@@ -38,6 +40,12 @@ class JobRecord:
     def has_scenario(self) -> bool:
         """Its settings are a scenario's tables, and not keywords."""
         return isinstance(self.settings.get("graph"), dict)
+
+    @property
+    def hashes_otherwise(self) -> bool:
+        """The hashes of frames and of code hold only for the versions that made them."""
+        here = {"python": platform.python_version(), "polars": pl.__version__}
+        return any(self.versions.get(name, version) != version for name, version in here.items())
 
     @classmethod
     def find(cls, folder: ResultFolder) -> Self | None:

@@ -93,6 +93,8 @@ def _pickled_state(value: Any) -> Any:
     maker, arguments, state, *items = list(recipe) + [None] * (6 - len(recipe))
     if isinstance(state, dict):
         state = without_caches(type(value), state)
+        if all(isinstance(name, str) for name in state):  # a copy may set its attributes in another order
+            state = dict(sorted(state.items()))
     return maker.__name__, arguments, state, [list(some) for some in items if isinstance(some, Iterator)]
 
 

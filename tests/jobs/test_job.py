@@ -116,6 +116,18 @@ def test_code_that_cannot_be_known_is_run_again(squares, tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("library", ["python", "polars"])
+def test_a_frame_that_another_version_hashed_is_checked_by_running_again(squares, tmp_path, library):
+    inputs = {"table": pl.DataFrame({"a": [1]})}
+    squares(tmp_path, inputs=inputs)
+    record = json.loads((tmp_path / "run.json").read_text())
+    record["versions"][library], record["inputs"]["table"] = "0.1", "xxh3:0"
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    assert squares(tmp_path, inputs=inputs).total["square"].item() == 5
+    with pytest.raises(InputError, match="a new run gives other tables"):
+        squares(tmp_path, inputs=inputs, offset=1)
+
+
 def test_a_stop_at_any_step_of_a_replacement_leaves_one_whole_result(squares, tmp_path, monkeypatch):
     sizes = set()
     for steps in count():

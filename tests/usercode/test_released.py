@@ -1,4 +1,5 @@
 import runpy
+import sys
 
 import pytest
 
@@ -17,7 +18,8 @@ RECORDED = {
     rule("tanh(len(T)) + np.pi + math.e", MIXED): "xxh3:1573eff9bafcb518121f3f2ccf42808d",
     rule("K + np.array([K for _ in l])", "K = VAL"): "xxh3:f6075352ff18cfb04a78a0d5b0e42887",
 }
-NOT_COVERED = ["comprehension", "lambda", "njit helper", "own module", "keyword default", "named tuple"]
+NOT_COVERED = ["lambda", "njit helper", "own module", "keyword default", "named tuple"]
+NOT_COVERED += ["comprehension"] * (sys.version_info < (3, 12))  # later ones inline it
 NOT_COVERED += ["choice of library function", "global of a method", "dataclass", "library imported inside"]
 
 
