@@ -104,10 +104,8 @@ class Job(Generic[Kind]):
                 stored.inputs[name], doubt = asked.inputs[name], "the input's folder names were not recorded"
             doubt = self.migrate(stored, asked) or doubt
         for name, source in self.inputs.items():
-            is_changed = (
-                name in asked.inputs and stored.inputs.get(name, asked.inputs[name]) != asked.inputs[name]
-            )
-            if is_changed and stored.hashes_otherwise and not is_location(source):
+            is_changed = name in asked.inputs and stored.inputs.get(name) not in (None, asked.inputs[name])
+            if is_changed and stored.summary and stored.hashes_otherwise and not is_location(source):
                 stored.inputs[name], doubt = asked.inputs[name], f"another Python or Polars hashed {name}"
             if isinstance(source, Identity) and source.unknown:
                 doubt = f"what {name} reads cannot be known: {source.unknown}"
