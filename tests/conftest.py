@@ -23,3 +23,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the third-party data is not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """The seed of each run of a sweep that this process makes."""
+    from distsim.sweeps import batches
+
+    seeds, quick_run = [], batches.quick_run
+    monkeypatch.setattr(batches, "quick_run", lambda *given: seeds.append(given[1]) or quick_run(*given))
+    return seeds

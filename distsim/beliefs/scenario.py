@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from distsim.beliefs.settling import long_run_start
 from distsim.beliefs.signal_settings import SignalSettings
 from distsim.errors import InputError
 from distsim.graphs.settings import GraphSettings
@@ -148,8 +149,7 @@ class Scenario(Settings):
 
     @property
     def long_run_start(self) -> int:
-        """The first tick of the last fifth."""
-        return self.ticks - max(1, self.ticks // 5) + 1
+        return long_run_start(self.ticks)
 
     @property
     def epochs(self) -> list[tuple[int, int, int]]:

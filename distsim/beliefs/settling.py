@@ -16,6 +16,11 @@ _FEWEST_TO_COMPARE = 10
 _USUAL_TICKS = 30  # over more of them, chance alone carries a measure further
 
 
+def long_run_start(ticks: int) -> int:
+    """The first tick of the last fifth."""
+    return ticks - _fifth(ticks) + 1
+
+
 def first_watched_tick(ticks: int, agents_in_all_runs: int) -> int:
     """Few agents are so noisy that a trend may show only over more than the last fifth."""
     return max(1, ticks - (3 if agents_in_all_runs < _FEWEST_AGENTS else 1) * _fifth(ticks) + 1)
@@ -67,5 +72,5 @@ def _fifth(ticks: int) -> int:
 
 
 def last_ticks(ticks: int) -> str:
-    first = ticks - _fifth(ticks) + 1
+    first = long_run_start(ticks)
     return f"tick {ticks:,}" if first == ticks else f"ticks {first:,} to {ticks:,}"

@@ -100,16 +100,13 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
                 continue
             np.add.reduce(run.measures[skipped:], axis=0, out=measures[len(rows)])
             if len(windows) * len(run.measures) > _TICKS_HELD:
-                movements[len(rows) - len(windows) : len(rows)], windows = (
-                    movement(np.array(windows), scenario.ticks),
-                    [],
-                )
+                _take_movements(windows, scenario.ticks, movements[: len(rows)])
             windows.append(run.measures)
             rows.append((point, replicate, seed))
             if recipe.trajectories or bins:
                 sums = sums + _curve_terms(run, scenario, recipe)
         if windows:
-            movements[len(rows) - len(windows) : len(rows)] = movement(np.array(windows), scenario.ticks)
+            _take_movements(windows, scenario.ticks, movements[: len(rows)])
         measures[first_row : len(rows)] /= scenario.ticks - scenario.long_run_start + 1
         if isinstance(sums, np.ndarray):
             curves.append((point, sums))
@@ -133,6 +130,12 @@ def lost_batch(batch: list[Span], cause: str) -> Outcome:
         for replicate in span.replicates
     ]
     return Outcome(nothing, nothing, nothing, np.zeros((0, len(MEASURES))), failures=failures)
+
+
+def _take_movements(windows: list[np.ndarray], ticks: int, movements: np.ndarray) -> None:
+    """Fill the last rows from the waiting runs' measures, all at once, and let those go."""
+    movements[-len(windows) :] = movement(np.array(windows), ticks)
+    windows.clear()
 
 
 def _curve_terms(run: QuickRun, scenario: Scenario, recipe: Recipe) -> np.ndarray:

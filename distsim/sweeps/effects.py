@@ -65,10 +65,8 @@ class Effects:
 
     def _gives_one_graph(self, key: str) -> bool:
         """Wherever the file and the other keys of its reading are the same."""
-        position, alike = (
-            1 + list(GraphOptions.model_fields).index(key.removeprefix("graph.")),
-            defaultdict(list),
-        )
+        position = 1 + list(GraphOptions.model_fields).index(key.removeprefix("graph."))
+        alike = defaultdict(list)
         for reading, graph in self._inputs.graphs.items():
             alike[reading[:position] + reading[position + 1 :]].append(graph)
         sets = [graphs for graphs in alike.values() if len(graphs) > 1]

@@ -44,9 +44,8 @@ class Labels:
             name, source = stand_in(key, value)
             if source is not None and not isinstance(source, str):
                 name = f"{name} {fingerprint(source)[-8:]}"  # two functions may share a name
-            if (
-                is_unknown := isinstance(source, Identity) and source.unknown
-            ):  # equal hashes may hide a difference
+            is_unknown = isinstance(source, Identity) and source.unknown
+            if is_unknown:  # equal hashes may hide a difference
                 self._unknown[name] += 1
                 name = f"{name} {self._unknown[name]}"
             if is_unknown or isinstance(source, str):

@@ -16,6 +16,7 @@ from distsim.beliefs.shard import Shard
 from distsim.jobs.folder import ResultFolder
 from tests.beliefs.comparing import assert_identical
 from tests.beliefs.test_repeatable import SCENARIOS
+from tests.jobs.comparing import flip_a_bit
 
 PLAIN = {"ticks": 30} | SCENARIOS["plain"]
 
@@ -46,12 +47,6 @@ def test_resume_on_any_number_of_partitions(partitioned, monkeypatch, tmp_path, 
     assert resumed.summary["resumed_from"] == 25
     assert_identical(distsim.simulate(scenario), resumed)
     assert not (tmp_path / "checkpoints").exists()
-
-
-def flip_a_bit(path):
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 1
-    path.write_bytes(data)
 
 
 @pytest.mark.parametrize("file", ["000000020/manifest", ".chain/000000020.npz", "000000020/agents-*"])

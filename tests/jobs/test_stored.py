@@ -7,7 +7,6 @@ import pytest
 
 import distsim
 from distsim import InputError
-from distsim.sweeps import batches
 from tests.jobs.comparing import assert_same_tables, contents, cut_short, lose
 from tests.jobs.stored import jobs
 from tests.jobs.stored.jobs import HERE, JOBS, READ_OTHERWISE
@@ -24,13 +23,6 @@ def stored(tmp_path):
         return folder
 
     return copy
-
-
-@pytest.fixture
-def made(monkeypatch):
-    seeds, quick_run = [], batches.quick_run
-    monkeypatch.setattr(batches, "quick_run", lambda *given: seeds.append(given[1]) or quick_run(*given))
-    return seeds
 
 
 @pytest.mark.parametrize("name", FINISHED)

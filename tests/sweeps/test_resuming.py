@@ -20,14 +20,6 @@ from tests.sweeps.studies import SHARE, assert_same, study
 CURVES = {"trajectories": True, "histogram_bins": 4}
 
 
-@pytest.fixture
-def made(monkeypatch):
-    """The seed of each run that this process makes."""
-    seeds, quick_run = [], batches.quick_run
-    monkeypatch.setattr(batches, "quick_run", lambda *given: seeds.append(given[1]) or quick_run(*given))
-    return seeds
-
-
 def test_a_larger_study_makes_only_the_new_runs(tmp_path, made):
     distsim.sweep(study({SHARE: [0.1, 0.2], "ticks": [20]}, **CURVES), out=tmp_path, threads=1)
     larger = study({"ticks": [20], SHARE: [0.3, 0.2, 0.1]}, replicates=8, **CURVES)
