@@ -37,16 +37,18 @@ def report(
     out: str | os.PathLike[str] | None = None,
     figures: str | None = None,
     csv: bool = False,
+    show_ids: bool = False,
 ) -> Report:
     """Make one self-contained page from a result folder or a result.
 
     out: the folder for report.html. By default the result folder; for a result, the page stays in memory.
     figures: png, svg or pdf, to save each figure under figures/ too.
     csv: also write each table under csv/.
+    show_ids: name accounts by their ids, and not by stand-ins. The tables always do.
     """
     if isinstance(source, Result):
-        return make_report(source, out, figures, csv)
-    return make_report(load(source), out or source, figures, csv)
+        return make_report(source, out, figures, csv, show_ids)
+    return make_report(load(source), out or source, figures, csv, show_ids)
 
 
 def _result_class(command: str) -> type[Result] | None:

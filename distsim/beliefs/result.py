@@ -9,6 +9,7 @@ from distsim.beliefs.settling import MEASURES, last_ticks, movement, still_movin
 from distsim.jobs.result import StoredTable
 from distsim.progress import counted
 from distsim.reports.result import Result
+from distsim.reports.standins import StandIns
 
 if TYPE_CHECKING:
     from distsim.beliefs.partition import Outcome
@@ -48,7 +49,7 @@ class Simulation(Result):
         """The measures that had not settled in the last fifth of the ticks."""
         return still_moving(movement(self.metrics.select(MEASURES).to_numpy()[None], self.metrics.height)[0])
 
-    def content(self) -> "Content":
+    def content(self, accounts: StandIns) -> "Content":
         from distsim.beliefs.report import content
 
         return content(self)

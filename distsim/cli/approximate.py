@@ -6,7 +6,7 @@ import typer
 
 import distsim
 from distsim.cli.options import Address, Out
-from distsim.cli.reading import pairs, with_reading_options
+from distsim.cli.reading import READING_OPTIONS, pairs, with_options
 
 Seed = Annotated[int, typer.Option(help="Seed of the random draws.")]
 Nominal = Annotated[
@@ -19,7 +19,7 @@ DropMissing = Annotated[
 ]
 
 
-@with_reading_options
+@with_options(READING_OPTIONS)
 def approximate(
     table: Annotated[str, typer.Argument(help="A table's file, a glob, a folder or a URL.")],
     decision: Annotated[str, typer.Option(metavar="COLUMN", help="The column of classes.")],

@@ -14,6 +14,7 @@ def report(
     ] = None,
     figures: Annotated[str | None, typer.Option(metavar="png|svg|pdf", help="Also save each figure.")] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Also export each table as CSV.")] = False,
+    show_ids: Annotated[bool, typer.Option("--show-ids", help="Name accounts, and not stand-ins.")] = False,
 ) -> None:
     """Write report.html: one self-contained page with a result's finding, figures and settings."""
-    print(distsim.report(folder, out=out, figures=figures, csv=csv))
+    print(distsim.report(folder, out=out, figures=figures, csv=csv, show_ids=show_ids))

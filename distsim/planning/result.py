@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from distsim.beliefs.settling import last_ticks
 from distsim.jobs.result import StoredTable
 from distsim.reports.result import Result
+from distsim.reports.standins import StandIns
 
 if TYPE_CHECKING:
     from distsim.reports.content import Content
@@ -30,7 +31,7 @@ class Plan(Result):
             return "long-run truthfulness"
         return f"truthfulness in {last_ticks(self.settings['ticks'])}" + " (still moving)" * bool(moving)
 
-    def content(self) -> "Content":
+    def content(self, accounts: StandIns) -> "Content":
         from distsim.planning.report import content
 
         return content(self)
@@ -78,7 +79,7 @@ class Tipping(Result):
     def interval(self) -> tuple[float, float]:
         return self.summary["low"], self.summary["high"]
 
-    def content(self) -> "Content":
+    def content(self, accounts: StandIns) -> "Content":
         from distsim.sweeps.report import tipping_content
 
         return tipping_content(self)

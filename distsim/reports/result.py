@@ -8,6 +8,7 @@ from distsim.errors import InputError, suggest
 from distsim.jobs.result import StoredResult
 from distsim.machine import require_live_threads
 from distsim.progress import printable
+from distsim.reports.standins import StandIns
 
 if TYPE_CHECKING:
     from distsim.reports.content import Content
@@ -20,7 +21,7 @@ class Result(StoredResult):
         """The lines of the command's summary."""
         raise NotImplementedError
 
-    def content(self) -> "Content":
+    def content(self, accounts: StandIns) -> "Content":
         raise NotImplementedError
 
     @property
@@ -32,12 +33,12 @@ class Result(StoredResult):
 
     __repr__ = __str__
 
-    def plot(self, name: str | None = None) -> Any:
+    def plot(self, name: str | None = None, *, show_ids: bool = False) -> Any:
         """A matplotlib figure: the main one, or another of the report's by name."""
         from distsim.reports.drawing import drawn
 
         require_live_threads()
-        charts = {chart.name: chart for chart in self.content().charts}
+        charts = {chart.name: chart for chart in self.content(StandIns(show_ids)).charts}
         if name is not None and name not in charts:
             raise InputError(f"This result has no figure {name!r}. {suggest(name, charts)}")
         return drawn(charts[name or next(iter(charts))], for_user=True)
@@ -51,4 +52,4 @@ class Result(StoredResult):
     def _repr_html_(self) -> str:
         from distsim.reports.page import fragment
 
-        return fragment(self.content(), self.notes)
+        return fragment(self.content(StandIns()), self.notes)

@@ -16,6 +16,7 @@ from distsim.machine import require_live_threads
 from distsim.progress import printable
 from distsim.reports.export import write_csv
 from distsim.reports.result import Result
+from distsim.reports.standins import StandIns
 
 PAGE = "report.html"
 _MARK = re.compile(rb'<meta name="generator" content="distsim (\S+)( with [^"]*)?">')
@@ -38,7 +39,7 @@ class Report:
     __repr__ = __str__
 
 
-def make_report(result: Result, out: Out | None, figures: str | None, csv: bool) -> Report:
+def make_report(result: Result, out: Out | None, figures: str | None, csv: bool, show_ids: bool) -> Report:
     from distsim.reports.drawing import FORMATS, drawn, encoded
     from distsim.reports.page import page
 
@@ -47,7 +48,7 @@ def make_report(result: Result, out: Out | None, figures: str | None, csv: bool)
         raise InputError(f"Figures cannot be saved as {figures!r}. {suggest(figures, FORMATS)}")
     if out is None and (figures or csv):
         raise InputError("Figures and CSV files need a folder to go in: give out=.")
-    content = result.content()
+    content = result.content(StandIns(show_ids))
     if out is None:
         return Report(content.finding, page(content, result, "distsim"), [])
 

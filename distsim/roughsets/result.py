@@ -6,6 +6,7 @@ import polars as pl
 
 from distsim.jobs.result import StoredTable
 from distsim.reports.result import Result
+from distsim.reports.standins import StandIns
 
 if TYPE_CHECKING:
     from distsim.reports.content import Content
@@ -29,7 +30,7 @@ class ApproximateResult(Result):
     rules = StoredTable(lambda result: result.settings["rules"])
     memberships = StoredTable(lambda result: result.settings["memberships"], pieces=True, lazy=True)
 
-    def content(self) -> "Content":
+    def content(self, accounts: StandIns) -> "Content":
         from distsim.roughsets.report import content
 
         return content(self)

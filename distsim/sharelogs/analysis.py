@@ -13,14 +13,15 @@ from distsim.roughsets.model import Model
 from distsim.sharelogs.evolution import follow_groups
 from distsim.sharelogs.histories import Histories
 from distsim.sharelogs.instants import given_instants, regular_instants, windows
-from distsim.sharelogs.log import SCORES, Log, open_log
 from distsim.sharelogs.milestones import find_milestones
 from distsim.sharelogs.profiles import Profiles, read_profiles
-from distsim.sharelogs.roles import Roles
-from distsim.sharelogs.sentiment import mean_scores, sum_comments
+from distsim.sharelogs.reading.log import Log, open_log
+from distsim.sharelogs.reading.roles import Roles
+from distsim.sharelogs.reading.survey import LeftOut, take_survey
+from distsim.sharelogs.sentiment.columns import SCORES, sentiment_columns
+from distsim.sharelogs.sentiment.comments import mean_scores, sum_comments
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import collect_shares, filter_shares, first_periods
-from distsim.sharelogs.survey import LeftOut, take_survey
 from distsim.sharelogs.verdicts import decide, finding
 
 
@@ -32,7 +33,7 @@ class Analysis:
     ) -> None:
         self.settings, self.address = settings, address
         self.models = {name: Model.from_text(name) for name in settings.models}
-        self.at = given_instants(settings) if settings.at else None
+        self.at = given_instants(settings.at, settings) if settings.at else None
         self.events = Roles(settings.open(events), "log", settings.columns)
         self.stories = self._beside("stories", stories, settings.stories_options)
         self.users = self._beside("users", users, settings.users_options)
@@ -61,13 +62,18 @@ class Analysis:
 
     def run(self) -> tuple[dict[str, Any], Tables]:
         settings, left_out = self.settings, self.left_out
-        log = open_log(self.events, self.stories, self.users, self.user_kinds, settings, self.address)
+        comments = sentiment_columns(self.events, settings, settings.columns)
+        log = open_log(
+            self.events, self.stories, self.users, self.user_kinds, comments, settings, self.address
+        )
         survey = take_survey(log, settings, left_out)
         instants = (
-            regular_instants(settings.every or "", survey.first, survey.last) if self.at is None else self.at
+            regular_instants(settings.every or "", survey.first, survey.last, settings)
+            if self.at is None
+            else self.at
         )
         blocks = collect_shares(log, survey, instants, left_out)
-        is_fake = (survey.stories["label"] == "fake").to_numpy()
+        is_fake = survey.stories["label"].eq_missing("fake").to_numpy()
         is_kept = filter_shares(blocks, is_fake, settings, left_out)
         stories = survey.stories.with_columns(period=first_periods(blocks, len(is_fake)).astype(np.uint32))
         stories = stories.filter(is_kept)
@@ -97,7 +103,7 @@ class Analysis:
             )
         tables |= find_milestones(new.filter(pl.col("comments") > 0), settings)
         tables["verdicts"] = decide(tables["complexity"], tables.pop("contrasts"), spans, has_sentiment)
-        tables["stories"] = stories.sort("story").drop("story")
+        tables["stories"] = stories.sort("story").drop("story", "first")
         for name in ("movement", "milestones", "milestone_parts", "stories"):
             dated = tables[name].join(spans, on="period", how="left", maintain_order="left")
             tables[name] = dated.select("start", "end", pl.exclude("start", "end", "period"))

@@ -1,6 +1,6 @@
 """`distsim.disorder`: from a share log to verdicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from typing import Any, Unpack
 
@@ -12,8 +12,7 @@ from distsim.parallel.executor import Executor
 from distsim.roughsets.columns import as_list
 from distsim.sharelogs.analysis import Analysis
 from distsim.sharelogs.result import DisorderResult
-from distsim.sharelogs.settings import PAPER_MODELS, DisorderSettings
-from distsim.tables.reader import ReadingKeywords
+from distsim.sharelogs.settings import PAPER_MODELS, DisorderKeywords, DisorderSettings
 
 _LISTS = ("attributes", "nominal", "numeric")
 
@@ -26,13 +25,6 @@ def disorder(
     models: Sequence[str] | str | None = None,
     stories: Any = None,
     users: Any = None,
-    columns: Mapping[str, str] | None = None,
-    labels: Mapping[Any, str] | None = None,
-    valid_times: Sequence[str | date] | str | None = None,
-    stories_options: Mapping[str, Any] | None = None,
-    users_options: Mapping[str, Any] | None = None,
-    drop_missing: bool = False,
-    drop_conflicts: bool = False,
     min_users: int = 3,
     min_stories: int = 3,
     balance: bool = False,
@@ -42,13 +34,12 @@ def disorder(
     nominal: Sequence[str] | str | None = None,
     numeric: Sequence[str] | str | None = None,
     user_tables: bool = False,
-    sentiment: bool = True,
     milestone_radius: float = 0.09,
     shuffles: int = 999,
     seed: int = 1,
     out: Any = None,
     address: str | None = None,
-    **reading: Unpack[ReadingKeywords],
+    **reading: Unpack[DisorderKeywords],
 ) -> DisorderResult:
     """Follow the complexity of groups of users through a share log, and judge each window.
 
@@ -65,9 +56,7 @@ def disorder(
         | {
             "at": [str(instant) for instant in ([at] if isinstance(at, date) else as_list(at))],
             "models": list(dict.fromkeys(names)),
-            "valid_times": [str(instant) for instant in as_list(valid_times)],
         }
-        | {key: given[key] or {} for key in ("columns", "labels", "stories_options", "users_options")}
         | {key: as_list(given[key]) for key in _LISTS}
     )
     analysis = Analysis(events, stories, users, settings, address)
@@ -76,9 +65,11 @@ def disorder(
         with executor.connected():
             return analysis.run()
 
-    sources = {"events": events, "stories": stories, "users": users}
+    sources = {"events": events, "stories": stories, "users": users} | settings.sentiment_inputs
     return Job(DisorderResult, compute, settings.model_dump(), sources, _implied, migrate_reading).run(out)
 
 
 def _implied(_: JobRecord) -> dict[str, Any]:
-    return (disorder.__kwdefaults__ or {}) | {key: [] for key in (*_LISTS, "at", "valid_times")}
+    fields = DisorderSettings.model_fields.items()
+    defaults = {key: field.default for key, field in fields if not field.is_required()}
+    return (disorder.__kwdefaults__ or {}) | defaults | {key: [] for key in (*_LISTS, "at")}

@@ -5,18 +5,18 @@ from datetime import datetime
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.sharelogs.settings import DisorderSettings
+from distsim.sharelogs.reading.settings import LogSettings
 from distsim.tables.options import TimeOptions
 from distsim.tables.table import Table
 
 _MOST = 5000
 
 
-def given_instants(settings: DisorderSettings) -> pl.Series:
-    return read_instants(settings.at, "--at", settings).unique().sort().alias("instant")
+def given_instants(at: list[str], settings: LogSettings) -> pl.Series:
+    return read_instants(at, "--at", settings).unique().sort().alias("instant")
 
 
-def read_instants(texts: list[str], option: str, settings: DisorderSettings) -> pl.Series:
+def read_instants(texts: list[str], option: str, settings: LogSettings) -> pl.Series:
     times = TimeOptions(day_first=settings.day_first, time_zone=settings.time_zone)
     instants = Table({option: texts}, times=times).scan({option: "time"}).collect().to_series().drop_nulls()
     if len(instants) < len(texts) or len(instants) > _MOST:
@@ -26,7 +26,7 @@ def read_instants(texts: list[str], option: str, settings: DisorderSettings) -> 
     return instants
 
 
-def regular_instants(every: str, first: datetime, last: datetime) -> pl.Series:
+def regular_instants(every: str, first: datetime, last: datetime, settings: LogSettings) -> pl.Series:
     """The calendar's boundaries after `first`, up to the first one after `last`."""
     start, end = pl.Series([first, last]).dt.truncate(every).dt.offset_by(every)
     step = pl.Series([start]).dt.offset_by(every)[0] - start

@@ -11,7 +11,7 @@ from distsim.roughsets.complexity import measure
 from distsim.roughsets.model import Model
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
 from distsim.sharelogs.contrast import weigh_contrast
-from distsim.sharelogs.log import SCORES
+from distsim.sharelogs.sentiment.columns import SCORES
 from distsim.sharelogs.settings import DisorderSettings
 
 _CLASS = {"period": pl.UInt32, "label": pl.String, "topic": pl.String}

@@ -8,8 +8,8 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, distinct_rows, is_present
+from distsim.sharelogs.reading.survey import LeftOut
 from distsim.sharelogs.settings import DisorderSettings
-from distsim.sharelogs.survey import LeftOut
 from distsim.tables.rows import Rows
 from distsim.tables.table import comparable_ids
 

@@ -7,6 +7,7 @@ import polars as pl
 from distsim.jobs.result import StoredTable
 from distsim.progress import moment
 from distsim.reports.result import Result
+from distsim.reports.standins import StandIns
 from distsim.roughsets.complexity import MEASURES
 from distsim.roughsets.result import as_text
 from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window
@@ -40,7 +41,7 @@ class DisorderResult(Result):
     valence = StoredTable(lambda result: result.summary["sentiment"] is not None)
     users = StoredTable(lambda result: result.settings["user_tables"], pieces=True, lazy=True)
 
-    def content(self) -> "Content":
+    def content(self, accounts: StandIns) -> "Content":
         from distsim.sharelogs.report import content
 
         return content(self)

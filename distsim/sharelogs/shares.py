@@ -11,9 +11,9 @@ from distsim.errors import InputError, RunError
 from distsim.machine import cores, in_threads, require_memory
 from distsim.parallel.executor import Executor
 from distsim.sharelogs.instants import period
-from distsim.sharelogs.log import Log
+from distsim.sharelogs.reading.log import Log
+from distsim.sharelogs.reading.survey import LeftOut, Survey
 from distsim.sharelogs.settings import DisorderSettings
-from distsim.sharelogs.survey import LeftOut, Survey
 
 _BLOCK = 1 << 19
 

@@ -7,6 +7,7 @@ import polars as pl
 from distsim.jobs.result import StoredTable
 from distsim.progress import counted
 from distsim.reports.result import Result
+from distsim.reports.standins import StandIns
 
 if TYPE_CHECKING:
     from distsim.reports.content import Content
@@ -47,7 +48,7 @@ class SweepResult(Result):
         rows, order = super().scan(table), [*self.summary["keys"], "replicate"]
         return rows.select(*order, pl.exclude(order)).sort(order) if table in ("runs", "failures") else rows
 
-    def content(self) -> "Content":
+    def content(self, accounts: StandIns) -> "Content":
         from distsim.sweeps.report import content
 
         return content(self)

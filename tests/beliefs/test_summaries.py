@@ -6,6 +6,7 @@ import pytest
 import distsim
 from distsim import InputError
 from distsim.beliefs.settling import movement, still_moving
+from distsim.reports.standins import StandIns
 from distsim.settings import dotted
 
 SMALL = {"ticks": 10, "graph.nodes": 40}
@@ -157,7 +158,7 @@ def test_only_a_settled_mean_is_called_the_long_run(scenario, is_settled):
         distsim.plan(scenario, debunkers=1, replicates=2),
     ]
     for result in results:
-        content = result.content()
+        content = result.content(StandIns())
         for text in (str(result), " ".join([content.finding, *content.notes])):
             text = text.lower().replace("-", " ")
             assert ("long run" in text, "still moving" in text) == (is_settled, not is_settled), text

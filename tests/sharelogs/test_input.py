@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import distsim
-from distsim.sharelogs import sentiment
+from distsim.sharelogs.sentiment import comments as sentiment
 from tests.roughsets import reference
 from tests.roughsets.tables import assert_close, assert_identical
 from tests.sharelogs.logs import INSTANTS, START, filtered, random_log, user_table
@@ -89,10 +89,6 @@ def test_own_groups_and_attributes_from_the_log_or_a_user_table():
         (
             {"log": spoilt("label", "fake", pl.col("user_id") == 0)},
             "both 'fake' and 'real'.*--drop-conflicts",
-        ),
-        (
-            {"log": spoilt("label", None, pl.col("news_id") == 3)},
-            "no label for 1 of.*such as 3.*--drop-missing",
         ),
         ({"log": spoilt("user_id", None)}, "'user_id' is empty in 1 of 400 rows.*row 1.*--drop-missing"),
         ({"log": LOG.with_columns(timestamp=pl.lit("01/02/2024"))}, "'timestamp'.*01/02/2024.*--day-first"),

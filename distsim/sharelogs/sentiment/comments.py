@@ -8,8 +8,9 @@ import polars as pl
 from distsim.parallel.executor import Executor
 from distsim.parallel.processes import Interpreted
 from distsim.sharelogs.instants import period
-from distsim.sharelogs.log import SCORES, Log
-from distsim.sharelogs.survey import Survey
+from distsim.sharelogs.reading.log import Log
+from distsim.sharelogs.reading.survey import Survey
+from distsim.sharelogs.sentiment.columns import SCORES
 from distsim.tables.rows import Rows
 
 # Scores are summed as whole numbers of this unit, so that the order of the rows cannot change a mean.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.sharelogs.settings import ALIASES
+from distsim.sharelogs.reading.settings import ALIASES
 from distsim.tables.cells import BadCell, values
 from distsim.tables.dates import CLOCK, as_time
 from distsim.tables.header import key, unnamed

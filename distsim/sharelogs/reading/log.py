@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.sharelogs.roles import Names, Roles
-from distsim.sharelogs.settings import ALIASES, DisorderSettings
+from distsim.sharelogs.reading.roles import Names, Roles
+from distsim.sharelogs.reading.settings import ALIASES, LabelSettings
 from distsim.tables.ids import combined_id, resolved_column
 from distsim.tables.options import TableOptions
 from distsim.tables.rows import Rows
@@ -20,7 +20,6 @@ _KINDS = {
     "polarity": "number",
     "subjectivity": "number",
 }
-SCORES = ("polarity", "subjectivity")
 STORY_FACTS = ("label", "topic")
 
 
@@ -58,13 +57,12 @@ def open_log(
     stories: Roles | None,
     users: Roles | None,
     user_kinds: dict[str, str],
-    settings: DisorderSettings,
+    comments: Names,
+    settings: LabelSettings,
     address: str | None,
 ) -> Log:
-    """`user_kinds` has the kind of each column that describes users."""
-    in_events = events.find_all(
-        *(role for role in ALIASES if settings.sentiment or role not in (*SCORES, "text"))
-    )
+    """`user_kinds` has the kind of each column that describes users, and `comments` the scores or text."""
+    in_events = events.find_all("user_id", "news_id", "timestamp", *STORY_FACTS) | comments
     in_stories: Names = {}
     if stories is not None:
         in_stories = stories.find_all(*STORY_FACTS, *["timestamp"] * ("timestamp" not in in_events))
@@ -72,12 +70,6 @@ def open_log(
     for role in ("user_id", "news_id", "timestamp", "label", *{"topic"} & settings.columns.keys()):
         if role not in in_events and (role not in in_stories or role == "news_id"):
             (stories if stories is not None and role == "label" else events).require(role)
-    for role in (*SCORES, "text") if settings.sentiment else ():
-        if role in settings.columns:
-            events.require(role)
-    has_scores = set(SCORES) <= set(in_events) and not {"text", "log.text"} & settings.columns.keys()
-    for role in ("text",) if has_scores else SCORES:
-        in_events.pop(role, None)
 
     rows = _read(events, in_events, {} if users else user_kinds, address)
     in_users = {} if users is None else {"user_id": users.require("user_id")}

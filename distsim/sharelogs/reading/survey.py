@@ -11,10 +11,10 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.roughsets.spellings import folded_text
-from distsim.sharelogs.identities import resolve_stories, resolve_users
-from distsim.sharelogs.log import STORY_FACTS, Log, distinct
-from distsim.sharelogs.settings import DisorderSettings, fold_labels
-from distsim.sharelogs.undated import undate
+from distsim.sharelogs.reading.identities import resolve_stories, resolve_users
+from distsim.sharelogs.reading.log import STORY_FACTS, Log, distinct
+from distsim.sharelogs.reading.settings import LabelSettings, fold_labels
+from distsim.sharelogs.reading.undated import undate
 from distsim.tables.ids import LONG_ID, placeholder_advice
 
 LeftOut = Counter[tuple[str, str]]
@@ -59,11 +59,11 @@ class Survey:
     first: datetime
     last: datetime
     stories: pl.DataFrame
-    """story (its position), news_id, label and topic, in order of id."""
+    """story (its position), news_id, label (or null), topic and its first time, in order of id."""
     users: UserCodes
 
 
-def take_survey(log: Log, settings: DisorderSettings, left_out: LeftOut) -> Survey:
+def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
     facts = [name for name in STORY_FACTS if log.has(name)]
     seen, users = _settle_log(log, facts, settings)
     rows = int(seen["rows"].sum())
@@ -81,18 +81,22 @@ def take_survey(log: Log, settings: DisorderSettings, left_out: LeftOut) -> Surv
 
     stories = _label_stories(seen.select("news_id", *facts), log, settings, left_out)
     usable = seen.filter(pl.col("dated") > 0).join(stories, on="news_id", how="semi")
-    if usable.is_empty():
+    if usable.join(stories.drop_nulls("label"), on="news_id", how="semi").is_empty():
         raise InputError(
             f"No dated story is left with a label of fake or real. Check {log.names['label']!r}."
         )
     left_out["stories", "no dated share"] += len(stories) - usable["news_id"].n_unique()
-    stories = stories.join(usable, on="news_id", how="semi").sort("news_id").with_row_index("story")
+    stories = (
+        stories.join(usable.group_by("news_id").agg(pl.min("first")), on="news_id")
+        .sort("news_id")
+        .with_row_index("story")
+    )
     count, first, last = usable.select(pl.sum("dated"), pl.min("first"), pl.max("last")).row(0)
     left_out["rows", "of stories without one usable label"] += int(seen["dated"].sum()) - count
     return Survey(rows, count, first, last, stories, users)
 
 
-def _report_unknown(log: Log, column: str, count: int, rows: int, settings: DisorderSettings) -> None:
+def _report_unknown(log: Log, column: str, count: int, rows: int, settings: LabelSettings) -> None:
     """A placeholder says that the id is unknown. An empty cell may also be damage, so it needs a decision."""
     name, unknown = log.names[column], log.unknown[column]
     if "" in unknown and not settings.drop_missing:
@@ -111,7 +115,7 @@ def _report_unknown(log: Log, column: str, count: int, rows: int, settings: Diso
         )
 
 
-def _settle_log(log: Log, facts: list[str], settings: DisorderSettings) -> tuple[pl.DataFrame, UserCodes]:
+def _settle_log(log: Log, facts: list[str], settings: LabelSettings) -> tuple[pl.DataFrame, UserCodes]:
     """Resolve the log's ids and times from what a survey shows of them. A clean log needs only the one."""
 
     def survey() -> pl.DataFrame:
@@ -160,9 +164,7 @@ def _code_users(log: Log, seen: pl.DataFrame, listed: bool = False) -> UserCodes
     return UserCodes(0, len(ids), ids)
 
 
-def _label_stories(
-    seen: pl.DataFrame, log: Log, settings: DisorderSettings, left_out: LeftOut
-) -> pl.DataFrame:
+def _label_stories(seen: pl.DataFrame, log: Log, settings: LabelSettings, left_out: LeftOut) -> pl.DataFrame:
     """One label and topic for each story of the log, from all that the log and the story table say of it."""
     listed = [] if log.stories is None else [log.stories.join(seen, on="news_id", how="semi")]
     blank = pl.DataFrame(schema={"label": pl.String, "topic": pl.String})
@@ -192,11 +194,8 @@ def _label_stories(
             )
         left_out["stories", f"conflicting {fact}s"] += len(torn)
         stories = stories.filter(~differs)
-    if len(bare := stories.filter(pl.col("label").is_null())) and not settings.drop_missing:
-        raise InputError(
-            f"Column {log.names['label']!r} gives no label for {len(bare):,} of {len(stories):,} stories, "
-            f"such as {bare['news_id'][0]!r}. Label them, or pass --drop-missing to leave them out."
-        )
-    left_out["stories", "no label"] += len(bare)
+    if settings.drop_missing:
+        left_out["stories", "no label"] += stories["label"].null_count()
+        stories = stories.drop_nulls("label")
     left_out["stories", "label mapped to skip"] += len(stories.filter(label="skip"))
-    return stories.filter(pl.col("label") != "skip").select("news_id", *STORY_FACTS)
+    return stories.filter(pl.col("label").ne_missing("skip")).select("news_id", *STORY_FACTS)

@@ -7,8 +7,8 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.sharelogs.instants import read_instants
-from distsim.sharelogs.log import Log
-from distsim.sharelogs.settings import DisorderSettings
+from distsim.sharelogs.reading.log import Log
+from distsim.sharelogs.reading.settings import LogSettings
 
 _USUAL = [datetime(year, 1, 1, tzinfo=UTC).timestamp() * 1e6 for year in (1990, 2038)]
 # The zeros of Unix, spreadsheets, .NET, Windows and SQL Server, and the largest values of their types.
@@ -22,7 +22,7 @@ _YEAR_1000, _YEAR_9999 = ((date(year, 1, 1) - date(1970, 1, 1)).days for year in
 _NEAR, _FAR = 366, 3653
 
 
-def undate(log: Log, first: int, last: int, settings: DisorderSettings) -> bool:
+def undate(log: Log, first: int, last: int, settings: LogSettings) -> bool:
     """Make such times missing, given the log's span in microseconds. True if its rows have changed."""
     time = pl.col("timestamp")
     if settings.valid_times:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from distsim.sharelogs.log import Log, distinct
+from distsim.sharelogs.reading.log import Log, distinct
 from distsim.tables.ids import is_case_sensitive, resolve_ids, respelling
 from distsim.tables.table import shared_id_type
 

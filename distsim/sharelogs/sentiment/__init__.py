@@ -1,0 +1,1 @@
+"""The sentiment of the comments in a share log."""
