@@ -51,6 +51,9 @@ def disorder(
     user_tables: Annotated[
         bool, typer.Option("--user-tables", help="Write each user's counts at each instant.")
     ] = False,
+    rank_after: Annotated[
+        int | None, typer.Option(metavar="N", help="Score each unlabelled story as of its Nth share.")
+    ] = None,
     milestone_radius: Annotated[
         float, typer.Option(help="How near in sentiment similar stories are.")
     ] = 0.09,

@@ -22,6 +22,7 @@ from distsim.sharelogs.sentiment.columns import SCORES, sentiment_columns
 from distsim.sharelogs.sentiment.comments import mean_scores, sum_comments
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import collect_shares, filter_shares, first_periods
+from distsim.sharelogs.unchecked import rank_unchecked
 from distsim.sharelogs.verdicts import decide, finding
 
 
@@ -73,6 +74,7 @@ class Analysis:
             else self.at
         )
         blocks = collect_shares(log, survey, instants, left_out)
+        unchecked = rank_unchecked(log, survey, blocks, instants, settings)
         is_fake = survey.stories["label"].eq_missing("fake").to_numpy()
         is_kept = filter_shares(blocks, is_fake, settings, left_out)
         stories = survey.stories.with_columns(period=first_periods(blocks, len(is_fake)).astype(np.uint32))
@@ -87,11 +89,15 @@ class Analysis:
                 f"{moment(survey.first)} to {moment(survey.last)}: choose later dates for --at."
             )
 
-        has_sentiment = log.has("text") or log.has("polarity")
+        has_sentiment = bool(comments)
         scores = pl.DataFrame(schema={**stories.select("news_id").schema, "comments": pl.Int64})
         scores = scores.with_columns(pl.lit(None, pl.Float64).alias(name) for name in SCORES)
         if has_sentiment:
-            sums = sum_comments(log, survey, stories, ids if is_filtered else None, instants, self.address)
+            entry = pl.lit(0, pl.UInt32).alias("entry")
+            users = ids.to_frame().with_columns(entry) if is_filtered else None
+            sums = sum_comments(
+                log, survey, stories.with_columns(entry), users, instants, settings, self.address
+            )
             tables["valence"] = mean_scores(sums.join(stories, on="news_id"), "time", "label")
             scores = mean_scores(sums.join(stories, on=["news_id", "period"]), "news_id")
         stories = stories.join(scores, on="news_id", how="left").with_columns(pl.col("comments").fill_null(0))
@@ -110,6 +116,7 @@ class Analysis:
         reasons = [(what, why, count) for (what, why), count in left_out.items() if count]
         tables["left_out"] = pl.DataFrame(reasons, {"what": str, "why": str, "count": int}, orient="row")
 
+        tables["unchecked"] = unchecked
         summary = {
             "finding": finding(tables["verdicts"]),
             "rows": survey.rows,

@@ -34,6 +34,7 @@ def disorder(
     nominal: Sequence[str] | str | None = None,
     numeric: Sequence[str] | str | None = None,
     user_tables: bool = False,
+    rank_after: int | None = None,
     milestone_radius: float = 0.09,
     shuffles: int = 999,
     seed: int = 1,

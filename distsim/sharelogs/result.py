@@ -27,6 +27,7 @@ class DisorderResult(Result):
 
     COMMAND = "disorder"
     complexity = StoredTable()
+    unchecked = StoredTable(lambda _: False)
     verdicts = StoredTable()
     milestones = StoredTable()
     milestone_parts = StoredTable()

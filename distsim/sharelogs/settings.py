@@ -28,6 +28,7 @@ class DisorderSettings(LabelSettings, SentimentSettings):
     nominal: list[str]
     numeric: list[str]
     user_tables: bool
+    rank_after: Annotated[int, Field(ge=1)] | None = None
     milestone_radius: Annotated[float, Field(ge=0)]
     shuffles: Annotated[int, Field(ge=1)]
     seed: Annotated[int, Field(ge=0)]

@@ -11,6 +11,7 @@ from distsim.sharelogs.instants import period
 from distsim.sharelogs.reading.log import Log
 from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.sentiment.columns import SCORES
+from distsim.sharelogs.sentiment.settings import SentimentSettings
 from distsim.tables.rows import Rows
 
 # Scores are summed as whole numbers of this unit, so that the order of the rows cannot change a mean.
@@ -24,25 +25,29 @@ def sum_comments(
     log: Log,
     survey: Survey,
     stories: pl.DataFrame,
-    users: pl.Series | None,
+    users: pl.DataFrame | None,
     instants: pl.Series,
+    settings: SentimentSettings,
     address: str | None,
 ) -> pl.DataFrame:
-    """Comments and their summed scores, by news_id, period and time. `users` is None when all are kept."""
+    """Comments and their summed scores, by news_id, period and time.
+
+    `stories` and `users` have the id and the `entry` of those that the filter keeps: the period from which it
+    does. A comment's period is no earlier than either. `users` is None when all are kept from the start.
+    """
 
     def kept(events: pl.LazyFrame) -> pl.LazyFrame:
-        events = events.drop_nulls(["user_id", "timestamp"]).join(story_ids, on="news_id", how="semi")
-        if users is None:
-            return events
-        return events.join(
-            users.cast(events.collect_schema()["user_id"]).to_frame().lazy(), on="user_id", how="semi"
-        )
+        events = events.drop_nulls(["user_id", "timestamp"]).join(story_ids, on="news_id")
+        if users is not None:
+            ids = users.lazy().cast({"user_id": events.collect_schema()["user_id"]})
+            events = events.join(ids, on="user_id", suffix="_of_user")
+        return events.with_columns(pl.max_horizontal(period(instants), pl.col("^entry(_of_user)?$")))
 
-    story_ids = stories.select("news_id").lazy()
+    story_ids = stories.select("news_id", "entry").lazy()
     first, span = pl.lit(survey.first), survey.last - survey.first
     step = max(1, int(span.total_seconds()) // _VALENCE_STEPS + 1) * 10**6
     elapsed = (pl.col("timestamp") - first).dt.total_microseconds()
-    keys: list[Any] = ["news_id", period(instants), (elapsed // step).alias("time")]
+    keys: list[Any] = ["news_id", "period", (elapsed // step).alias("time")]
     comments, count = log.events.pipe(kept), pl.len().cast(pl.Int64).alias("comments")
     units = (pl.col(SCORES).cast(pl.Float64) * _UNITS).round().cast(pl.Int128)
     if log.has("text"):
