@@ -95,8 +95,9 @@ class Analysis:
         if has_sentiment:
             entry = pl.lit(0, pl.UInt32).alias("entry")
             users = ids.to_frame().with_columns(entry) if is_filtered else None
+            repeats = left_out["rows", "repeats of a user's share"]
             sums = sum_comments(
-                log, survey, stories.with_columns(entry), users, instants, settings, self.address
+                log, survey, stories.with_columns(entry), users, instants, settings, self.address, repeats
             )
             tables["valence"] = mean_scores(sums.join(stories, on="news_id"), "time", "label")
             scores = mean_scores(sums.join(stories, on=["news_id", "period"]), "news_id")

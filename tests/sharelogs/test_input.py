@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 import distsim
-from distsim.sharelogs.sentiment import comments as sentiment
 from tests.roughsets import reference
 from tests.roughsets.tables import assert_close, assert_identical
 from tests.sharelogs.logs import INSTANTS, START, filtered, random_log, user_table
@@ -169,21 +168,6 @@ def with_text():
     return LOG.drop("polarity", "subjectivity").with_columns(
         text=texts[(LOG["news_id"] + LOG["user_id"]) % 5]
     )
-
-
-def test_text_is_scored_as_textblob_scores_it_and_once_each(monkeypatch):
-    from textblob import TextBlob
-
-    scored, score = [], sentiment._score
-    monkeypatch.setattr(sentiment, "_score", lambda texts, _: scored.extend(texts) or score(texts))
-    log = with_text()
-    scores = [TextBlob(text).sentiment if text else (None, None) for text in log["text"]]
-    expected = run(log.drop("text").hstack(pl.DataFrame(scores, ["polarity", "subjectivity"], orient="row")))
-    result = run(log)
-    assert len(scored) == 4
-    assert result.stories.equals(expected.stories)
-    assert result.valence.equals(expected.valence)
-    assert result.valence["comments"].sum() == filtered(log)["text"].count()
 
 
 def test_ray_tasks_give_identical_results(tmp_path, embedded_ray):

@@ -29,11 +29,13 @@ def sum_comments(
     instants: pl.Series,
     settings: SentimentSettings,
     address: str | None,
+    repeats: int | None = None,
 ) -> pl.DataFrame:
     """Comments and their summed scores, by news_id, period and time.
 
     `stories` and `users` have the id and the `entry` of those that the filter keeps: the period from which it
     does. A comment's period is no earlier than either. `users` is None when all are kept from the start.
+    `repeats` is how many rows of the log repeat a user's share of a story, if that is known.
     """
 
     def kept(events: pl.LazyFrame) -> pl.LazyFrame:
