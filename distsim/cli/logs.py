@@ -14,6 +14,10 @@ LOG_OPTIONS = READING_OPTIONS | {
         metavar="ROLE=NAME",
     ),
     "valid_times": option(str, "Times outside these two count as undated.", metavar="DATE,DATE"),
+    "since": option(str, "Leave out the rows before this.", metavar="DATE"),
+    "until": option(str, "Leave out the rows from this on.", metavar="DATE"),
+    "window_zone": option(str, "The zone of the windows and of your dates. Default: --time-zone, or UTC."),
+    "keep_urls": option(bool, "Keep apart the spellings of one article's URL.", "--keep-urls"),
     "drop_missing": option(
         bool, "Leave out and count rows with missing values, instead of stopping.", "--drop-missing"
     ),

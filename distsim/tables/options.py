@@ -5,7 +5,7 @@ import re
 from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from distsim.settings import Settings
 
@@ -19,6 +19,8 @@ class TableOptions(Settings):
 
     SECTION: ClassVar[str] = ""
     """The scenario's table that holds these keys, such as `graph`. Empty for a command's own options."""
+    RECORDED: ClassVar[tuple[str, ...]] = ()
+    """A command's further options that say how its table was read."""
 
     header: bool | None = None
     separator: str | None = None
@@ -67,11 +69,23 @@ class TableOptions(Settings):
         return f"{verb} {one} {if_true}, or {other} {if_false}."
 
 
+def _known_zone(given: str) -> str:
+    try:
+        if not re.fullmatch(r"[-+][01]\d:[0-5]\d", given):
+            ZoneInfo(given)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"There is no time zone {given!r}. Write it as Europe/Rome or +01:00.") from None
+    return given
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
+
+
 class TimeOptions(Settings):
     day_first: bool | None = None
     time_format: str | None = None
     """One of `TIME_UNITS`, or a pattern such as %d/%m/%Y."""
-    time_zone: str | None = None
+    time_zone: Zone | None = None
     """The zone of times that name none."""
 
     @field_validator("time_format")
@@ -82,14 +96,4 @@ class TimeOptions(Settings):
                 f"--time-format {given} is neither a pattern, such as '%d/%m/%Y %H:%M', nor one of "
                 f"{', '.join(TIME_UNITS)}."
             )
-        return given
-
-    @field_validator("time_zone")
-    @classmethod
-    def _known_zone(cls, given: str | None) -> str | None:
-        try:
-            if given is not None and not re.fullmatch(r"[-+][01]\d:[0-5]\d", given):
-                ZoneInfo(given)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f"There is no time zone {given!r}. Write it as Europe/Rome or +01:00.") from None
         return given

@@ -14,14 +14,16 @@ from distsim.tables.cells import BadCell, Conversion
 from distsim.tables.dates import as_time
 from distsim.tables.delimited import SURPLUS
 from distsim.tables.inference import as_found
+from distsim.tables.lists import marked
 from distsim.tables.numbers import Marks, as_number
 from distsim.tables.options import TableOptions, TimeOptions
 from distsim.tables.parts import Part, Types, readable
 
-Kind = Literal["auto", "class", "id", "measure", "number", "text", "time"]
+Kind = Literal["auto", "class", "id", "ids", "measure", "number", "text", "time"]
 """`auto` makes numbers of all that can be measured, dates and 1.2K included.
 
-`measure` insists on that, and `class` leaves such cells as they are."""
+`measure` insists on that, and `class` leaves such cells as they are.
+`ids` may be lists, which become text."""
 
 _SAMPLE_ROWS = 1000
 _MISFIT = "\0misfit"
@@ -148,6 +150,9 @@ class Settler:
 
     def _choose(self, sample: pl.Series) -> Conversion:
         kind = self.kinds[sample.name]
+        inner = getattr(sample.dtype, "inner", None)
+        if kind == "ids" and inner is not None and not inner.is_nested():
+            return Conversion(marked(cells.column(sample)).alias(sample.name))
         if sample.dtype.is_nested() or sample.dtype in (pl.Object, pl.Binary):
             raise InputError(
                 f"Column {sample.name!r} of {self.name} holds {sample.dtype.base_type()} values. "
@@ -156,7 +161,7 @@ class Settler:
         try:
             if kind == "time":
                 return as_time(sample, self.times)
-            if kind == "id":
+            if kind in ("id", "ids"):
                 keep_placeholders = self.raw_ids or self.options.placeholders is not None
                 conversion = cells.as_id(sample, self._is_typed, keep_placeholders)
                 is_raw = self.raw_ids and conversion.misfit is None and sample.dtype == pl.String

@@ -64,7 +64,9 @@ class Table:
             taken |= {
                 name: value for name, value in options if name in kind.model_fields and value is not None
             }
-        return taken
+        return taken | {
+            name: value for name, value in self.options if name in self.options.RECORDED and value
+        }
 
     @property
     def notes(self) -> list[str]:

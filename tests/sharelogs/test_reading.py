@@ -237,7 +237,7 @@ def test_the_command_takes_every_choice_and_records_it(tmp_path):
     words = f"""disorder {log} --at 2024-01-11T00:00Z,2024-01-21T00:00Z,2024-01-31T00:00Z --model frs
         --stories {stories} --no-header --separator : --no-quoting --no-totals --decimal . --no-fold-ids
         --time-format %y%m%d%H%M --time-zone Asia/Tokyo --placeholders gone --stories-option header=false
-        --out {tmp_path / "out"} --column {" --column ".join(columns)}"""
+        --window-zone UTC --out {tmp_path / "out"} --column {" --column ".join(columns)}"""
     CliRunner().invoke(app, words.split(), catch_exceptions=False)
     result = distsim.load(tmp_path / "out")
     assert_clean(result)

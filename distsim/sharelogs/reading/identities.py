@@ -6,6 +6,7 @@ import polars as pl
 
 from distsim.sharelogs.reading.log import Log, distinct
 from distsim.tables.ids import is_case_sensitive, resolve_ids, respelling
+from distsim.tables.options import TableOptions
 from distsim.tables.table import shared_id_type
 
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -30,6 +31,17 @@ def resolve_users(log: Log, ids: pl.Series) -> bool:
     return own is not None
 
 
+def resolve_links(links: pl.DataFrame, options: TableOptions, source: str) -> pl.DataFrame:
+    """The distinct links between two known accounts, in order, from two columns of ids as written."""
+    one, other = links.dtypes
+    ends = links.cast(shared_id_type(one, other))
+    ids = pl.concat(ends.get_columns()).unique()
+    if respell := respelling(ids, resolve_ids(ids, options, source)) if len(ids) else None:
+        ends = ends.select(respell(pl.col(name)) for name in ends.columns)
+    user, parent = map(pl.col, ends.columns)
+    return ends.lazy().filter(user != parent).unique().sort(ends.columns).collect()
+
+
 def _unchanged(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows
 
@@ -38,7 +50,11 @@ def _steps(log: Log, role: str, tables: list[pl.Series]) -> list[Step | None]:
     """For the distinct ids of each table, what respells its rows."""
     kind = shared_id_type(tables[0].dtype, tables[-1].dtype)
     ids, options = pl.concat([table.cast(kind) for table in tables]), log.options
-    if role == "news_id" and options.fold_ids and is_case_sensitive(ids):
+    if role == "news_id" and log.is_spelt:
+        # Anonymous is a hashtag like any other.
+        update = {"placeholders": options.placeholders or ()} if log.has_tags else {}
+        options = options.model_copy(update={"fold_ids": False, **update})
+    elif role == "news_id" and options.fold_ids and is_case_sensitive(ids):
         options = options.model_copy(update={"fold_ids": False})
         log.notes.append("The stories' ids look like random codes, so their letter case was kept.")
     resolved = resolve_ids(ids, options, f"column {log.names[role]!r}")

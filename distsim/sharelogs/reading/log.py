@@ -1,6 +1,6 @@
 """A user's share log, story table and user table, under the standard column names."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,12 +15,16 @@ from distsim.tables.rows import Rows
 
 _KINDS = {
     "user_id": "id",
-    "news_id": "id",
+    "parent_user_id": "id",
+    "news_id": "ids",
+    "object": "ids",
     "timestamp": "time",
     "polarity": "number",
     "subjectivity": "number",
 }
 STORY_FACTS = ("label", "topic")
+LeftOut = Counter[tuple[str, str]]
+"""How many were left out, by what they are (rows, shares, stories, users) and why."""
 
 
 @dataclass
@@ -39,6 +43,12 @@ class Log:
     notes: list[str] = field(default_factory=list)
     unknown: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The placeholders among the ids of users and of stories, with "" if some are empty."""
+    is_spelt: bool = False
+    """Whether the stories are URLs or hashtags, whose letter case is settled."""
+    has_tags: bool = False
+
+    def __post_init__(self) -> None:
+        self.written = self.events
 
     @property
     def names(self) -> dict[str, str]:
@@ -71,22 +81,22 @@ def open_log(
         if role not in in_events and (role not in in_stories or role == "news_id"):
             (stories if stories is not None and role == "label" else events).require(role)
 
-    rows = _read(events, in_events, {} if users else user_kinds, address)
+    rows = read_roles(events, in_events, {} if users else user_kinds, address)
     in_users = {} if users is None else {"user_id": users.require("user_id")}
     tables = {"log": in_events, "stories": in_stories, "users": in_users}
     columns = {f"{title}.{role}": "+".join(names[role]) for title, names in tables.items() for role in names}
     log = Log(rows, None, None, columns, events.table.options)
     if stories is not None:
-        log.stories = _read(stories, in_stories, {}, None).whole.unique().collect()
+        log.stories = read_roles(stories, in_stories, {}, None).whole.unique().collect()
     if users is not None:
-        log.users = _read(users, in_users, user_kinds, address)
+        log.users = read_roles(users, in_users, user_kinds, address)
     return log
 
 
-def _read(roles: Roles, names: Names, others: dict[str, str], address: str | None) -> Rows:
+def read_roles(roles: Roles, names: Names, others: dict[str, str], address: str | None) -> Rows:
     table = roles.table
     kinds: dict[str, Any] = {
-        name: _KINDS.get(role, "text") for role, parts in names.items() for name in parts
+        name: _KINDS.get(role.split()[0], "text") for role, parts in names.items() for name in parts
     }
     whole = [*("+".join(parts) for parts in names.values()), *others]
     if len(set(whole)) < len(whole):

@@ -58,10 +58,13 @@ class Roles:
             )
         return found
 
-    def require(self, role: str) -> list[str]:
+    def require(self, role: str, fix: str = "") -> list[str]:
         found = self.find(role) or (self._index(role) if role.endswith("_id") and self.title != "log" else [])
         name = self.columns.get(role, role) if self.title == "log" or not role.endswith("_id") else role
-        return found or self.table.require_id(name, fix=f"Name it with {self._option(role)}.")
+        return found or self.table.require_id(name, fix=fix or f"Name it with {self._option(role)}.")
+
+    def is_mapped(self, role: str) -> bool:
+        return role in self.columns or f"{self.title}.{role}" in self.columns
 
     def has(self, name: str) -> bool:
         return bool(self.table.find(name)) or all(self.table.find(part.strip()) for part in name.split("+"))

@@ -10,6 +10,7 @@ from pydantic import field_validator, model_validator
 from distsim.errors import suggest
 from distsim.roughsets.columns import as_list
 from distsim.roughsets.spellings import folded_text
+from distsim.tables.options import Zone
 from distsim.tables.reader import Reader, ReadingKeywords
 
 ALIASES = {
@@ -21,6 +22,10 @@ ALIASES = {
     "polarity": (),
     "subjectivity": (),
     "text": ("comment",),
+    "parent_user_id": (
+        *("source_user_id", "retweeted_user_id", "retweet_userid", "retweeted_author_id", "parent_author_id"),
+        *("reposted_user_id", "retweeted_status.user.id", "reblog.account.id"),
+    ),
 }
 """Each column that a log may have, with the other names under which it is found."""
 _OWN_ROLES = [
@@ -33,6 +38,10 @@ _OWN_ROLES = [
 class LogKeywords(ReadingKeywords, total=False):
     columns: Mapping[str, str] | None
     valid_times: Sequence[str | date] | str | None
+    since: str | date | None
+    until: str | date | None
+    window_zone: str | None
+    keep_urls: bool
     drop_missing: bool
 
 
@@ -44,9 +53,25 @@ class LabelKeywords(LogKeywords, total=False):
 
 
 class LogSettings(Reader):
+    RECORDED = ("since", "until", "window_zone", "keep_urls")
+
     columns: dict[str, str] = {}
     valid_times: list[str] = []
+    since: str | None = None
+    until: str | None = None
+    window_zone: Zone | None = None
+    keep_urls: bool = False
     drop_missing: bool = False
+
+    @property
+    def zone(self) -> str:
+        """That of the windows, and of the user's own dates."""
+        return self.window_zone or self.time_zone or "UTC"
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _instant_as_text(cls, instant: Any) -> str:
+        return str(instant)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,7 +1,6 @@
 """The first pass over a log: its stories and their labels, its users, and its span of time."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,15 +9,15 @@ from functools import partial
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.roughsets.spellings import folded_text
 from distsim.sharelogs.reading.identities import resolve_stories, resolve_users
+from distsim.sharelogs.reading.labels import label_stories
 from distsim.sharelogs.reading.log import STORY_FACTS, Log, distinct
-from distsim.sharelogs.reading.settings import LabelSettings, fold_labels
+from distsim.sharelogs.reading.log import LeftOut as LeftOut
+from distsim.sharelogs.reading.objects import Objects
+from distsim.sharelogs.reading.settings import LabelSettings, LogSettings
+from distsim.sharelogs.reading.span import inside, keep_span
 from distsim.sharelogs.reading.undated import undate
 from distsim.tables.ids import LONG_ID, placeholder_advice
-
-LeftOut = Counter[tuple[str, str]]
-"""How many were left out, by what they are (rows, shares, stories, users) and why."""
 
 _NARROW_IDS = 1 << 30
 
@@ -64,22 +63,29 @@ class Survey:
 
 
 def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
-    facts = [name for name in STORY_FACTS if log.has(name)]
-    seen, users = _settle_log(log, facts, settings)
-    rows = int(seen["rows"].sum())
-    for column, absent in ("user_id", pl.col("anonymous")), ("news_id", pl.col("news_id").is_null()):
-        count = int(seen.filter(absent)["rows"].sum())
-        _report_unknown(log, column, count, rows, settings)
-        left_out["rows", f"no {column}"] += count
-        seen = seen.filter(~absent)
-    left_out["rows", "undated"] += int((seen["rows"] - seen["dated"]).sum())
-    if not seen["dated"].sum():
-        raise InputError(
-            f"No row of the log has a user, a story and a time in {log.names['timestamp']!r}. Add the "
-            "times, or name another column with --column timestamp=NAME."
-        )
+    """A clean log needs only the one pass. Each change that it shows a need for takes another."""
+    keys = ["news_id", *(name for name in STORY_FACTS if log.has(name))]
+    rows = keep_span(log, settings, left_out) if log.has("timestamp") else 0
+    objects = Objects(log, settings)
+    seen = tally(log, keys)
+    if objects.adopt(seen["news_id"]):
+        seen = tally(log, keys)
+    objects.finish(seen["news_id"], int(seen["rows"].sum()))
+    if log.stories is not None:
+        log.stories = objects.beside(log.stories)
+    is_stale = resolve_stories(log, seen["news_id"])
+    if log.stories is not None and "timestamp" in log.stories.columns:
+        dates = log.stories.lazy().group_by("news_id").agg(pl.col("timestamp").min())
+        log.events = log.events.pipe(lambda part: part.join(dates, on="news_id", how="left"))
+        log.stories, is_stale = log.stories.drop("timestamp"), True
+        rows = keep_span(log, settings, left_out)
+    seen, users = settle_rows(log, tally(log, keys) if is_stale else seen, keys, settings)
+    rows += int(seen["rows"].sum())
+    if objects.form:
+        log.unknown["news_id"].discard("")  # most posts have no link or hashtag
+    seen = count_unusable(log, seen, settings, left_out)
 
-    stories = _label_stories(seen.select("news_id", *facts), log, settings, left_out)
+    stories = label_stories(seen.select(keys), log, settings, left_out)
     usable = seen.filter(pl.col("dated") > 0).join(stories, on="news_id", how="semi")
     if usable.join(stories.drop_nulls("label"), on="news_id", how="semi").is_empty():
         raise InputError(
@@ -96,63 +102,77 @@ def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
     return Survey(rows, count, first, last, stories, users)
 
 
-def _report_unknown(log: Log, column: str, count: int, rows: int, settings: LabelSettings) -> None:
-    """A placeholder says that the id is unknown. An empty cell may also be damage, so it needs a decision."""
-    name, unknown = log.names[column], log.unknown[column]
-    if "" in unknown and not settings.drop_missing:
-        example = log.events.whole.with_row_index("<row>", 1).filter(pl.col(column).is_null()).head(1)
-        has_parts = "+" in name  # whose placeholders were resolved before they were joined
-        raise InputError(
-            f"Column {name!r} is empty{' or unknown' * (len(unknown) > 1 or has_parts)} "
-            f"in {count:,} of {rows:,} rows, "
-            f"such as data row {example.collect()['<row>'][0]:,}. Fill them in, or pass --drop-missing to "
-            "leave them out." + f" {placeholder_advice(log.options)}" * has_parts
-        )
-    if found := sorted(unknown - {""}):
-        log.notes.append(
-            f"In column {name!r}, rows with {' or '.join(map(repr, found[:3]))} have no known id, and were "
-            f"left out. {placeholder_advice(log.options)}"
-        )
+def tally(log: Log, keys: list[str]) -> pl.DataFrame:
+    """Rows, dated rows, and the range of times and of users, by `keys` and by whether a row is anonymous."""
+    return pl.concat(log.events.reduce(partial(_tally_part, keys=keys), "Surveying the log"))
 
 
-def _settle_log(log: Log, facts: list[str], settings: LabelSettings) -> tuple[pl.DataFrame, UserCodes]:
-    """Resolve the log's ids and times from what a survey shows of them. A clean log needs only the one."""
+def _tally_part(events: pl.LazyFrame, keys: list[str]) -> pl.DataFrame:
+    user, schema = pl.col("user_id"), events.collect_schema()
+    # The stories' dates are joined once their ids are resolved.
+    time = pl.col("timestamp") if "timestamp" in schema else user
+    totals = {"rows": pl.len(), "dated": time.count(), "first": time.min(), "last": time.max()}
+    if schema["user_id"].is_integer():
+        totals |= {"least": user.min(), "most": user.max()}
+    seen = events.group_by(*keys, anonymous=user.is_null()).agg(**totals)
+    return seen.cast({"rows": pl.Int64, "dated": pl.Int64}).collect()
 
-    def survey() -> pl.DataFrame:
-        return pl.concat(log.events.reduce(partial(_survey_part, facts=facts), "Surveying the log"))
 
-    seen = survey()
+def settle_rows(
+    log: Log, seen: pl.DataFrame, keys: list[str], settings: LogSettings
+) -> tuple[pl.DataFrame, UserCodes]:
+    """Resolve the log's users and times from what its tally shows. Returns the tally as it then is."""
     log.unknown["user_id"] |= {""} if seen["anonymous"].any() else set()
     users = _code_users(log, seen, listed=log.options.placeholders is not None)
-    ids = (
-        pl.Series("user_id", dtype=log.events.whole.collect_schema()["user_id"])
-        if users.ids is None
-        else users.ids
-    )
-    have_users_changed, is_stale = resolve_users(log, ids), resolve_stories(log, seen["news_id"])
-    if log.stories is not None and "timestamp" in log.stories.columns:
-        dates = log.stories.lazy().group_by("news_id").agg(pl.col("timestamp").min())
-        log.events = log.events.pipe(lambda part: part.join(dates, on="news_id", how="left"))
-        log.stories, is_stale = log.stories.drop("timestamp"), True
-    if is_stale or have_users_changed:
-        seen = survey()
+    none = pl.Series("user_id", dtype=log.events.whole.collect_schema()["user_id"])
+    have_users_changed = resolve_users(log, none if users.ids is None else users.ids)
     first, last = seen.select(pl.min("first").to_physical(), pl.max("last").to_physical()).row(0)
-    if first is not None and undate(log, first, last, settings):
-        seen = survey()
+    if (first is not None and undate(log, first, last, settings)) or have_users_changed:
+        seen = tally(log, keys)
     return seen, _code_users(log, seen) if have_users_changed else users
 
 
-def _survey_part(events: pl.LazyFrame, facts: list[str]) -> pl.DataFrame:
-    user, time = pl.col("user_id"), pl.col("timestamp")
-    if (
-        "timestamp" not in events.collect_schema()
-    ):  # the stories' dates are joined once their ids are resolved
-        time = user
-    totals = {"rows": pl.len(), "dated": time.count(), "first": time.min(), "last": time.max()}
-    if events.collect_schema()["user_id"].is_integer():
-        totals |= {"least": user.min(), "most": user.max()}
-    seen = events.group_by("news_id", *facts, anonymous=user.is_null()).agg(**totals)
-    return seen.cast({"rows": pl.Int64, "dated": pl.Int64}).collect()
+def count_unusable(log: Log, seen: pl.DataFrame, settings: LogSettings, left_out: LeftOut) -> pl.DataFrame:
+    """Count the rows without an id or a time. Returns the tally of those with their ids."""
+    rows = int(seen["rows"].sum())
+    for column, absent in ("user_id", pl.col("anonymous")), ("news_id", pl.col("news_id").is_null()):
+        if column == "user_id" or column in seen.columns:
+            count = int(seen.filter(absent)["rows"].sum())
+            if "" in log.unknown[column] and not settings.drop_missing:
+                raise _empty_ids(log, column, f"{count:,} of {rows:,} rows", settings)
+            report_unknown(log, column)
+            left_out["rows", f"no {column}"] += count
+            seen = seen.filter(~absent)
+    left_out["rows", "undated"] += int((seen["rows"] - seen["dated"]).sum())
+    if not seen["dated"].sum():
+        raise InputError(
+            f"No row of the log has a user, a story and a time in {log.names['timestamp']!r}. Add the "
+            "times, or name another column with --column timestamp=NAME."
+        )
+    return seen
+
+
+def _empty_ids(log: Log, column: str, share: str, settings: LogSettings) -> InputError:
+    """A placeholder says that the id is unknown. An empty cell may also be damage, so it needs a decision."""
+    name, rows = log.names[column], log.written.whole.with_row_index("<row>", 1)
+    if "timestamp" in rows.collect_schema() and (is_inside := inside(settings)) is not None:
+        rows = rows.filter(is_inside)
+    is_empty = pl.col(column).cast(pl.String).str.strip_chars().fill_null("") == ""
+    example = rows.filter(is_empty).head(1).collect()["<row>"]
+    has_parts = "+" in name  # whose placeholders were resolved before they were joined
+    return InputError(
+        f"Column {name!r} is empty{' or unknown' * (len(log.unknown[column]) > 1 or has_parts)} in {share}"
+        f"{''.join(f', such as data row {row:,}' for row in example)}. Fill them in, or pass --drop-missing "
+        "to leave them out." + f" {placeholder_advice(log.options)}" * has_parts
+    )
+
+
+def report_unknown(log: Log, column: str) -> None:
+    if found := sorted(log.unknown[column] - {""}):
+        log.notes.append(
+            f"In column {log.names[column]!r}, rows with {' or '.join(map(repr, found[:3]))} have no known "
+            f"id, and were left out. {placeholder_advice(log.options)}"
+        )
 
 
 def _code_users(log: Log, seen: pl.DataFrame, listed: bool = False) -> UserCodes:
@@ -162,40 +182,3 @@ def _code_users(log: Log, seen: pl.DataFrame, listed: bool = False) -> UserCodes
             return UserCodes(least, most - least + 1, None)
     ids = distinct(log.events, "user_id")
     return UserCodes(0, len(ids), ids)
-
-
-def _label_stories(seen: pl.DataFrame, log: Log, settings: LabelSettings, left_out: LeftOut) -> pl.DataFrame:
-    """One label and topic for each story of the log, from all that the log and the story table say of it."""
-    listed = [] if log.stories is None else [log.stories.join(seen, on="news_id", how="semi")]
-    blank = pl.DataFrame(schema={"label": pl.String, "topic": pl.String})
-    claims = pl.concat([seen, *listed, blank], how="diagonal_relaxed")
-    meanings = {"fake": "fake", "real": "real"} | settings.labels
-    typed = claims["label"].drop_nulls().unique().sort()
-    spellings = dict(zip(typed, fold_labels(typed), strict=True))
-    if unknown := [value for value, folded in spellings.items() if folded not in meanings]:
-        story = claims.filter(label=unknown[0])["news_id"].min()
-        raise InputError(
-            f"Column {log.names['label']!r} holds {', '.join(map(repr, unknown[:5]))} (story {story!r} is "
-            f"{unknown[0]!r}), but labels are fake and real. Say what each means, as in "
-            f"--label {unknown[0] + '=fake'!r}, =real or =skip."
-        )
-    meaning = {value: meanings[folded] for value, folded in spellings.items()}
-    claims = claims.with_columns(pl.col("label").replace(meaning), folded_text("topic"))
-    facts = pl.col(STORY_FACTS)
-    stories = claims.group_by("news_id").agg(facts.min(), facts.max().name.prefix("other_")).sort("news_id")
-    for fact in STORY_FACTS:
-        differs = (pl.col(fact) != pl.col(f"other_{fact}")).fill_null(False)
-        if len(torn := stories.filter(differs)) and not settings.drop_conflicts:
-            story, one, other = torn.select("news_id", fact, f"other_{fact}").row(0)
-            raise InputError(
-                f"Column {log.names[fact]!r} disagrees on {len(torn):,} of {len(stories):,} stories: story "
-                f"{story!r} is both {one!r} and {other!r}. Correct it, or pass --drop-conflicts to leave "
-                "such stories out."
-            )
-        left_out["stories", f"conflicting {fact}s"] += len(torn)
-        stories = stories.filter(~differs)
-    if settings.drop_missing:
-        left_out["stories", "no label"] += stories["label"].null_count()
-        stories = stories.drop_nulls("label")
-    left_out["stories", "label mapped to skip"] += len(stories.filter(label="skip"))
-    return stories.filter(pl.col("label").ne_missing("skip")).select("news_id", *STORY_FACTS)

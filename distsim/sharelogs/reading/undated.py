@@ -26,7 +26,7 @@ def undate(log: Log, first: int, last: int, settings: LogSettings) -> bool:
     """Make such times missing, given the log's span in microseconds. True if its rows have changed."""
     time = pl.col("timestamp")
     if settings.valid_times:
-        start, end = read_instants(settings.valid_times, "--valid-times", settings)
+        start, end = read_instants(settings.valid_times, "--valid-times", settings, settings.time_zone)
         log.events = log.events.pipe(
             lambda rows: rows.with_columns(pl.when(time.is_between(start, end, "left")).then(time))
         )

@@ -1,0 +1,124 @@
+"""What a cell says was shared: one story, or several URLs or hashtags, each in its one spelling."""
+
+import re
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from distsim.sharelogs.reading import urls
+from distsim.sharelogs.reading.log import Log, distinct
+from distsim.sharelogs.reading.settings import LogSettings
+from distsim.tables.cells import MISSING, clean
+from distsim.tables.lists import MARK, are_lists, mark_items
+
+_TAG_NAME = re.compile(r"(?i)hash.?tag|(^|[._ ])tags?($|[._ ])")
+_TAGS = r"^(?:[#＃]\d*[\pL_][^\s,;|#＃]*[\s,;|]*)+$"
+_SAMPLE_ROWS = 10_000
+_FEW = 1_000_000
+"""So many distinct cells are each respelt once. More, as with an id for each click, are streamed."""
+_STORY = pl.col("news_id")
+
+
+@dataclass(frozen=True)
+class Form:
+    lists: bool = False
+    urls: bool = False
+    tags: bool = False
+    keep_urls: bool = False
+
+    def __bool__(self) -> bool:
+        return self.lists or self.urls or self.tags
+
+    def split(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """A row for each item of news_id. A cell with none keeps its one row."""
+        rows = rows.with_columns(clean(_STORY.cast(pl.String)).alias("news_id"))
+        if self.lists:
+            rows = rows.with_columns(news_id=mark_items(_STORY))
+        if self.tags:
+            tags = _STORY.replace([*MISSING, "nan", "NaN"], None).str.normalize("NFKC").str.to_lowercase()
+            items = tags.str.extract_all(rf"[^\s,;|#{MARK}]+")
+        else:
+            text = urls.parted(_STORY, MARK) if self.urls else _STORY
+            items = text.str.extract_all(rf"[^\s{MARK}](?:[^{MARK}]*[^\s{MARK}])?")
+        return rows.with_columns(news_id=items).explode("news_id", empty_as_null=True)
+
+    def respell(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return urls.with_canonical(rows, "news_id") if self.urls and not self.keep_urls else rows
+
+
+def form_of(cells: pl.Series, name: str, settings: LogSettings) -> Form:
+    if cells.dtype != pl.String or "+" in name:
+        return Form()
+    cells = cells.drop_nulls().unique().str.strip_chars()
+    lists = are_lists(cells)
+    if lists:
+        cells = Form(lists=True).split(cells.to_frame("news_id").lazy()).collect().to_series().drop_nulls()
+    has_urls = cells.str.contains(urls.URLS).any()
+    tags = not has_urls and (bool(_TAG_NAME.search(name)) or 2 * cells.str.contains(_TAGS).sum() > len(cells))
+    return Form(lists, has_urls, tags, settings.keep_urls)
+
+
+class Objects:
+    """Gives a log's news_id one object a row. Its first cells say how, unless all of them later say more."""
+
+    def __init__(self, log: Log, settings: LogSettings) -> None:
+        self.log, self.settings, self.form = log, settings, Form()
+        self._written = log.events
+        self._spellings, self._is_exact = 0, True
+        if log.events.whole.collect_schema()["news_id"] == pl.String:
+            self.adopt(log.events.whole.select("news_id").head(_SAMPLE_ROWS).collect().to_series())
+
+    def adopt(self, cells: pl.Series) -> bool:
+        """True if these cells show that the rows had to change."""
+        log = self.log
+        found = form_of(cells, log.names["news_id"], self.settings)
+        if not found or (found.lists <= self.form.lists and found.urls <= self.form.urls and self.form):
+            return False
+        tags = self.form.tags or (found.tags and not self.form.urls)
+        form = Form(found.lists or self.form.lists, found.urls or self.form.urls, tags, found.keep_urls)
+        self.form, rows = form, self._written
+        hashes = rows.whole.select(_STORY.hash().approx_n_unique())
+        self._is_exact = hashes.collect().item() <= _FEW
+        if self._is_exact:
+            cell = distinct(rows, "news_id").to_frame().lazy().with_columns(_STORY.alias("<cell>"))
+            items = form.split(cell).collect()
+            self._spellings = items["news_id"].drop_nulls().n_unique()
+            meanings = form.respell(items.lazy()).collect().lazy()
+            log.events = rows.pipe(
+                lambda part: (
+                    part.rename({"news_id": "<cell>"}).join(meanings, on="<cell>", how="left").drop("<cell>")
+                )
+            )
+        else:
+            rows = rows.pipe(form.split)
+            self._spellings = rows.whole.select(_STORY.hash().approx_n_unique()).collect().item()
+            log.events = rows.pipe(form.respell)
+        log.is_spelt = form.tags or (form.urls and not form.keep_urls)
+        log.has_tags = form.tags
+        return True
+
+    def beside(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A table of stories, with its ids spelt as the log's are."""
+        own = form_of(table["news_id"], self.log.columns["stories.news_id"], self.settings)
+        if not (self.form or own):
+            return table
+        form = replace(self.form or own, lists=own.lists)
+        return form.respell(form.split(table.lazy())).collect()
+
+    def finish(self, values: pl.Series, rows: int) -> None:
+        """Note what was done, given the objects and the number of rows that came of it."""
+        log, name, form = self.log, self.log.names["news_id"], self.form
+        if not form:
+            return
+        written = self._written.whole.select(pl.len()).collect().item()
+        if rows > written:
+            log.notes.append(
+                f"Some cells of {name!r} hold several values. A row counts once for each, so {written:,} "
+                f"rows count as {rows:,}."
+            )
+        count = values.drop_nulls().n_unique()
+        if form.urls and self._spellings > count * (1 if self._is_exact else 1.02):
+            log.notes.append(
+                f"In column {name!r}, {'about ' * (not self._is_exact)}{self._spellings:,} spellings of "
+                f"URLs were merged into {count:,}. --keep-urls keeps them apart."
+            )

@@ -1,0 +1,86 @@
+"""One spelling for each article's URL, whatever was added to it on the way."""
+
+import string
+
+import polars as pl
+
+_NAME = r"(?:[\w-]+\.)+(?:\pL{2,}|xn--[\w-]+)"
+_SCHEME = r"(?i:https?://)"
+_START = rf"(?:{_SCHEME}|{_NAME}(?::\d+)?[/?])"
+URL = rf"^{_START}\S*$"
+"""With a scheme or a path, since a name with a dot may be anything."""
+URLS = rf"^{_START}\S*(?:\s[\s,;|]*{_START}\S*)*[\s,;|]*$"
+
+_PARTS = (
+    rf"^(?:{_SCHEME}(?P<host>[^/?#\s]+)|(?://)?(?P<bare>{_NAME}\.?(?::\d+)?))"
+    r"(?P<path>/[^?#\s]*)?(?:\?(?P<query>[^#\s]*))?(?P<fragment>#\S*)?$"
+)
+_TRACKING = (
+    r"(?:utm|pk|mtm|hsa|itm)_\w*|utm|(?:fb|g|d|ms|tw|tt|y|ys)clid|[gw]braid|gclsrc|gad_(?:source|campaignid)"
+    r"|srsltid|_ga|_gl|igshid|igsh|mibextid|fb_(?:action_ids|action_types|ref|source)|__twitter_impression"
+    r"|ref_src|ref_url|mc_[ce]id|mkt_tok|_hsenc|_hsmi|li_fat_id|vero_(?:id|conv)|oly_(?:anon|enc)_id|_openstat"
+    r"|at_(?:medium|campaign\w*|custom\d|link_\w+|ptr_name|format|bbc_team)|ns_(?:mchannel|source|campaign|"
+    r"linkname|fee)|wt\.mc_id|wt_z?mc|xtor|cmpid|ocid|ncid|smid|smtyp|sr_share|guccounter|guce_referrer\w*"
+)
+# Elsewhere these may name the page: WordPress searches with s, and forums number their threads with t.
+_TRACKING_BY_SITE = {
+    r"youtube\.com|youtu\.be": "si|feature|t|pp|ab_channel|app",
+    r"twitter\.com|x\.com": "s|t|lang|cxt",
+    r"facebook\.com|fb\.watch": r"sfnsn|rdid|share_url|ref|fref|__tn__|__(?:cft|xts)__[^=&]*",
+    r"tiktok\.com": "_r|_t|is_from_webapp|sender_device|is_copy_url|web_id",
+    r"reddit\.com": "share_id|rdt",
+    r"spotify\.com": "si",
+    r"substack\.com": "r|s|triedRedirect",
+    r"theguardian\.com": "cmp",
+    r"dailymail\.co\.uk": "ito",
+}
+_UNRESERVED = string.ascii_letters + string.digits + "-._~"
+_ESCAPES = {f"%{code:02X}": chr(code) if chr(code) in _UNRESERVED else f"%{code:02X}" for code in range(256)}
+
+
+def parted(cell: pl.Expr, mark: str) -> pl.Expr:
+    """A cell of nothing but URLs, with `mark` between them. A comma parts them only where one starts."""
+    urls = pl.when(cell.str.contains(URLS)).then(cell).str.strip_chars_end(" \t\r\n,;|")
+    urls = urls.str.replace_all(rf"[,;|]*\s[\s,;|]*|[,;|]+({_SCHEME}|www\.)", mark + "${1}")
+    bare = pl.when(~cell.str.contains("://", literal=True)).then(urls)
+    return pl.coalesce(bare.str.replace_all(rf"[,;|]+({_NAME}/)", mark + "${1}"), urls, cell)
+
+
+def host(url: pl.Expr) -> pl.Expr:
+    """In lower case, and without www, a login or a port. Null for what is neither a URL nor a host."""
+    parts = url.str.extract_groups(_PARTS).struct
+    return _plain_host(pl.coalesce(parts["host"], parts["bare"])).str.replace(r"\.?:\d+$", "")
+
+
+def with_canonical(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
+    """Respell the URLs in a column. Its other cells stay as they are."""
+    url = pl.col(name).str.replace_many(_ESCAPES, ascii_case_insensitive=True)
+    rows = rows.with_columns(url.str.extract_groups(_PARTS).alias("<url>")).unnest("<url>", separator="")
+    site, path, query, fragment = (pl.col(f"<url>{part}") for part in ("host", "path", "query", "fragment"))
+    # Each parameter gets an & of its own on both sides, so that one match cannot use up the next one's.
+    fenced = "&" + query.str.replace_all(r"&(?:amp;)*", "&&") + "&"
+    rows = rows.with_columns(
+        _plain_host(pl.coalesce(site, "<url>bare")), _without(fenced, _TRACKING).alias("<url>query")
+    )
+    own = [
+        _without(pl.when(site.str.contains(rf"(?:^|\.)(?:{hosts})$")).then(query), names)
+        for hosts, names in _TRACKING_BY_SITE.items()
+    ]
+    kept = pl.coalesce(*own, query).str.extract_all("[^&]+").list.sort().list.join("&")
+    whole = pl.concat_str(
+        "https://" + site,
+        path.str.replace(r"(?i);jsessionid=[^/]*$", "").str.strip_chars_end("/").fill_null(""),
+        ("?" + kept).str.strip_suffix("?").fill_null(""),
+        fragment.str.extract(r"^(#(?:!/?|/)[^/].*?)/?$").fill_null(
+            ""
+        ),  # a route, and not a place on the page
+    )
+    return rows.with_columns(pl.coalesce(whole, name).alias(name)).drop(pl.selectors.starts_with("<url>"))
+
+
+def _plain_host(host: pl.Expr) -> pl.Expr:
+    return host.str.to_lowercase().str.replace_all(r"^(?:.*@)?(?:www\d?\.)?|\.?(?::(?:80|443)?)?$", "")
+
+
+def _without(query: pl.Expr, names: str) -> pl.Expr:
+    return query.str.replace_all(rf"(?i)&(?:{names})(?:=[^&]*)?&", "")
