@@ -23,9 +23,12 @@ LOG_OPTIONS = READING_OPTIONS | {
     ),
 }
 LABEL_OPTIONS = LOG_OPTIONS | {
-    "label": option(list[str], "What a label means: fake, real or skip.", metavar="VALUE=MEANING"),
+    "label": option(
+        list[str], "What a label means: fake, real, unlabelled or skip.", metavar="VALUE=MEANING"
+    ),
     "stories_option": _TABLE_OPTION,
     "users_option": _TABLE_OPTION,
+    "domains_option": _TABLE_OPTION,
     "drop_conflicts": option(bool, "Leave out and count stories with two labels.", "--drop-conflicts"),
 }
 _PAIRS = {
@@ -33,6 +36,7 @@ _PAIRS = {
     "label": "false=fake",
     "stories_option": "sheet=2",
     "users_option": "sheet=2",
+    "domains_option": "sheet=2",
 }
 
 

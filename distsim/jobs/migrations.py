@@ -11,6 +11,8 @@ _READING_KEYS = (
     "valid_times",
     "stories_options",
     "users_options",
+    "keep_urls",
+    "window_zone",
 )
 
 

@@ -110,6 +110,8 @@ def as_id(sample: pl.Series, trusted: bool, keep_placeholders: bool) -> Conversi
             raise _rounded_id(rounded)
         whole.misfit = whole.unfit | (cell.fill_nan(None) % 1 != 0)
         return first_fit(sample, [whole]) or as_text(sample, trusted)
+    if sample.dtype == pl.String:
+        refuse_records(sample)
     if sample.dtype != pl.String or trusted:
         return as_text(sample, trusted)
     if reading := first_fit(sample, [plain_integers(cell), _spelt_integers(cell, keep_placeholders)]):
@@ -117,6 +119,12 @@ def as_id(sample: pl.Series, trusted: bool, keep_placeholders: bool) -> Conversi
     if len(lost := sample.filter(sample.str.contains(r"^\d[.,]\d+[eE]\+0*[1-9]\d+$"))):
         raise _rounded_id(lost[0])
     return as_text(sample, trusted)
+
+
+def refuse_records(cells: pl.Series) -> None:
+    """Taken whole, a record is a new id whenever any of its fields changes."""
+    if len(records := cells.filter(cells.str.contains(r"""^\[?\s*\{\s*["'][^"']+["']\s*:"""))):
+        raise BadCell(records[0], f"has fields of its own. Name the one to use, as in {cells.name}.FIELD.")
 
 
 def plain_integers(cell: pl.Expr) -> Conversion:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -10,6 +9,8 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.machine import require_memory
 from distsim.tables.header import check_width
+from distsim.tables.nested import fields
+from distsim.tables.pages import unwrapped
 from distsim.tables.separators import MAX_LINE_BYTES
 from distsim.tables.text import BLOCK, blocks, read_utf8
 
@@ -53,6 +54,7 @@ def read_declared(file: str, skip_lines: int | None) -> pl.LazyFrame | None:
     content = _ABOVE_JSON.sub(b"", _skipping(read_utf8(file), skip_lines), count=1)
     is_array = content.startswith(b"[")
     if not is_array:
+        content = unwrapped(content, file) or content
         _check_lines(content, file)
     try:
         frame = (pl.read_json if is_array else pl.read_ndjson)(content, infer_schema_length=None)
@@ -78,7 +80,7 @@ def _read_uneven_json(content: bytes, is_array: bool, file: str) -> pl.LazyFrame
             for record in parsed if is_array else [parsed]:
                 if not isinstance(record, dict):
                     raise ValueError("it is not an object")
-                for name, value in _fields(record, ""):
+                for name, value in fields(record):
                     columns.setdefault(name, {})[count] = value
                 count += 1
         # A field that is null in one record may have fields of its own in the next.
@@ -100,14 +102,6 @@ def _read_uneven_json(content: bytes, is_array: bool, file: str) -> pl.LazyFrame
         ) from None
 
 
-def _fields(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for name, value in record.items():
-        if isinstance(value, dict):
-            yield from _fields(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
-
-
 def _even_column(name: str, cells: list[Any]) -> pl.Series:
     """Numbers or truth values if all are, and otherwise text."""
     kinds = {type(cell) for cell in cells if cell is not None}
@@ -116,14 +110,6 @@ def _even_column(name: str, cells: list[Any]) -> pl.Series:
     texts = (one if isinstance(one, str | None) else json.dumps(one, ensure_ascii=False) for one in cells)
     # Text that was cut within an emoji holds half of it.
     return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
-
-
-def flattened(frame: pl.LazyFrame, name: str) -> pl.LazyFrame:
-    """Nested fields as columns with dotted names, such as `user.id`."""
-    while nested := [column for column, kind in frame.collect_schema().items() if kind == pl.Struct]:
-        frame = frame.unnest(nested, separator=".")
-    check_width(len(frame.collect_schema()), name)
-    return frame
 
 
 def _one_object(file: str) -> InputError:

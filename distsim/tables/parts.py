@@ -12,9 +12,10 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.tables.cells import tidied
 from distsim.tables.delimited import DelimitedFile
-from distsim.tables.formats import flattened, read_declared
+from distsim.tables.formats import read_declared
 from distsim.tables.header import match, unnamed
 from distsim.tables.layout import Layout
+from distsim.tables.nested import field_of_text, flattened
 from distsim.tables.options import TableOptions
 from distsim.tables.sources import as_polars, is_url
 from distsim.tables.text import first_bytes
@@ -35,6 +36,8 @@ class Part:
     """The columns that were a pandas index."""
     joined: dict[str, list[str]] = field(default_factory=dict)
     """Further columns, each made of a date's and a clock's."""
+    reached: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """Further columns, each a field of the records that a column holds as text."""
     applied: Collection[str] = ()
     """The options that a source with no layout heeds."""
 
@@ -73,10 +76,8 @@ class Part:
 
     def scan(self, names: Collection[str], types: Types, head_only: bool = False) -> pl.LazyFrame:
         """The table's columns, which this part may spell in its own way, and for text `SURPLUS`."""
-        own = {name: self._own_name(name) for name in names if name not in self.joined}
-        wanted = [
-            pl.col(own[name]).alias(name) if name in own else self._date_and_clock(name) for name in names
-        ]
+        own = {name: self._own_name(name) for name in names if name not in self.joined | self.reached}
+        wanted = [pl.col(own[name]).alias(name) if name in own else self._made(name) for name in names]
         if isinstance(self.content, DelimitedFile):
             frame = self.content.scan({own[name]: kind for name, kind in types.items()}, head_only)
             return frame.select(
@@ -96,7 +97,10 @@ class Part:
             )
         return own
 
-    def _date_and_clock(self, name: str) -> pl.Expr:
+    def _made(self, name: str) -> pl.Expr:
+        if name in self.reached:
+            column, path = self.reached[name]
+            return field_of_text(self._own_name(column), path).alias(name)
         date, clock = (pl.col(self._own_name(one)).cast(pl.String) for one in self.joined[name])
         # A spreadsheet keeps a date with a time of midnight, and a clock on a day of 1899.
         date, clock = date.str.replace(r" 00:00:00(\.0+)?$", ""), clock.str.replace(r"^1899-12-3\d ", "")

@@ -153,6 +153,12 @@ class Settler:
         inner = getattr(sample.dtype, "inner", None)
         if kind == "ids" and inner is not None and not inner.is_nested():
             return Conversion(marked(cells.column(sample)).alias(sample.name))
+        if inner == pl.Struct and kind in ("id", "ids"):
+            paths = [name for name in self.parts[0].columns if name.startswith(f"{sample.name}.")]
+            raise InputError(
+                f"Column {sample.name!r} of {self.name} holds lists of records. Name one of their fields: "
+                f"{', '.join(paths[:8])}."
+            )
         if sample.dtype.is_nested() or sample.dtype in (pl.Object, pl.Binary):
             raise InputError(
                 f"Column {sample.name!r} of {self.name} holds {sample.dtype.base_type()} values. "

@@ -35,6 +35,7 @@ class Table:
         times: TimeOptions | None = None,
     ) -> None:
         self.options, self.times = options or TableOptions(), times or TimeOptions.model_construct()
+        self.source = source
         self.files = find_files(source) if is_location(source) else []
         if self.files:
             self.name = self.files[0] if isinstance(source, list | tuple) else str(source)
@@ -86,8 +87,26 @@ class Table:
         """The column with the first of these names, whatever its letter case, spaces, _ and -."""
         return next(filter(None, (match(name, self.first.columns, self.name) for name in names)), None)
 
+    def reach(self, name: str) -> str | None:
+        """Like `find`, and also a field of records that are held as text, for which a column is searched."""
+        if found := self.find(name) or (name if name in self.first.reached else None):
+            return found
+        for dot in reversed([at for at, letter in enumerate(name) if letter == "."]):
+            if column := self.find(name[:dot]):
+                field = rf"^\s*[\[{{](?s).*[\"']{pl.escape_regex(name.rpartition('.')[2])}[\"']\s*:"
+                with readable(self.name):
+                    cells = pl.concat(part.scan([column], {}).select(column) for part in self._parts)
+                    if cells.collect_schema()[column] != pl.String:
+                        return None
+                    if cells.filter(pl.col(column).str.contains(field)).head(1).collect().is_empty():
+                        return None
+                for part in self._parts:
+                    part.reached[name] = column, name[dot + 1 :]
+                return name
+        return None
+
     def require(self, *names: str, fix: str = "") -> str:
-        if found := self.find(*names):
+        if found := self.find(*names) or self.reach(names[0]):
             return found
         advice = [suggest(names[0], self.columns), fix, self._layout_advice(names[0])]
         raise InputError(" ".join([f"{self.name} has no column {names[0]!r}.", *filter(None, advice)]))

@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from distsim.errors import InputError
+from distsim.sharelogs.reading.clocks import time_like
+from distsim.sharelogs.reading.domains import Domains, read_domains
 from distsim.sharelogs.reading.roles import Names, Roles
 from distsim.sharelogs.reading.settings import ALIASES, LabelSettings
 from distsim.tables.ids import combined_id, resolved_column
@@ -22,6 +25,7 @@ _KINDS = {
     "polarity": "number",
     "subjectivity": "number",
 }
+_FIXES = {"label": "Name it with --column label=NAME, or take labels from --stories or --domains."}
 STORY_FACTS = ("label", "topic")
 LeftOut = Counter[tuple[str, str]]
 """How many were left out, by what they are (rows, shares, stories, users) and why."""
@@ -46,6 +50,8 @@ class Log:
     is_spelt: bool = False
     """Whether the stories are URLs or hashtags, whose letter case is settled."""
     has_tags: bool = False
+    has_lists: bool = False
+    domains: list[Domains] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.written = self.events
@@ -70,27 +76,69 @@ def open_log(
     comments: Names,
     settings: LabelSettings,
     address: str | None,
+    domains: Roles | None = None,
 ) -> Log:
     """`user_kinds` has the kind of each column that describes users, and `comments` the scores or text."""
+    notes: list[str] = []
+    by_domain = [domains] if domains else []
+    if stories is not None and not stories.find("news_id") and stories.find("domain"):
+        by_domain, stories = [stories, *by_domain], None
+    lists = [read_domains(roles, settings, notes) for roles in by_domain]
     in_events = events.find_all("user_id", "news_id", "timestamp", *STORY_FACTS) | comments
     in_stories: Names = {}
     if stories is not None:
         in_stories = stories.find_all(*STORY_FACTS, *["timestamp"] * ("timestamp" not in in_events))
         in_stories["news_id"] = stories.require("news_id")
-    for role in ("user_id", "news_id", "timestamp", "label", *{"topic"} & settings.columns.keys()):
+    for role in (
+        "user_id",
+        "news_id",
+        "timestamp",
+        *["label"] * (not lists),
+        *{"topic"} & settings.columns.keys(),
+    ):
         if role not in in_events and (role not in in_stories or role == "news_id"):
-            (stories if stories is not None and role == "label" else events).require(role)
+            (stories if stories is not None and role == "label" else events).require(
+                role, _FIXES.get(role, "")
+            )
+    if stories is not None and "timestamp" in in_stories:
+        notes.append(
+            _dated_by_stories(
+                events, stories, in_stories["timestamp"][0], [*chain(*in_events.values()), *user_kinds]
+            )
+        )
+    if lists and (events.is_mapped("domain") or not _has_urls(events, in_events["news_id"])):
+        for roles, names in (events, in_events), (stories, in_stories):
+            if roles is not None and (found := roles.find("domain")) and found != names["news_id"]:
+                names["domain"] = found
 
     rows = read_roles(events, in_events, {} if users else user_kinds, address)
     in_users = {} if users is None else {"user_id": users.require("user_id")}
     tables = {"log": in_events, "stories": in_stories, "users": in_users}
+    tables |= {roles.title: one.names for roles, one in zip(by_domain, lists, strict=True)}
     columns = {f"{title}.{role}": "+".join(names[role]) for title, names in tables.items() for role in names}
-    log = Log(rows, None, None, columns, events.table.options)
+    log = Log(rows, None, None, columns, events.table.options, notes, domains=lists)
     if stories is not None:
         log.stories = read_roles(stories, in_stories, {}, None).whole.unique().collect()
     if users is not None:
         log.users = read_roles(users, in_users, user_kinds, address)
     return log
+
+
+def _dated_by_stories(events: Roles, stories: Roles, dates: str, used: list[str]) -> str:
+    """A table's date may be that of a fact-check, so it never displaces a time of the log's unasked."""
+    others = [name for name in events.table.columns if name not in used]
+    if not stories.is_mapped("timestamp") and (own := time_like(events.table, others)):
+        raise InputError(
+            f"The shares could be dated by {own[0]!r} of {events.table.name}, or by their story's {dates!r} "
+            f"in {stories.table.name}. Say which, with --column {f'timestamp={own[0]}'!r} or "
+            f"--column {f'stories.timestamp={dates}'!r}."
+        )
+    return f"Each share is dated by its story's {dates!r} in {stories.table.name}, and not by the log."
+
+
+def _has_urls(roles: Roles, names: list[str]) -> bool:
+    cells = roles.table.sample(names[0]).to_series()
+    return cells.dtype.is_nested() or cells.is_null().all() or cells.cast(pl.String).str.contains("://").any()
 
 
 def read_roles(roles: Roles, names: Names, others: dict[str, str], address: str | None) -> Rows:
@@ -103,7 +151,8 @@ def read_roles(roles: Roles, names: Names, others: dict[str, str], address: str 
         raise InputError(
             f"One column of {table.name} has two roles. Check --column, --group and --attributes."
         )
-    if taken := [name for name in others if name in (ALIASES if roles.title == "log" else names)]:
+    reserved = {*names, *(ALIASES.keys() - {"domain", "parent_user_id"} if roles.title == "log" else ())}
+    if taken := [name for name in others if name in reserved]:
         raise InputError(f"Column {taken[0]!r} cannot describe users. Rename it, or give it in --users.")
     rows = Rows.read(table, others | kinds, address, raw_ids=True)
     made = {

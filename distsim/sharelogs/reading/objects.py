@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from distsim.errors import InputError
 from distsim.sharelogs.reading import urls
 from distsim.sharelogs.reading.log import Log, distinct
 from distsim.sharelogs.reading.settings import LogSettings
-from distsim.tables.cells import MISSING, clean
+from distsim.tables.cells import MISSING, BadCell, clean, refuse_records
 from distsim.tables.lists import MARK, are_lists, mark_items
 
 _TAG_NAME = re.compile(r"(?i)hash.?tag|(^|[._ ])tags?($|[._ ])")
@@ -50,6 +51,10 @@ def form_of(cells: pl.Series, name: str, settings: LogSettings) -> Form:
     if cells.dtype != pl.String or "+" in name:
         return Form()
     cells = cells.drop_nulls().unique().str.strip_chars()
+    try:
+        refuse_records(cells.alias(name))
+    except BadCell as bad:
+        raise InputError(f"In column {name!r}, {bad.cell!r:.80} {bad.problem}") from None
     lists = are_lists(cells)
     if lists:
         cells = Form(lists=True).split(cells.to_frame("news_id").lazy()).collect().to_series().drop_nulls()
@@ -94,7 +99,7 @@ class Objects:
             self._spellings = rows.whole.select(_STORY.hash().approx_n_unique()).collect().item()
             log.events = rows.pipe(form.respell)
         log.is_spelt = form.tags or (form.urls and not form.keep_urls)
-        log.has_tags = form.tags
+        log.has_tags, log.has_lists = form.tags, form.lists
         return True
 
     def beside(self, table: pl.DataFrame) -> pl.DataFrame:

@@ -71,7 +71,7 @@ def read_postings(events: Any, objects: list[str], settings: LogSettings, addres
     roles = Roles(settings.open(events), "log", settings.columns)
     table = roles.table
     for role, name in settings.columns.items():
-        if role.startswith(("stories.", "users.")):
+        if role.startswith(("stories.", "users.", "domains.")):
             raise InputError(f"--column {role} is for a table that this command does not read. Leave it out.")
         table.require_id(name, fix="Check --column.")
     names = {role: roles.require(role) for role in ("user_id", "timestamp")}

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import polars as pl
-
 from distsim.errors import InputError
-from distsim.sharelogs.reading.settings import ALIASES
-from distsim.tables.cells import BadCell, values
-from distsim.tables.dates import CLOCK, as_time
+from distsim.sharelogs.reading.clocks import SHARE_TIME, distinct_times
+from distsim.sharelogs.reading.platforms import platform_column
+from distsim.sharelogs.reading.settings import ALIASES, LINKS
 from distsim.tables.header import key, unnamed
 from distsim.tables.table import Table
 
@@ -17,7 +15,7 @@ Names = dict[str, list[str]]
 
 @dataclass
 class Roles:
-    """`title` is log, stories or users. `columns` has the user's names, by `ROLE` or by `TITLE.ROLE`."""
+    """`title` is log, stories, users or domains. `columns` is the user's, by `ROLE` or `TITLE.ROLE`."""
 
     table: Table
     title: str
@@ -32,7 +30,8 @@ class Roles:
         if role in self.columns:
             if self.has(self.columns[role]):
                 return self._named(role, self.columns[role])
-            if not role.endswith("_id"):  # of two tables that an id joins, each may have its own name for it
+            # Of two tables that an id or a domain joins, each may have its own name for it.
+            if not role.endswith(("_id", "domain")):
                 return []
         # A column that the user mapped is not also taken for the role that its name suggests.
         mapped = {
@@ -45,8 +44,26 @@ class Roles:
             for alias in (role, *ALIASES[role])
             if (name := self.table.find(alias)) not in mapped and name
         ]
+        if role == "domain":
+            return (found or self._links(mapped))[:1]
+        if self.title == "log" and (not found or role != "news_id"):
+            usual = platform_column(self.table, role)
+            is_plain = found and key(found[0]) == key(role)
+            if usual and usual not in mapped and not is_plain and (usual in found or found in ([], ["date"])):
+                found = [usual]
+        if not found and role == "news_id":
+            found = self._links(mapped)
+        if (
+            not found
+            and role == "timestamp"
+            and self.title == "log"
+            and "stories.timestamp" not in self.columns
+        ):
+            found = [
+                name for name in self.table.columns if SHARE_TIME.fullmatch(key(name)) and name not in mapped
+            ]
         if role == "timestamp":
-            found = self._times(found)
+            found = distinct_times(self.table, found)
         elif found and key(found[0]) == key(role):
             return found[:1]
         # Beside story_id, story is its title.
@@ -67,10 +84,13 @@ class Roles:
         return role in self.columns or f"{self.title}.{role}" in self.columns
 
     def has(self, name: str) -> bool:
-        return bool(self.table.find(name)) or all(self.table.find(part.strip()) for part in name.split("+"))
+        return bool(self.table.reach(name)) or all(self.table.reach(part.strip()) for part in name.split("+"))
+
+    def _links(self, mapped: set[str | None]) -> list[str]:
+        return [name for alias in LINKS if (name := self.table.find(alias)) and name not in mapped]
 
     def _option(self, role: str) -> str:
-        is_own = self.title != "log" and role.endswith("_id")
+        is_own = self.title != "log" and (role.endswith("_id") or role == "domain")
         return f"--column {f'{self.title}.' * is_own}{role}=NAME"
 
     def _named(self, role: str, name: str) -> list[str]:
@@ -95,56 +115,3 @@ class Roles:
                 f"row numbers. If so, pass {self._option(role).replace('NAME', repr(name))}."
             )
         return [name]
-
-    def _times(self, names: list[str]) -> list[str]:
-        """The candidates that say different things. A clock alone is none, but completes a date."""
-        if not names:
-            return names
-        sample = self.table.sample(*names)
-        clocks = [name for name in names if _is_clock(sample[name])]
-        dated = [name for name in names if name not in clocks]
-        if not dated:
-            raise InputError(
-                f"Column {clocks[0]!r} of {self.table.name} holds only times of day. Name the full time with "
-                f"--column timestamp=NAME, or add its date, as in --column 'timestamp=DATE+{clocks[0]}'."
-            )
-        if len(names) == 1:
-            return names
-        instants = {name: self._instants(sample[name]) for name in dated}
-        days = [name for name in dated if _are_days(sample[name], instants[name])]
-        if key(dated[0]) == "timestamp":
-            dated = dated[:1]
-        dated.sort(key=lambda name: name in days)
-        kept = dated[:1] + [
-            name for name in dated[1:] if not _agree(instants[dated[0]], instants[name], name in days)
-        ]
-        if len(kept) == len(clocks) == 1 and kept[0] in days:
-            return [self.table.join_times(kept[0], clocks[0])]
-        return kept
-
-    def _instants(self, sample: pl.Series) -> pl.Series:
-        try:
-            return values(sample, as_time(sample, self.table.times).value)
-        except BadCell:
-            return pl.Series([None] * len(sample), dtype=pl.Datetime("us", "UTC"))
-
-
-def _is_clock(sample: pl.Series) -> bool:
-    cells = sample.drop_nulls().cast(pl.String).str.strip_chars().str.replace(r"^1899-12-3\d ", "")
-    return 2 * cells.str.contains(CLOCK).sum() > len(cells)
-
-
-def _are_days(sample: pl.Series, instants: pl.Series) -> bool:
-    has_clock = (
-        sample.cast(pl.String)
-        .str.replace(r"[ T]00:00:00.*", "")
-        .str.contains(r"\d:\d\d|^\d{9}|\.\d{6}")
-        .any()
-    )
-    return instants.count() > 0 and not has_clock
-
-
-def _agree(instants: pl.Series, other: pl.Series, is_day: bool) -> bool:
-    """Whether `other` is the same time or its date, perhaps in another zone."""
-    hours = (instants - other).dt.total_seconds().drop_nulls() / 3600
-    return len(hours) > 0 and (hours.is_between(-14, 38).all() if is_day else (hours == 0).all())

@@ -22,15 +22,19 @@ ALIASES = {
     "polarity": (),
     "subjectivity": (),
     "text": ("comment",),
+    "domain": ("site", "host", "hostname", "website"),
     "parent_user_id": (
         *("source_user_id", "retweeted_user_id", "retweet_userid", "retweeted_author_id", "parent_author_id"),
         *("reposted_user_id", "retweeted_status.user.id", "reblog.account.id"),
     ),
 }
 """Each column that a log may have, with the other names under which it is found."""
+LINKS = ("url", "urls", "link", "links", "expanded_url", "news_url", "article_url")
+"""These serve as the story where nothing else does."""
 _OWN_ROLES = [
     *(f"log.{role}" for role in ALIASES),
-    *(f"stories.{role}" for role in ("news_id", "label", "topic", "timestamp")),
+    *(f"stories.{role}" for role in ("news_id", "label", "topic", "timestamp", "domain")),
+    *(f"domains.{role}" for role in ("domain", "label", "topic")),
     "users.user_id",
 ]
 
@@ -49,6 +53,7 @@ class LabelKeywords(LogKeywords, total=False):
     labels: Mapping[Any, str] | None
     stories_options: Mapping[str, Any] | None
     users_options: Mapping[str, Any] | None
+    domains_options: Mapping[str, Any] | None
     drop_conflicts: bool
 
 
@@ -97,15 +102,17 @@ class LogSettings(Reader):
 class LabelSettings(LogSettings):
     """For a log whose stories have labels, perhaps in a table beside it."""
 
-    labels: dict[str, Literal["fake", "real", "skip"]] = {}
+    labels: dict[str, Literal["fake", "real", "unlabelled", "skip"]] = {}
     stories_options: dict[str, Any] = {}
     users_options: dict[str, Any] = {}
+    domains_options: dict[str, Any] = {}
     drop_conflicts: bool = False
 
     @field_validator("labels", mode="before")
     @classmethod
     def _fold_labels(cls, labels: dict[Any, Any]) -> dict[str, str]:
-        return dict(zip(fold_labels(labels), fold_labels(labels.values()), strict=True))
+        meanings = fold_labels(labels.values()).replace("unlabeled", "unlabelled")
+        return dict(zip(fold_labels(labels), meanings, strict=True))
 
 
 def fold_labels(labels: Iterable[Any]) -> pl.Series:

@@ -64,7 +64,7 @@ class Survey:
 
 def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
     """A clean log needs only the one pass. Each change that it shows a need for takes another."""
-    keys = ["news_id", *(name for name in STORY_FACTS if log.has(name))]
+    keys = ["news_id", *(name for name in (*STORY_FACTS, "domain") if f"log.{name}" in log.columns)]
     rows = keep_span(log, settings, left_out) if log.has("timestamp") else 0
     objects = Objects(log, settings)
     seen = tally(log, keys)
@@ -89,7 +89,8 @@ def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
     usable = seen.filter(pl.col("dated") > 0).join(stories, on="news_id", how="semi")
     if usable.join(stories.drop_nulls("label"), on="news_id", how="semi").is_empty():
         raise InputError(
-            f"No dated story is left with a label of fake or real. Check {log.names['label']!r}."
+            "No dated story is left with a label of fake or real. "
+            + (log.notes[-1] if log.domains else f"Check {log.names['label']!r}.")
         )
     left_out["stories", "no dated share"] += len(stories) - usable["news_id"].n_unique()
     stories = (

@@ -7,9 +7,9 @@ import polars as pl
 _NAME = r"(?:[\w-]+\.)+(?:\pL{2,}|xn--[\w-]+)"
 _SCHEME = r"(?i:https?://)"
 _START = rf"(?:{_SCHEME}|{_NAME}(?::\d+)?[/?])"
-URL = rf"^{_START}\S*$"
-"""With a scheme or a path, since a name with a dot may be anything."""
+HOST = rf"^(?:{_SCHEME}|{_NAME}\.?(?:[:/]|$))"
 URLS = rf"^{_START}\S*(?:\s[\s,;|]*{_START}\S*)*[\s,;|]*$"
+"""One or more, each with a scheme or a path, since a name with a dot may be anything."""
 
 _PARTS = (
     rf"^(?:{_SCHEME}(?P<host>[^/?#\s]+)|(?://)?(?P<bare>{_NAME}\.?(?::\d+)?))"
@@ -50,6 +50,17 @@ def host(url: pl.Expr) -> pl.Expr:
     """In lower case, and without www, a login or a port. Null for what is neither a URL nor a host."""
     parts = url.str.extract_groups(_PARTS).struct
     return _plain_host(pl.coalesce(parts["host"], parts["bare"])).str.replace(r"\.?:\d+$", "")
+
+
+def path(url: pl.Expr) -> pl.Expr:
+    """In lower case, and without a final slash."""
+    return (
+        url.str.extract_groups(_PARTS)
+        .struct["path"]
+        .str.strip_chars_end("/")
+        .str.to_lowercase()
+        .fill_null("")
+    )
 
 
 def with_canonical(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:

@@ -1,0 +1,79 @@
+"""JSON that wraps its rows: an API's pages of posts, or the one object of a Telegram chat."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from distsim.errors import InputError
+
+# Where the rows are, and every other key that such a page has. A record with any further key is a row itself.
+_PAGES = {
+    ("data",): {"includes", "meta", "errors", "__twarc", "metadata", "error", "paging"},
+    ("statuses",): {"search_metadata"},
+    ("feed",): {"cursor"},
+    ("posts",): {"cursor", "hitsTotal"},
+    ("result", "posts"): {"status", "notes"},
+    ("messages",): {"name", "type", "id"},
+}
+
+
+def unwrapped(content: bytes, file: str) -> bytes | None:
+    """The rows of the pages as JSON Lines. None if the file does not start with a page."""
+    first = content[: content.find(b"\n") + 1] or content
+    is_spread = first.strip() == b"{"
+    if not (is_spread or any(f'"{path[0]}"'.encode() in first for path in _PAGES)):
+        return None
+    pages = _objects(content.decode(), file)
+    page = next(pages)
+    path = next(
+        (path for path, others in _PAGES.items() if page.keys() <= {path[0], *others} and _rows(page, path)),
+        None,
+    )
+    if path is None:
+        # Records that were printed one below another, as jq does.
+        rows = [page, *pages] if is_spread else []
+        return _as_lines(rows) if len(rows) > 1 else None
+    is_chat = path == ("messages",)
+    return b"".join(
+        _as_lines(
+            [_message(row) for row in _rows(one, path) if row.get("type") != "service"]
+            if is_chat
+            else _rows(one, path)
+        )
+        for some in ([page], pages)
+        for one in some
+    )
+
+
+def _objects(text: str, file: str) -> Iterator[Any]:
+    decoder, at = json.JSONDecoder(parse_constant=lambda _: None), 0
+    try:
+        while (at := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
+            found, at = decoder.raw_decode(text, at)
+            yield found
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is truncated or is not valid JSON: {error}. Export it again.") from None
+
+
+def _rows(page: Any, path: tuple[str, ...]) -> list[dict[str, Any]]:
+    for name in path:
+        page = page.get(name) if isinstance(page, dict) else None
+    return page if isinstance(page, list) and all(isinstance(row, dict) for row in page) else []
+
+
+def _message(row: dict[str, Any]) -> dict[str, Any]:
+    """Telegram cuts a text into pieces, of which some are links or hashtags."""
+    if not isinstance(pieces := row.get("text"), list):
+        return row
+    marked = [piece for piece in pieces if isinstance(piece, dict)]
+    return row | {
+        "text": "".join(str(piece.get("text", "") if isinstance(piece, dict) else piece) for piece in pieces),
+        "links": [
+            one.get("href") or one.get("text") for one in marked if one.get("type") in ("link", "text_link")
+        ],
+        "hashtags": [one.get("text") for one in marked if one.get("type") == "hashtag"],
+    }
+
+
+def _as_lines(rows: list[Any]) -> bytes:
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
