@@ -29,6 +29,9 @@ def disorder(
     stories: Annotated[
         str | None, typer.Option(metavar="TABLE", help="The stories' labels and topics.")
     ] = None,
+    domains: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Labels for the stories of whole sites.")
+    ] = None,
     users: Annotated[
         str | None, typer.Option(metavar="TABLE", help="The users' group and attributes.")
     ] = None,

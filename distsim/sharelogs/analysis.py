@@ -30,7 +30,13 @@ class Analysis:
     """Making one checks all that needs no pass over the data."""
 
     def __init__(
-        self, events: Any, stories: Any, users: Any, settings: DisorderSettings, address: str | None
+        self,
+        events: Any,
+        stories: Any,
+        users: Any,
+        domains: Any,
+        settings: DisorderSettings,
+        address: str | None,
     ) -> None:
         self.settings, self.address = settings, address
         self.models = {name: Model.from_text(name) for name in settings.models}
@@ -38,7 +44,8 @@ class Analysis:
         self.events = Roles(settings.open(events), "log", settings.columns)
         self.stories = self._beside("stories", stories, settings.stories_options)
         self.users = self._beside("users", users, settings.users_options)
-        self.tables = [roles for roles in (self.events, self.stories, self.users) if roles]
+        self.domains = self._beside("domains", domains, settings.domains_options)
+        self.tables = [roles for roles in (self.events, self.stories, self.users, self.domains) if roles]
         for role, name in settings.columns.items():
             if "." not in role and not any(roles.has(name) for roles in self.tables):
                 self.events.table.require_id(name, fix="Check --column.")
@@ -65,7 +72,14 @@ class Analysis:
         settings, left_out = self.settings, self.left_out
         comments = sentiment_columns(self.events, settings, settings.columns)
         log = open_log(
-            self.events, self.stories, self.users, self.user_kinds, comments, settings, self.address
+            self.events,
+            self.stories,
+            self.users,
+            self.user_kinds,
+            comments,
+            settings,
+            self.address,
+            self.domains,
         )
         survey = take_survey(log, settings, left_out)
         instants = (

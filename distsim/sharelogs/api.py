@@ -25,6 +25,7 @@ def disorder(
     models: Sequence[str] | str | None = None,
     stories: Any = None,
     users: Any = None,
+    domains: Any = None,
     min_users: int = 3,
     min_stories: int = 3,
     balance: bool = False,
@@ -60,13 +61,18 @@ def disorder(
         }
         | {key: as_list(given[key]) for key in _LISTS}
     )
-    analysis = Analysis(events, stories, users, settings, address)
+    analysis = Analysis(events, stories, users, domains, settings, address)
 
     def compute(_: object) -> tuple[dict[str, Any], Tables]:
         with executor.connected():
             return analysis.run()
 
-    sources = {"events": events, "stories": stories, "users": users} | settings.sentiment_inputs
+    sources = {
+        "events": events,
+        "stories": stories,
+        "users": users,
+        "domains": domains,
+    } | settings.sentiment_inputs
     return Job(DisorderResult, compute, settings.model_dump(), sources, _implied, migrate_reading).run(out)
 
 
