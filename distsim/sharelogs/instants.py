@@ -45,7 +45,7 @@ def read_instants(texts: list[str], option: str, settings: LogSettings, zone: st
 def regular_instants(every: str, first: datetime, last: datetime, settings: LogSettings) -> pl.Series:
     """The boundaries of the zone's calendar after `first`, up to the first one after `last`."""
     zone = settings.zone
-    clocks = pl.Series([time.astimezone(_zone(zone)).replace(tzinfo=None) for time in (first, last)])
+    clocks = pl.Series([time.astimezone(as_zone(zone)).replace(tzinfo=None) for time in (first, last)])
     start, end = clocks.dt.truncate(every)
     step = pl.Series([start]).dt.offset_by(every)[0] - start
     if (end - start) / step >= _MOST:
@@ -66,12 +66,12 @@ def regular_instants(every: str, first: datetime, last: datetime, settings: LogS
 def _when_clocks_show(clocks: pl.Series, zone: str, each_time: bool) -> pl.Series:
     """A time that repeats is its first, or with `each_time` both. A skipped one moves on with clocks."""
     local = (
-        clock.replace(tzinfo=_zone(zone), fold=fold) for clock in clocks for fold in range(1 + each_time)
+        clock.replace(tzinfo=as_zone(zone), fold=fold) for clock in clocks for fold in range(1 + each_time)
     )
     return pl.Series([time.astimezone(UTC) for time in local], dtype=INSTANT)
 
 
-def _zone(name: str) -> tzinfo:
+def as_zone(name: str) -> tzinfo:
     return datetime.strptime(name, "%z").tzinfo or UTC if name[0] in "+-" else ZoneInfo(name)
 
 

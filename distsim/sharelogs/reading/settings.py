@@ -102,7 +102,7 @@ class LogSettings(Reader):
 class LabelSettings(LogSettings):
     """For a log whose stories have labels, perhaps in a table beside it."""
 
-    labels: dict[str, Literal["fake", "real", "unlabelled", "skip"]] = {}
+    labels: dict[str, Literal["unlabelled", "fake", "real", "skip"]] = {}
     stories_options: dict[str, Any] = {}
     users_options: dict[str, Any] = {}
     domains_options: dict[str, Any] = {}

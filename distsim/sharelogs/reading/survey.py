@@ -15,7 +15,7 @@ from distsim.sharelogs.reading.log import STORY_FACTS, Log, distinct
 from distsim.sharelogs.reading.log import LeftOut as LeftOut
 from distsim.sharelogs.reading.objects import Objects
 from distsim.sharelogs.reading.settings import LabelSettings, LogSettings
-from distsim.sharelogs.reading.span import inside, keep_span
+from distsim.sharelogs.reading.span import inside, keep_span, note_strays
 from distsim.sharelogs.reading.undated import undate
 from distsim.tables.ids import LONG_ID, placeholder_advice
 
@@ -100,6 +100,7 @@ def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
     )
     count, first, last = usable.select(pl.sum("dated"), pl.min("first"), pl.max("last")).row(0)
     left_out["rows", "of stories without one usable label"] += int(seen["dated"].sum()) - count
+    note_strays(log, seen, settings)
     return Survey(rows, count, first, last, stories, users)
 
 

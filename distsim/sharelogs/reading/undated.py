@@ -70,7 +70,8 @@ def _refuse_strays(log: Log, days: pl.DataFrame, low: float, high: float) -> Non
         raise InputError(
             f"Column {log.names['timestamp']!r} runs from {_shown(first)} to {_shown(last)}, except in "
             f"{strays['rows'].sum():,} of its rows, with times such as {_shown(strays['first'][0])}. Say "
-            f"which are real, as in --valid-times {_shown(first)},{_shown(last + 1)}; the rest are undated."
+            f"which are real, as in --valid-times {_shown(first)},{_shown(last + 1)}; the rest are undated. "
+            f"Or leave them out, with --since {_shown(first)} --until {_shown(last + 1)}."
         )
 
 

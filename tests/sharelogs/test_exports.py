@@ -1,0 +1,268 @@
+"""Each platform's export, and each way to write a list, gives the postings that were put into it."""
+
+import csv
+import gzip
+import json
+from collections import Counter
+
+import polars as pl
+import pytest
+
+from distsim import InputError
+from tests.sharelogs.exports import DOMAINS, LABELLED, POSTS, SHARES, expected, posted, postings, run
+
+SINGLE = [(user, time, urls[:1]) for user, time, urls in POSTS]
+
+
+def twitter_1(user, time, urls):
+    links = [{"url": "https://t.co/x", "expanded_url": url, "indices": [0, 9]} for url in urls]
+    return {
+        "created_at": f"{time:%a %b %d %H:%M:%S +0000 %Y}",
+        "user": {"id": user, "id_str": str(user), "created_at": "Mon Jan 05 10:00:00 +0000 2009"},
+        "entities": {"hashtags": [], "urls": links},
+    }
+
+
+def twitter_2(user, time, urls):
+    entities = {"entities": {"urls": [{"expanded_url": url} for url in urls]}} if urls else {}
+    return {
+        "author_id": str(user),
+        "author": {"id": str(user)},
+        "created_at": f"{time:%FT%T}.000Z",
+    } | entities
+
+
+def reddit(user, time, urls):
+    seconds, is_odd = int(time.timestamp()), time.second % 2
+    return {
+        "author": str(user),
+        "created": seconds + 28800.0,
+        "created_utc": str(seconds) if is_odd else seconds,
+        "edited": False if is_odd else seconds + 0.0,
+        "gildings": {},
+        "url": "".join(urls),
+    }
+
+
+def bluesky(user, time, urls):
+    features = [{"features": [{"$type": "link", "uri": url}]} for url in urls]
+    record = {"createdAt": time.isoformat(), "facets": [{"features": [{"tag": "x"}]}, *features]}
+    return {"author": {"did": str(user), "handle": "a.example"}, "record": record}
+
+
+def jetstream(user, time, urls):
+    record = bluesky(user, time, urls)["record"]
+    return {"did": str(user), "time_us": int(time.timestamp()) * 10**6, "commit": {"record": record}}
+
+
+def mastodon(user, time, urls):
+    card = {"url": urls[0]} if urls else None
+    return {
+        "account": {"id": str(user)},
+        "created_at": time.isoformat(),
+        "url": "https://m.example/1",
+        "card": card,
+    }
+
+
+def telegram(user, time, urls):
+    links = [{"type": "link", "text": url} for url in urls[:1]]
+    links += [{"type": "text_link", "text": "here", "href": url} for url in urls[1:]]
+    return {
+        "type": "message",
+        "date": f"{time:%F}T23:59:59",
+        "date_unixtime": str(int(time.timestamp())),
+        "from_id": str(user),
+        "text": ["See ", {"type": "bold", "text": "this"}, *links] if urls else "Hello",
+    }
+
+
+def crowdtangle(user, time, urls):
+    links = [{"original": "https://s.example/1", "expanded": url} for url in urls]
+    return {"account": {"id": user}, "date": f"{time:%F %T}", "link": "x", "expandedLinks": links}
+
+
+def lines(rows):
+    return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
+def pages(wrap):
+    return lambda rows: lines(wrap(rows[at : at + 60]) for at in range(0, len(rows), 60))
+
+
+EXPORTS = {
+    "twitter 1.1": (twitter_1, lines),
+    "an array": (twitter_1, lambda rows: json.dumps(rows, indent=1)),
+    "jq": (twitter_1, lambda rows: "\n".join(json.dumps(row, indent=2) for row in rows)),
+    "uneven": (twitter_1, lambda rows: lines([rows[0] | {"geo": float("nan")}, *rows[1:]])),
+    "twitter 2": (twitter_2, lines),
+    "twitter 2 pages": (twitter_2, pages(lambda rows: {"data": rows, "includes": {}, "meta": {"n": 1}})),
+    "twitter 2 stream": (twitter_2, lambda rows: lines({"data": row} for row in rows)),
+    "reddit": (reddit, lines),
+    "pushshift": (reddit, lambda rows: json.dumps({"data": rows}, indent=4)),
+    "bluesky": (bluesky, pages(lambda rows: {"feed": [{"post": row} for row in rows], "cursor": "c"})),
+    "jetstream": (jetstream, lines),
+    "mastodon": (mastodon, json.dumps),
+    "telegram": (
+        telegram,
+        lambda rows: json.dumps({"name": "n", "id": 1, "messages": [{"type": "service"}, *rows]}, indent=1),
+    ),
+    "crowdtangle": (crowdtangle, lambda rows: json.dumps({"status": 200, "result": {"posts": rows}})),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_needs_no_options(tmp_path, name):
+    shape, write = EXPORTS[name]
+    posts = SINGLE if shape in (reddit, mastodon) else POSTS
+    (tmp_path / "log").write_bytes(gzip.compress(write([shape(*post) for post in posts]).encode()))
+    found = postings(tmp_path / "log")
+    assert posted(found) == expected(posts)
+    assert found.total_rows == len(posts)
+    assert found.left_out == {("rows", "no news_id"): sum(not urls for *_, urls in posts)}
+
+
+def saved_csv(path, header, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def test_crowdtangles_csv(tmp_path):
+    rows = [(user, f"{time:%F %T} UTC", "https://f.example/1", "".join(urls)) for user, time, urls in SINGLE]
+    path = saved_csv(tmp_path / "log", ["Facebook Id", "Post Created", "URL", "Link"], rows)
+    assert posted(postings(path)) == expected(SINGLE)
+
+
+LISTS = {
+    "json": lambda items: json.dumps(items).replace("/", "\\/"),
+    "python": repr,
+    "numpy": lambda items: repr(items).replace("', '", "'\n '"),
+    "bare": lambda items: f"[{', '.join(items)}]",
+    **{repr(mark): mark.join for mark in (" ", ",", ", ", ";", "|", " | ", "\n")},
+}
+
+
+@pytest.mark.parametrize("form", LISTS)
+def test_lists_in_a_cell(tmp_path, form):
+    def tags(urls):
+        return [f"{'#' * (len(urls) % 2)}{'Tag' if len(urls) > 1 else 'TAG'}é{url[-1]}" for url in urls]
+
+    rows = [(user, f"{time:%F %T}", LISTS[form](urls), LISTS[form](tags(urls))) for user, time, urls in POSTS]
+    path = saved_csv(tmp_path / "log", ["userid", "tweet_time", "urls", "hashtags"], rows)
+    folded = [(user, time, [f"tagé{url[-1]}" for url in urls]) for user, time, urls in POSTS]
+    assert posted(postings(path, "urls", "hashtags")) == expected() + expected(folded)
+
+
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_records_in_a_cell(tmp_path, write):
+    tweets = [twitter_1(*post) for post in POSTS]
+    rows = [(write(one["user"]), one["created_at"], write(one["entities"]["urls"])) for one in tweets]
+    path = saved_csv(tmp_path / "log", ["user", "created_at", "entities.urls"], rows)
+    with pytest.raises(InputError, match=r"as in user\.FIELD"):
+        postings(path, "entities.urls.expanded_url")
+    with pytest.raises(InputError, match=r"as in entities\.urls\.FIELD"):
+        postings(path, "entities.urls", columns={"user_id": "user.id"})
+    assert posted(postings(path, "entities.urls.expanded_url", columns={"user_id": "user.id"})) == expected()
+    saved_csv(
+        path, ["user", "created_at", "entities.urls"], [*rows * 9, (*rows[0][:2], '[{"expanded_url": "h')]
+    )
+    with pytest.raises(InputError, match="cut short"):
+        postings(path, "entities.urls.expanded_url", columns={"user_id": "user.id"})
+
+
+def test_structs_in_memory_and_in_parquet(tmp_path):
+    frame = pl.DataFrame([twitter_1(*post) for post in POSTS], infer_schema_length=None)
+    frame.write_parquet(tmp_path / "log")
+    assert posted(postings(frame)) == posted(postings(tmp_path / "log")) == expected()
+    with pytest.raises(InputError, match=r"entities\.urls\.expanded_url"):
+        postings(frame, "entities.urls")
+
+
+@pytest.mark.parametrize("write", [repr, " ".join, list])
+def test_lists_and_fields_that_start_far_down(tmp_path, write):
+    user, time, _ = POSTS[0]
+    posts = [(user, time, [])] * 12_000 + POSTS
+    rows = (
+        {"user": user, "time": str(time)} | ({"x": {"y": write(urls)}} if urls else {})
+        for user, time, urls in posts
+    )
+    (tmp_path / "log").write_text(lines(rows))
+    assert posted(postings(tmp_path / "log", "x.y")) == expected()
+
+
+def test_titles_and_ids_are_not_cut():
+    titles = [
+        "Yes, we can",
+        "a;b|c",
+        "[Video] Moon, again [HD]",
+        "[Live, 2]",
+        "https://a.example/x is, false",
+        "#1",
+    ]
+    titles += ["https://a.example/w_1,h_2/x.html,y", "https://old.example/2020/https://a.example/x"]
+    log = pl.DataFrame({"user": 1, "time": "2024-01-01", "story": titles})
+    assert postings(log).objects["value"].to_list() == sorted(titles)
+
+
+def test_a_post_with_several_links_is_a_share_of_each():
+    log = pl.DataFrame(POSTS, ["user", "time", "urls"], orient="row")
+    result = run(log, domains=DOMAINS)
+    assert result.complexity.equals(run(LABELLED).complexity)
+    assert f"200 rows count as {len(SHARES) + sum(not urls for *_, urls in POSTS)}" in str(result)
+
+
+def test_each_column_has_objects_of_its_own_whatever_the_order_of_rows():
+    log = pl.DataFrame(
+        {"user": ["b", "a", "[deleted]"], "time": "2024-01-01", "x": [10, 9, 8], "y": [[9], [], [7]]}
+    )
+    for rows in (log, log.reverse()):
+        found = postings(rows, "x", "y", "X")
+        assert found.objects.rows() == [(0, "x", "9"), (1, "x", "10"), (2, "y", "9")]
+        assert found.left_out == {("rows", "no user_id"): 1, ("cells", "no y"): 1}
+
+
+def test_a_hashtag_is_no_placeholder():
+    log = pl.DataFrame({"user": 1, "time": "2024-01-01", "x": ["#Anonymous #a", "NA", "#unknown#A"]})
+    assert Counter(tag for _, tag, _ in posted(postings(log, "x")).elements()) == {
+        "anonymous": 1,
+        "unknown": 1,
+        "a": 2,
+    }
+
+
+def test_reshares_have_the_users_ids():
+    log = pl.DataFrame(
+        {
+            "user": ["Ana", "ana", "bo", "bo", "cy", "cy"],
+            "source_user_id": ["@Bo", "bo", "[deleted]", "BO", None, "ana"],
+            "time": ["2024-01-01"] * 5 + ["2024-03-01"],
+            "story": 1,
+        }
+    )
+    assert postings(log, fold_ids=True).reshares().rows() == [("ana", "bo"), ("cy", "ana")]
+    assert postings(log, fold_ids=True, until="2024-02-01").reshares().rows() == [("ana", "bo")]
+    assert postings(log.drop("source_user_id"), fold_ids=True).reshares() is None
+    rounded = postings(SHARES.with_columns(retweet_userid=pl.col("user_id").cast(float)))
+    assert rounded.reshares() is None
+    assert "rounded" in rounded.notes[-1]
+
+
+CHECKS = LABELLED.select("news_id", "label", date=pl.lit("2024-09-20")).unique()
+
+
+@pytest.mark.parametrize("name", ["timestamp_share", "Posted At", "tweet_time"])
+def test_a_shares_time_wins_over_its_storys_date(name):
+    log = SHARES.with_columns(pl.col("timestamp").dt.epoch("s")).rename({"timestamp": name})
+    assert run(log, stories=CHECKS).complexity.equals(run(LABELLED).complexity)
+
+
+@pytest.mark.parametrize("form", ["%s", "%F", "%d/%m/%Y", "%a %b %d %T +0000 %Y"])
+def test_a_time_of_unknown_name_is_asked_about(form):
+    log = SHARES.select(pl.exclude("timestamp"), quando=pl.col("timestamp").dt.strftime(form))
+    with pytest.raises(InputError, match=r"timestamp=quando.*stories.timestamp=date"):
+        run(log, stories=CHECKS)
+    dated = run(log, stories=CHECKS, columns={"stories.timestamp": "date"})
+    assert "dated by its story's 'date'" in str(dated)
+    bare = run(log.drop("quando").with_columns(likes=2020, post_id=1700000000), stories=CHECKS)
+    assert bare.complexity.equals(dated.complexity)
