@@ -28,7 +28,7 @@ _SCHEMAS: dict[str, Any] = {
 
 
 def find_milestones(stories: pl.DataFrame, settings: DisorderSettings) -> dict[str, pl.DataFrame]:
-    """milestones, milestone_parts and contrasts, from stories with period, label, topic and both scores."""
+    """milestones, milestone_parts and contrasts, from stories with period, label, topic and their scores."""
     model = Model.parse({"model": "nrs", "radius": settings.milestone_radius})
     topics = stories["topic"].unique().sort()
     topic = pl.col("topic").replace_strict(topics, range(len(topics)), return_dtype=pl.Int64)
@@ -39,6 +39,10 @@ def find_milestones(stories: pl.DataFrame, settings: DisorderSettings) -> dict[s
     windows = stories.sort("period", "story").partition_by("period", as_dict=True)
     with bar("Testing milestones", len(windows), "windows") as progress:
         for (period,), window in windows.items():
+            axes = _shared_scores(window)
+            unused = [score for score in SCORES if score not in axes]
+            # A score that is the same for all stories adds nothing to their distances.
+            window = window.drop_nulls(axes).with_columns(pl.lit(0.0).alias(score) for score in unused)
             classes = (2 * topic + (pl.col("label") == "fake")).alias(CLASS)
             table = DecisionTable.from_counts(window.select(*SCORES, classes, pl.lit(1).alias(COUNT)))
             complexity, parts, _ = measure(Approximation(table, model))
@@ -49,7 +53,9 @@ def find_milestones(stories: pl.DataFrame, settings: DisorderSettings) -> dict[s
             value = pl.col("lower_size") / pl.col("upper_size")
             found = {
                 "milestones": complexity.with_columns(**named, stories="size", value=value),
-                "milestone_parts": parts.with_columns(**named),
+                "milestone_parts": parts.with_columns(
+                    *(pl.lit(None, pl.Float64).alias(f"at_{score}") for score in unused), **named
+                ),
                 "contrasts": pl.DataFrame([contrast], list(_SCHEMAS["contrasts"])[1:], orient="row"),
             }
             for name, frame in found.items():
@@ -58,3 +64,11 @@ def find_milestones(stories: pl.DataFrame, settings: DisorderSettings) -> dict[s
                 )
             progress.update()
     return {name: pl.concat(frames).fill_nan(None) for name, frames in pieces.items()}
+
+
+def _shared_scores(stories: pl.DataFrame) -> list[str]:
+    """The scores that most of these stories have, or else the commoner one."""
+    counts = {score: stories[score].count() for score in SCORES}
+    return [score for score in SCORES if 2 * counts[score] > len(stories)] or [
+        max(SCORES, key=counts.__getitem__)
+    ]

@@ -46,5 +46,6 @@ def user_table(log, instant, keep_silent=False):
 
 
 def new_stories(log, start, end):
+    log = log.sort("timestamp", pl.col("polarity").abs()).unique(["user_id", "news_id"], keep="first")
     seen = log.filter(pl.col("timestamp").min().over("news_id") >= start, pl.col("timestamp") < end)
     return seen.group_by("news_id", "label").agg(pl.mean("polarity", "subjectivity")).drop("news_id")

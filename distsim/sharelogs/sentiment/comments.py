@@ -2,23 +2,25 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from distsim.parallel.executor import Executor
-from distsim.parallel.processes import Interpreted
 from distsim.sharelogs.instants import period
 from distsim.sharelogs.reading.log import Log
 from distsim.sharelogs.reading.survey import Survey
+from distsim.sharelogs.sentiment.cleaning import written
 from distsim.sharelogs.sentiment.columns import SCORES
+from distsim.sharelogs.sentiment.notes import score_notes, text_notes
+from distsim.sharelogs.sentiment.repeats import sum_first_shares
+from distsim.sharelogs.sentiment.scales import Scale
 from distsim.sharelogs.sentiment.settings import SentimentSettings
-from distsim.tables.rows import Rows
+from distsim.sharelogs.sentiment.texts import score_texts
 
 # Scores are summed as whole numbers of this unit, so that the order of the rows cannot change a mean.
 _UNITS = 10**15
 _VALENCE_STEPS = 60
-_BATCH = 2000
-_WORTH_PROCESSES = 20_000  # each process first takes as long to load TextBlob as to score this many texts
+_KEYS = ("news_id", "period", "time")
+_COUNTS = {score: f"with_{score}" for score in SCORES}
+_SUMS = ("comments", *SCORES, *_COUNTS.values())
 
 
 def sum_comments(
@@ -31,65 +33,100 @@ def sum_comments(
     address: str | None,
     repeats: int | None = None,
 ) -> pl.DataFrame:
-    """Comments and their summed scores, by news_id, period and time.
+    """Comments and their summed scores, by news_id, period and time. Only a first share's comment counts.
 
     `stories` and `users` have the id and the `entry` of those that the filter keeps: the period from which it
     does. A comment's period is no earlier than either. `users` is None when all are kept from the start.
     `repeats` is how many rows of the log repeat a user's share of a story, if that is known.
     """
-
-    def kept(events: pl.LazyFrame) -> pl.LazyFrame:
-        events = events.drop_nulls(["user_id", "timestamp"]).join(story_ids, on="news_id")
-        if users is not None:
-            ids = users.lazy().cast({"user_id": events.collect_schema()["user_id"]})
-            events = events.join(ids, on="user_id", suffix="_of_user")
-        return events.with_columns(pl.max_horizontal(period(instants), pl.col("^entry(_of_user)?$")))
-
+    own = [Scale.of(score, settings) for score in SCORES if log.has(score)]
+    text = ["text"] * log.has("text")
     story_ids = stories.select("news_id", "entry").lazy()
     first, span = pl.lit(survey.first), survey.last - survey.first
     step = max(1, int(span.total_seconds()) // _VALENCE_STEPS + 1) * 10**6
     elapsed = (pl.col("timestamp") - first).dt.total_microseconds()
-    keys: list[Any] = ["news_id", "period", (elapsed // step).alias("time")]
-    comments, count = log.events.pipe(kept), pl.len().cast(pl.Int64).alias("comments")
-    units = (pl.col(SCORES).cast(pl.Float64) * _UNITS).round().cast(pl.Int128)
-    if log.has("text"):
-        texts = comments.pipe(lambda part: part.drop_nulls("text")).totals(
-            [*keys, "text"], "Reading comments", count
-        )
-        scored = texts.lazy().join(score_texts(texts["text"].unique(), address).lazy(), on="text")
-        sums = Rows([scored]).totals(
-            ["news_id", "period", "time"],
-            "Summing scores",
-            pl.col("comments").sum(),
-            (units * pl.col("comments")).sum(),
-        )
+
+    def kept(events: pl.LazyFrame) -> pl.LazyFrame:
+        events = events.select("user_id", "news_id", "timestamp", *(one.score for one in own), *text)
+        events = events.drop_nulls(["user_id", "timestamp"]).join(story_ids, on="news_id")
+        if users is not None:
+            ids = users.lazy().cast({"user_id": events.collect_schema()["user_id"]})
+            events = events.join(ids, on="user_id", suffix="_of_user")
+        return events
+
+    def summed(events: pl.LazyFrame) -> pl.LazyFrame:
+        has_comment = [one.given.is_not_null() for one in own] or [pl.col("text").is_not_null()]
+        entered = pl.max_horizontal(period(instants), pl.col("^entry(_of_user)?$"))
+        keys: list[Any] = ["news_id", entered, (elapsed // step).alias("time"), *text]
+        sums = [pl.len().cast(pl.Int64).alias("comments")]
+        for one in own:
+            count = one.given.count().cast(pl.Int64).alias(_COUNTS[one.score])
+            sums += [_in_units(one.standard).sum(), count, *_strays(one)]
+        return events.filter(pl.any_horizontal(has_comment)).group_by(keys).agg(sums)
+
+    sums = sum_first_shares(log.events, kept, summed, _preferred(own, bool(text)), repeats != 0)
+    for one in own:
+        _refuse_strays(sums, one, f"Column {log.names[one.score]!r}")
+    wanted = [score for score in SCORES if not log.has(score)]
+    if text:
+        sums = _with_text_scores(sums, wanted, log, settings, address)
     else:
-        is_scored = pl.all_horizontal(pl.col(SCORES).cast(pl.Float64).is_finite())
-        sums = comments.pipe(lambda part: part.filter(is_scored)).totals(
-            keys, "Reading scores", count, units.sum()
+        sums = sums.with_columns(
+            **{score: pl.lit(0, pl.Int128) for score in wanted},
+            **{_COUNTS[score]: pl.lit(0, pl.Int64) for score in wanted},
         )
+    sums = sums.filter(pl.sum_horizontal(_COUNTS.values()) > 0).group_by(_KEYS).agg(pl.col(_SUMS).sum())
+    counts = {score: int(sums[count].sum()) for score, count in _COUNTS.items()}
+    log.notes += score_notes(int(sums["comments"].sum()), counts)
     return sums.with_columns(time=first + pl.duration(microseconds=pl.col("time") * step + step // 2))
 
 
 def mean_scores(sums: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    totals = sums.group_by(keys).agg(pl.col("comments", *SCORES).sum()).sort(keys)
-    return totals.with_columns(pl.col(SCORES).cast(pl.Float64) / (pl.col("comments") * float(_UNITS)))
+    """Each score's mean over the comments that have it, or null."""
+    totals = sums.group_by(keys).agg(pl.col(_SUMS).sum()).sort(keys)
+    means = (pl.col(score).cast(pl.Float64) / (pl.col(n) * float(_UNITS)) for score, n in _COUNTS.items())
+    return totals.select(*keys, "comments", *(mean.fill_nan(None) for mean in means))
 
 
-def score_texts(texts: pl.Series, address: str | None) -> pl.DataFrame:
-    """Each text with TextBlob's polarity and subjectivity."""
-    batches = [texts[first : first + _BATCH].to_list() for first in range(0, len(texts), _BATCH)]
-    work = Interpreted(_warm_up, lambda: len(texts) / _WORTH_PROCESSES)
-    scores = Executor(address).map(_score, batches, None, "Scoring comments", interpreted=work)
-    return pl.DataFrame(np.concatenate([*scores, np.empty((0, 2))]), SCORES, orient="row").with_columns(texts)
+def _in_units(score: pl.Expr) -> pl.Expr:
+    return (score * _UNITS).round().cast(pl.Int64).cast(pl.Int128)
 
 
-def _score(texts: list[str], _: None = None) -> np.ndarray:
-    # What `TextBlob(text).sentiment` calls, without the class that it builds anew for every text.
-    from textblob.en import sentiment
+def _preferred(own: list[Scale], has_text: bool) -> list[pl.Expr]:
+    """Among simultaneous rows: the mildest scores, which favours neither sign, and then the most words."""
+    order = [key for one in own for key in (one.standard.abs(), one.standard)]
+    order += [one.given for one in own]
+    if has_text:
+        words = pl.col("text").map_batches(written, pl.String)
+        order += [-words.str.len_chars().cast(pl.Int64), pl.col("text")]
+    return order
 
-    return np.array([sentiment(text) for text in texts])
+
+def _strays(scale: Scale) -> list[pl.Expr]:
+    """The extremes of the scores that lie outside their scale."""
+    stray = pl.when(scale.is_outside).then(scale.given)
+    return [stray.min().alias(f"least_{scale.score}"), stray.max().alias(f"most_{scale.score}")]
 
 
-def _warm_up() -> None:
-    _score(["good"])
+def _refuse_strays(strays: pl.DataFrame, scale: Scale, source: str) -> None:
+    least, most = strays.select(pl.min(f"least_{scale.score}"), pl.max(f"most_{scale.score}")).row(0)
+    if least is not None:
+        raise scale.refusal(source, least, most)
+
+
+def _with_text_scores(
+    sums: pl.DataFrame, wanted: list[str], log: Log, settings: SentimentSettings, address: str | None
+) -> pl.DataFrame:
+    """Add the sums of the `wanted` scores, which the log has no column for."""
+    texts = sums.drop_nulls("text").group_by("text").agg(pl.sum("comments"))
+    scored = score_texts(texts["text"], settings, address).with_columns(texts["comments"])
+    if callable(settings.scorer):
+        for scale in (Scale.of(score, settings) for score in wanted):
+            _refuse_strays(scored.select(_strays(scale)), scale, "The scorer")
+            scored = scored.with_columns(scale.standard)
+    log.notes += text_notes(scored, wanted, settings)
+    comments = pl.col("comments")
+    return sums.join(scored.select("text", *wanted), on="text", how="left").with_columns(
+        *(_in_units(pl.col(score)) * comments for score in wanted),
+        *((comments * pl.col(score).is_not_null()).alias(_COUNTS[score]) for score in wanted),
+    )
