@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from distsim.errors import InputError
+from distsim.graphs.account_columns import reshare_ends
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.attributes import (
+    OTHER_WEIGHTS,
+    SIGNS,
+    WEIGHTS,
     Attributes,
     choose_weight,
     names_relation,
@@ -49,6 +53,8 @@ class EdgeColumns:
             relations = [name for name in others if names_relation(name)]
             if options.weight is None:
                 others = [name for name in others if name not in relations]
+                if reshare_ends(ends):  # a log has many numbers, and only one named as a weight is one
+                    others = [name for name in others if key(name) in (*WEIGHTS, *OTHER_WEIGHTS, *SIGNS)]
                 distinct = partial(head.distinct, beside=ends[0])
                 columns.weight = choose_weight(Attributes(others, head.cells, distinct), table.name)
         elif is_konect:  # its third column is the weight, and its fourth the time
@@ -61,6 +67,12 @@ class EdgeColumns:
             columns.weight = weight or found
         columns.relations = [relation] if relation else relations
         return columns
+
+    @property
+    def are_reshares(self) -> bool:
+        """Such links are directed, and a row with no speaker is a post that reshares nobody."""
+        ends = [*self.listener, *self.speaker]
+        return reshare_ends(ends) == ends
 
     def kinds(self) -> dict[str, Kind]:
         kinds: dict[str | None, Kind] = dict.fromkeys([*self.listener, *self.speaker], "id")

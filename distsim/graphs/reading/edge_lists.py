@@ -56,9 +56,10 @@ def read_edge_list(
         run_alone(check_header(arcs, columns, options, place, typed))
     elif options.header is None:
         _check_first_row(table, arcs)
-    if options.drop_missing is None and options.source is None and not typed:
+    could_be_damaged = options.drop_missing is None and not columns.are_reshares
+    if could_be_damaged and options.source is None and not typed:
         _check_merged_cells(table, links, columns)
-    if options.drop_missing is None and table.first.text:
+    if could_be_damaged and table.first.text:
         _check_short_rows(table, links, columns)
     run_alone(identify_ends(arcs, links, columns, options, place, typed))
     arcs = run_alone(add_attributes(arcs, links, columns, options, place))
@@ -70,7 +71,8 @@ def read_edge_list(
     if arcs.mutual is not None:
         return arcs
     said = re.search(r"^#\s*(un)?directed\b", comments, re.MULTILINE)
-    if options.two_mode is None and not konect and not typed and (not said or "bipartite" in comments):
+    could_have_sides = options.two_mode is None and not (konect or typed or columns.are_reshares)
+    if could_have_sides and (not said or "bipartite" in comments):
         check_sides(arcs, comments, table.first.has_header or options.source is not None)
     if said:
         arcs.directed = not said[1]

@@ -3,6 +3,7 @@
 import re
 
 from distsim.errors import InputError
+from distsim.graphs.account_columns import RESHARED, RESHARERS, reshare_ends
 from distsim.graphs.options import Column, GraphOptions
 from distsim.graphs.reading.attributes import (
     OTHER_WEIGHTS,
@@ -40,6 +41,8 @@ USUAL_NAMES = frozenset(
         *SPEAKERS,
         *_spellings("user friend"),
         "weight",
+        *RESHARERS,
+        *RESHARED,
         *(name for pair in _LONGER_PAIRS for name in pair),
     ]
 )
@@ -97,7 +100,7 @@ def find_ends(
     ends = [_given_end(table, options.source, "source"), _given_end(table, options.target, "target")]
     if not all(ends):
         free = [name for name in table.columns if name not in (*taken, *ends[0], *ends[1])]
-        ends = _usual_ends(table, ends, free, head)
+        ends = _usual_ends(table, ends, free, head, options)
     listener, speaker = ends
     if len(listener) != len(speaker) or listener == speaker:
         raise InputError(
@@ -123,7 +126,9 @@ def two_modes(table: str, seen: str) -> InputError:
     )
 
 
-def _usual_ends(table: Table, ends: list[list[str]], free: list[str], head: Head) -> list[list[str]]:
+def _usual_ends(
+    table: Table, ends: list[list[str]], free: list[str], head: Head, options: GraphOptions
+) -> list[list[str]]:
     """Fill in the ends that the user has not chosen: by their names, or else as the only columns left."""
     is_source_chosen = bool(ends[0])
     by_key = {key(name): name for name in free}
@@ -139,6 +144,14 @@ def _usual_ends(table: Table, ends: list[list[str]], free: list[str], head: Head
         ends[side] = ends[side] or named
     if len(pairs) == 1 and not any(ends):
         return [[name] for name in pairs[0]]
+    if (reshares := reshare_ends(free)) and not any(ends):
+        # With these two keys, version 0.1.0 was told to turn round the columns as they stand.
+        return [
+            [name]
+            for name in (
+                sorted(reshares, key=free.index) if options.directed and options.reverse else reshares
+            )
+        ]
     left = [name for name in free if key(name) not in NEVER_ENDS and [name] not in ends]
     lacking = sum(not end for end in ends)
     if len(left) < lacking:

@@ -103,6 +103,8 @@ def add_attributes(
     """The links that are kept, with their weights and directions."""
     if columns.weight and (yield from total(links[columns.weight].count(), place)):
         arcs.weights = links[columns.weight].cast(pl.Float64).to_numpy()
+    if columns.are_reshares:
+        arcs.assumed_directed = True
     relations = {name: links[name] for name in columns.relations}
     if columns.type:
         arcs.mutual = yield from _mutual_links(links[columns.type], arcs.has_both_ends, place)
