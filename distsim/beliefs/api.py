@@ -85,6 +85,7 @@ def simulate(
             parsed, int(summary["agents"]), summary["links"], inputs.is_synthetic(parsed.graph), "simulate"
         )
         summary["notes"] = [*outcomes[0].graph_notes, *inputs.notes, *as_notes(unused)]
+        summary |= inputs.account_mark([outcomes[0].graph_choices])
         pieces: dict[str, list[pl.LazyFrame]] = {"metrics": [metrics.lazy()]}
         for file, piece in sorted(item for outcome in outcomes for item in outcome.tables.items()):
             pieces.setdefault(file.partition("/")[0], []).append(piece.lazy())

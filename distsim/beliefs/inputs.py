@@ -1,15 +1,18 @@
 """A scenario with its graphs and code, from any of the forms that the API takes, and what identifies them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, read_settings, with_values
+from distsim.beliefs.roster_reading import read_ids
+from distsim.beliefs.rosters import Roster, with_id_lists
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.signal_settings import ARRAY_KEYS
 from distsim.beliefs.unused import refuse_reading_keys
+from distsim.graphs.account_columns import are_accounts
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
 from distsim.usercode.identity import identify
@@ -42,6 +45,22 @@ class Inputs:
             kept = {key: value for key, value in own.items() if key not in defaults}
             path = graph if self.given is None else None
             self.base = read_settings(self.base | {"graph": kept | {"path": path}})
+        self._rosters: dict[tuple[str, Any], Roster] = {}
+        self.base = with_id_lists(self.base, self._read_ids)
+
+    def _read_ids(self, key: str, given: Any) -> Any:
+        """Once for each file or object, however many points name it."""
+        if (known := (key, given if isinstance(given, str) else id(given))) in self._rosters:
+            return self._rosters[known]
+        if isinstance(ids := read_ids(key, given), Roster):
+            self._rosters[known] = ids
+            self.notes += ids.notes
+        return ids
+
+    def account_mark(self, choices: Iterable[Mapping[str, Any]]) -> dict[str, bool]:
+        """For the summary, given each graph's `choices`: whether a page must hide the nodes' ids."""
+        is_listed = any(roster.are_accounts for roster in self._rosters.values())
+        return {"accounts": True} if is_listed or any(map(are_accounts, choices)) else {}
 
     def scenario(self, values: dict[str, Any]) -> Scenario:
         """With some dotted keys set."""
@@ -71,6 +90,8 @@ class Inputs:
         for key, given in named_inputs(scenario).items():
             value, inputs[key] = stand_in(key, given)
             settings = with_values(settings, {key: value})
+        settings = with_id_lists(settings, lambda _, ids: ids.recorded if isinstance(ids, Roster) else ids)
+        inputs |= {key: ids.path for key, ids in scenario.id_lists.items() if isinstance(ids, Roster)}
         if self.given is not None:
             settings["graph"]["path"] = f"<{type(self.given).__name__}>"
             inputs["graph"] = self.graph(scenario.graph)

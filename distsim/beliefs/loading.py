@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from distsim.beliefs.rosters import with_id_lists
 from distsim.beliefs.signal_settings import ARRAY_KEYS
 from distsim.errors import InputError
 from distsim.settings import dotted
@@ -79,10 +80,17 @@ def _parse_assignment(text: str) -> tuple[str, Any]:
         return key, value  # text needs no quotes
 
 
+def located(value: Any, base: Path) -> Any:
+    """A local path made absolute. Anything else stays as it is."""
+    if isinstance(value, str | os.PathLike) and "://" not in str(value):
+        return str((base / Path(value).expanduser()).absolute())
+    return value
+
+
 def _with_absolute_paths(settings: dict[str, Any], base: Path) -> dict[str, Any]:
-    paths = {
-        key: str((base / Path(value).expanduser()).absolute())
-        for key, value in dotted(settings).items()
-        if key in PATH_KEYS and isinstance(value, str | os.PathLike) and "://" not in str(value)
-    }
-    return with_values(settings, paths)
+    paths = {key: located(value, base) for key, value in dotted(settings).items() if key in PATH_KEYS}
+    # An empty path would be the whole folder.
+    return with_id_lists(
+        with_values(settings, paths),
+        lambda _, ids: ids if isinstance(ids, str) and not ids else located(ids, base),
+    )

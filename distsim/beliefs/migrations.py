@@ -3,6 +3,7 @@
 from typing import Any
 
 from distsim.beliefs.inputs import CODE_KEYS, Inputs, graph_key, named_inputs
+from distsim.beliefs.rosters import recorded, with_id_lists
 from distsim.beliefs.scenario import Scenario
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
@@ -17,9 +18,10 @@ def default_settings(stored: JobRecord) -> dict[str, Any]:
 
 
 def migrate(inputs: Inputs, scenarios: list[Scenario], stored: JobRecord, asked: JobRecord) -> str | None:
-    """Format 1 hashed users' code by its source, and had one fixed way to read a graph."""
+    """Format 1 hashed users' code by its source, spelt out every id, and had one way to read a graph."""
     from distsim.usercode.released import released_digest
 
+    stored.settings = with_id_lists(stored.settings, lambda _, ids: recorded(ids))
     doubt, graph = None, stored.settings.setdefault("graph", {})
     for key, code in named_inputs(scenarios[0]).items():
         if key in CODE_KEYS and key in stored.inputs and key in asked.inputs:

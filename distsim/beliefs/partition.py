@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,10 @@ import polars as pl
 from distsim.beliefs.checkpoints import Checkpoints
 from distsim.beliefs.exchange import Exchange
 from distsim.beliefs.listening import ready_graph
+from distsim.beliefs.matching import find_listed, listing_notes, node_ids
 from distsim.beliefs.recording import Recorder
 from distsim.beliefs.result import MOST_NODES_WITH_LINKS
-from distsim.beliefs.roles import assign_groups, find_rows, node_ids
+from distsim.beliefs.roles import assign_groups
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.shard import Shard
 from distsim.collective import Collective, Line, Place, share
@@ -52,6 +53,8 @@ class Outcome:
     tables: dict[str, pl.DataFrame]
     """By file name, whatever the partition has not written itself."""
     graph_notes: list[str]
+    graph_choices: dict[str, Any]
+    tracked: int
 
 
 class _Wishes(NamedTuple):
@@ -74,17 +77,24 @@ class _Run:
     def __init__(self, order: Order, graph: Graph, layout: Layout, place: Place, line: Line) -> None:
         self.order, self.graph, self.layout, self.place, self.line = order, graph, layout, place, line
         self.scenario, self.graph_notes = order.scenario, graph.notes
+        self.graph_choices = graph.choices
         self.is_split = place.count > 1
         self.rewires_together = self.is_split and self.scenario.rewiring.fraction > 0
 
     def set_up(self) -> Collective[None]:
         scenario, place, folder = self.scenario, self.place, self.order.folder
         groups = yield from assign_groups(scenario, scenario.seed, self.graph, self.layout, place)
-        tracked = np.zeros(0, np.int64)
+        tracked, self.tracked = np.zeros(0, np.int64), 0
+        notes: list[str] = []
         if scenario.record.trajectories:
-            tracked = yield from find_rows(
-                self.graph, scenario.record.trajectories, "record.trajectories", place
+            tracked, self.tracked, notes = yield from find_listed(
+                scenario, "record.trajectories", self.graph, place
             )
+        self.graph_notes = [
+            *self.graph_notes,
+            *(yield from listing_notes(scenario, self.graph, place)),
+            *notes,
+        ]
         self.small_graph = yield from _links_table(self.graph, place)
         self.graph = graph = ready_graph(self.graph, scenario)
         halo = yield from plan_halo(graph, self.layout, place, keep_speakers=self.rewires_together)
@@ -163,6 +173,8 @@ class _Run:
             checkpoint_seconds=self.checkpoints.seconds if self.checkpoints else 0,
             tables=self.recorder.kept | self.small_graph,
             graph_notes=self.graph_notes,
+            graph_choices=self.graph_choices,
+            tracked=self.tracked,
         )
 
 

@@ -5,6 +5,7 @@ import math
 from distsim.beliefs.partition import Order
 from distsim.beliefs.parts.block import row_width
 from distsim.beliefs.relay import buffer_rows
+from distsim.beliefs.rosters import Roster
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.shard import sum_columns
 from distsim.errors import InputError
@@ -22,11 +23,13 @@ def check_before_running(scenario: Scenario, whole: Graph | None) -> None:
         return
     nodes = scenario.graph.nodes
     scenario.require_regular_agents(nodes)
-    lists = {f"{key}.nodes": group.nodes for key, group in scenario.groups.items()}
-    for key, listed in (lists | {"record.trajectories": scenario.record.trajectories}).items():
-        for node in listed:
+    for key, listed in scenario.id_lists.items():
+        for node in listed.ids if isinstance(listed, Roster) else listed:
             if not (str(node).isdecimal() and int(node) < nodes):
-                raise InputError(f"{key} lists {node!r}, but the graph's nodes run from 0 to {nodes - 1:,}.")
+                raise InputError(
+                    f"{key} lists {node!r}, but the graph's nodes run from 0 to {nodes - 1:,}. "
+                    "If these are real accounts, give their graph as graph.path."
+                )
 
 
 def bytes_per_partition(order: Order, whole: Graph | None, partitions: int) -> float:

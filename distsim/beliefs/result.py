@@ -20,7 +20,7 @@ MOST_NODES_WITH_LINKS = 500
 
 
 def _tracked_rows(run: "Simulation") -> int:
-    return len(run.settings["record"]["trajectories"]) * run.settings["ticks"]
+    return run.summary.get("tracked", len(run.settings["record"]["trajectories"])) * run.settings["ticks"]
 
 
 def _snapshot_rows(run: "Simulation") -> int:
@@ -50,9 +50,10 @@ class Simulation(Result):
         return still_moving(movement(self.metrics.select(MEASURES).to_numpy()[None], self.metrics.height)[0])
 
     def content(self, accounts: StandIns) -> "Content":
+        from distsim.beliefs.redaction import Redaction
         from distsim.beliefs.report import content
 
-        return content(self)
+        return Redaction(self, accounts).page(content(self))
 
     def describe(self) -> list[str]:
         facts, ticks, moving = self.summary, self.settings["ticks"], self.moving
@@ -106,6 +107,7 @@ def summarise(scenario: "Scenario", outcomes: list["Outcome"], metrics: pl.DataF
         "long_run_start": scenario.long_run_start,
         **{name: float(long_run[name].to_numpy().mean()) for name in MEASURES},
         **({"refused_swaps": metrics["refused_swaps"].sum()} if scenario.rewiring.fraction else {}),
+        **({"tracked": outcomes[0].tracked} if outcomes[0].tracked else {}),
         "partitions": len(outcomes),
         "partitioner": outcomes[0].partitioner,
         "balance": max(work) * len(work) / sum(work),

@@ -1,11 +1,11 @@
 """Place each group's members: exact head counts, the same for any partitioning."""
 
-from collections.abc import Sequence
 from zlib import crc32
 
 import numpy as np
 import polars as pl
 
+from distsim.beliefs.matching import find_listed, node_ids
 from distsim.beliefs.parts.block import REGULAR
 from distsim.beliefs.scenario import Believers, Scenario
 from distsim.collective import Collective, Place, share
@@ -29,12 +29,12 @@ def assign_groups(
     Listed agents come first. Then each group takes its pick of those left, debunkers last, so that adding
     debunkers moves nobody else.
     """
-    scenario.require_regular_agents(graph.nodes)
+    listed = {}
     codes = np.zeros(len(graph.agents), np.uint8)
     groups = list(enumerate(scenario.groups.items(), 1))
     for code, (key, group) in groups:
         if group.nodes:
-            rows = yield from find_rows(graph, group.nodes, f"{key}.nodes", place)
+            rows, listed[key], _ = yield from find_listed(scenario, f"{key}.nodes", graph, place)
             taken = yield from share(
                 [str(node) for node in node_ids(graph, rows[codes[rows] != REGULAR][:1])], place
             )
@@ -43,6 +43,7 @@ def assign_groups(
                     f"{key}.nodes lists {max(taken)[0]}, who already has a role. Give each agent one."
                 )
             codes[rows] = code
+    scenario.require_regular_agents(graph.nodes, listed)
     rankings = {"random": _UNRANKED}
     agents, tickets = np.require(graph.agents, None, "W"), np.empty(len(codes), np.uint64)
     for code, (key, group) in sorted(groups, key=lambda entry: entry[1][0] == "debunkers"):
@@ -65,31 +66,6 @@ def role_names(scenario: Scenario) -> list[str]:
         debunks = group.belief_vector(scenario.signals.hypotheses, 0).argmax() == truth
         names.append("debunker" if debunks else "conspirator")
     return names
-
-
-def node_ids(graph: Graph, rows: np.ndarray | slice) -> pl.Series:
-    """The user's own ids."""
-    return (pl.Series(graph.agents[rows]).cast(pl.Int64) if graph.ids is None else graph.ids[rows]).alias(
-        "node"
-    )
-
-
-def find_rows(graph: Graph, listed: Sequence[int | str], key: str, place: Place) -> Collective[np.ndarray]:
-    """The own rows of the agents with these ids, each of which some partition must have."""
-    ids = node_ids(graph, slice(None))
-    texts = pl.Series([str(node) for node in listed], dtype=pl.String)
-    wanted = texts.cast(ids.dtype, strict=False)
-    if wanted.drop_nulls().is_duplicated().any():
-        twice = texts.filter(wanted.is_duplicated() & wanted.is_not_null())[0]
-        raise InputError(f"{key} lists {twice} twice. List each agent once.")
-    rows = ids.is_in(wanted.implode()).arg_true().to_numpy()
-    found = yield from share(wanted.is_in(ids[rows].implode()).fill_null(False).to_numpy(), place)
-    if not (known := np.any(found, axis=0)).all():
-        example = f" Its ids look like {ids[0]!r}." if len(ids) else ""
-        raise InputError(
-            f"{key} lists {listed[known.argmin()]!r}, which is not a node of the graph.{example}"
-        )
-    return rows
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from distsim.beliefs.rosters import Roster
 from distsim.beliefs.settling import long_run_start
 from distsim.beliefs.signal_settings import SignalSettings
 from distsim.errors import InputError
@@ -29,7 +30,7 @@ def _listed(values: Any) -> Any:
 
 
 _LISTS = (list, tuple, range, Set)
-Ids = Annotated[tuple[int | str, ...], BeforeValidator(_listed)]
+Ids = Annotated[tuple[int | str, ...] | Roster, BeforeValidator(_listed)]
 Numbers = Annotated[float | tuple[float, ...], BeforeValidator(_listed)]
 
 
@@ -38,6 +39,8 @@ class Group(Settings):
 
     fraction: float = Field(0, ge=0, le=1)
     nodes: Ids = ()
+    drop_unknown: bool = False
+    """Leave out the `nodes` that the graph lacks, and do not refuse them."""
     placement: Literal["random", "degree", "pagerank"] = "random"
     start: int = Field(1, ge=1)
     stop: int | None = Field(None, ge=0)
@@ -148,6 +151,11 @@ class Scenario(Settings):
         }
 
     @property
+    def id_lists(self) -> dict[str, tuple[int | str, ...] | Roster]:
+        lists = {f"{key}.nodes": group.nodes for key, group in self.groups.items()}
+        return lists | {"record.trajectories": self.record.trajectories}
+
+    @property
     def long_run_start(self) -> int:
         return long_run_start(self.ticks)
 
@@ -161,8 +169,14 @@ class Scenario(Settings):
     def truth_at(self, tick: int) -> int:
         return [truth for first, _, truth in self.epochs if first <= tick][-1]
 
-    def require_regular_agents(self, agents: int) -> None:
-        counts = {key: count for key, group in self.groups.items() if (count := group.head_count(agents))}
+    def require_regular_agents(self, agents: int, found: dict[str, int] | None = None) -> None:
+        """`found` counts each group's listed members, once they have been looked for in the graph."""
+        sizes = {
+            key: group.head_count(agents)
+            for key, group in self.groups.items()
+            if not (group.nodes and group.drop_unknown)
+        }
+        counts = {key: count for key, count in (sizes | (found or {})).items() if count}
         if sum(counts.values()) >= agents:
             listed = ", ".join(f"{count:,} {key}" for key, count in counts.items())
             raise InputError(
@@ -186,8 +200,8 @@ class Scenario(Settings):
         return self
 
     def _check_group(self, key: str, group: Group) -> None:
-        if group.nodes and group.fraction:
-            raise ValueError(f"Give {key}.nodes or {key}.fraction, not both.")
+        if group.nodes != () and group.fraction:
+            raise ValueError(f"Give {key}.nodes or {key}.fraction, not both: set {key}.fraction = 0.")
         if group.stop is not None and group.stop < group.start - (group.before == "regular"):
             raise ValueError(f"{key}.stop = {group.stop} comes before {key}.start = {group.start}.")
         if isinstance(group, Bots):

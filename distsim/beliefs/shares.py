@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from distsim.beliefs.roles import node_ids
+from distsim.beliefs.matching import node_ids
 from distsim.beliefs.shard import Shard
 from distsim.beliefs.tables import belief_columns
 from distsim.compiled.jit import kernel

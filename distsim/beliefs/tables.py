@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from distsim.beliefs.matching import node_ids
 from distsim.beliefs.parts.measures import UNIT
-from distsim.beliefs.roles import ROLES, node_ids, role_names
+from distsim.beliefs.roles import ROLES, role_names
 from distsim.beliefs.scenario import Scenario
 from distsim.beliefs.settling import MEASURES
 from distsim.beliefs.shard import Shard

@@ -43,6 +43,9 @@ def refuse_reading_keys(scenario: Scenario) -> None:
                 f"graph.{key} is for your own graph: a synthetic one has only mutual, unweighted links. "
                 f"Remove graph.{key}, or give graph.path."
             )
+    for key, group in scenario.groups.items():
+        if group.drop_unknown:
+            raise InputError(f"{key}.drop_unknown is for your own graph. Remove it, or give graph.path.")
 
 
 def _causes(
@@ -76,6 +79,8 @@ def _causes(
                 yield key, [name for name in vars(group) if name != "nodes"], f"the group {key} is empty"
         if group.nodes:
             yield key, ["placement"], f"{key}.nodes names the members"
+        else:
+            yield key, ["drop_unknown"], f"{key}.nodes lists nobody"
         if is_unlinked or group.start > ticks or (group.stop is not None and group.stop < group.start):
             yield key, ["belief", "hypothesis", "concentration"], f"the group {key} is never heard"
         if group.start > ticks:

@@ -10,9 +10,10 @@ import polars as pl
 
 from distsim.beliefs.inputs import Inputs
 from distsim.beliefs.loading import Overrides, ScenarioSource
+from distsim.beliefs.matching import listing_notes, node_ids
 from distsim.beliefs.migrations import default_settings, migrate
-from distsim.beliefs.roles import node_ids
 from distsim.beliefs.unused import as_notes, unused_keys
+from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.jobs.job import Job
 from distsim.jobs.result import Tables
@@ -68,9 +69,9 @@ def plan(
             whole is None,
             "plan" if debunkers else "removal",
         )
-        return summary | {
-            "notes": [*(whole.notes if whole else ()), *inputs.notes, *as_notes(unused)]
-        }, tables
+        listed = run_alone(listing_notes(parsed, situation.graph, Place()))
+        summary["notes"] = [*situation.graph.notes, *listed, *inputs.notes, *as_notes(unused)]
+        return summary | inputs.account_mark([situation.graph.choices]), tables
 
     settings, sources = inputs.describe(parsed)
     migration = partial(migrate, inputs, [parsed])

@@ -8,13 +8,16 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from distsim.beliefs.redaction import Redaction
 from distsim.progress import counted
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, RED, colours, curve, label, legend, panels
+from distsim.reports.standins import StandIns
 
 
-def content(result: Any) -> Content:
-    facts = result.summary
+def content(result: Any, accounts: StandIns) -> Content:
+    facts, redaction = result.summary, Redaction(result, accounts)
+    picks, worst = result.plan, result.harm.head(12)
     ours = result.strategies.filter(strategy="plan").row(0, named=True)
     rival = result.strategies.filter(pl.col("strategy") != "plan").sort("gain").row(-1, named=True)
     is_removal = facts["action"] == "remove"
@@ -27,6 +30,12 @@ def content(result: Any) -> Content:
         f"Gains are means of {facts['replicates']} simulations, over the {facts['scored_agents']:,} "
         "regular agents whom no strategy picks."
     ]
+    if redaction.hides:
+        picks, worst = (table.with_columns(accounts(table["node"])) for table in (picks, worst))
+        notes.append(
+            "Accounts have stand-ins: account 1 is the first row of plan.parquet, and so on for every pick. "
+            "The bars of harm are the first rows of harm.parquet. distsim report --show-ids shows the ids."
+        )
     if facts["unmodelled"]:
         notes.append(
             f"The forecast, harm and exposure leave out {' and '.join(facts['unmodelled'])}, so "
@@ -45,17 +54,17 @@ def content(result: Any) -> Content:
         caption = (
             "The conspirators who do most of the harm, and how exposed regular agents are to all of them."
         )
-        charts.append(
-            Chart("harm", "Harm and exposure", caption, partial(_harm, result.harm.head(12), result.exposure))
+        charts.append(Chart("harm", "Harm and exposure", caption, partial(_harm, worst, result.exposure)))
+    return redaction.page(
+        Content(
+            "Intervention plan",
+            f"{action} as planned takes {result.measure} from {facts['baseline']:.3f} to "
+            f"{ours['truthfulness']:.3f}; "
+            f"the best heuristic, {rival['strategy']}, reaches {rival['truthfulness']:.3f}.",
+            charts,
+            {"Strategies at the full budget": result.strategies, "The picks, best first": picks},
+            notes,
         )
-    return Content(
-        "Intervention plan",
-        f"{action} as planned takes {result.measure} from {facts['baseline']:.3f} to "
-        f"{ours['truthfulness']:.3f}; "
-        f"the best heuristic, {rival['strategy']}, reaches {rival['truthfulness']:.3f}.",
-        charts,
-        {"Strategies at the full budget": result.strategies, "The picks, best first": result.plan},
-        notes,
     )
 
 

@@ -34,7 +34,7 @@ class Plan(Result):
     def content(self, accounts: StandIns) -> "Content":
         from distsim.planning.report import content
 
-        return content(self)
+        return content(self, accounts)
 
     def describe(self) -> list[str]:
         facts, count = self.summary, self.summary["picks"]
@@ -80,9 +80,10 @@ class Tipping(Result):
         return self.summary["low"], self.summary["high"]
 
     def content(self, accounts: StandIns) -> "Content":
+        from distsim.beliefs.redaction import Redaction
         from distsim.sweeps.report import tipping_content
 
-        return tipping_content(self)
+        return Redaction(self, accounts).page(tipping_content(self))
 
     def describe(self) -> list[str]:
         facts = self.summary

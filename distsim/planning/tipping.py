@@ -121,9 +121,8 @@ def tipping(
                     folder.remove(_POINTS)  # frees the folder for the corrected command
                 raise
             nearest = search.value(round((summary["value"] - search.low) / search.spacing))
-            return summary | {"moving": curve.is_moving(nearest), "notes": study.notes}, {
-                "points": curve.table()
-            }
+            summary |= {"moving": curve.is_moving(nearest), "notes": study.notes} | study.account_mark
+            return summary, {"points": curve.table()}
 
     return Job(Tipping, compute, settings, inputs, default_settings, study.migrate).run(out)
 

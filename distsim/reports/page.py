@@ -1,6 +1,7 @@
 """HTML with no script and nothing remote. All text is escaped here."""
 
 from base64 import b64encode
+from dataclasses import dataclass
 from datetime import datetime
 from html import escape
 from importlib.resources import files
@@ -8,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from distsim.jobs.record import JobRecord
 from distsim.progress import moment
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import drawn, encoded
@@ -19,7 +21,20 @@ _LARGEST_SVG = 200_000
 _ROWS_IN_PAGE, _ROWS_IN_NOTEBOOK, _COLUMNS = 100, 8, 24
 
 
+@dataclass(kw_only=True)
+class Redacted(Content):
+    """For a result whose own settings and notes may name accounts: what the page shows in their place."""
+
+    record: JobRecord
+    result_notes: list[str]
+    advice: str
+    """On what the steps to repeat the job then lack."""
+
+
 def page(content: Content, result: Result, generator: str) -> str:
+    record, advice = (
+        (content.record, content.advice) if isinstance(content, Redacted) else (result.record, "")
+    )
     facts = result.record.inputs | result.record.versions if result.folder else {}
     made_with = ", ".join(f"{name} {value}" for name, value in facts.items())
     tables = [(title, table) for title, table in content.tables.items() if table is not None and len(table)]
@@ -34,14 +49,15 @@ def page(content: Content, result: Result, generator: str) -> str:
             f"<title>{content.title}</title>",
             f"<style>{files(__package__).joinpath('page.css').read_text('utf-8')}</style>",
             f"<main><h1>{escape(content.finding)}</h1>",
-            *(f'<p class="note">{escape(note)}</p>' for note in [*content.notes, *result.notes][:50]),
+            *(f'<p class="note">{escape(note)}</p>' for note in _notes(content, result.notes)[:50]),
             *figures[:1],
             *grids[:1],
             *figures[1:],
             *grids[1:],
             "<h2>To repeat this</h2>",
             f'<p class="note">Input hashes and versions: {escape(made_with)}.</p>' * bool(facts),
-            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in instructions(result.record)),
+            *[f'<p class="note">{escape(advice)}</p>'] * bool(advice),
+            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in instructions(record)),
             "</main></html>\n",
         ]
     )
@@ -56,12 +72,16 @@ def fragment(content: Content, notes: list[str]) -> str:
     ]
     parts = [
         f"<p><strong>{escape(content.finding)}</strong></p>",
-        *(f"<p>{escape(note)}</p>" for note in [*content.notes, *notes][:5]),
+        *(f"<p>{escape(note)}</p>" for note in _notes(content, notes)[:5]),
     ]
     parts += [*map(_figure, content.charts[:1]), *tables[:1]]
     names = ", ".join(f"<code>{escape(chart.name)}</code>" for chart in content.charts)
     parts.append(f"<p><small>Figures for <code>.plot(name)</code>: {names}</small></p>")
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _notes(content: Content, own: list[str]) -> list[str]:
+    return [*content.notes, *(content.result_notes if isinstance(content, Redacted) else own)]
 
 
 def _figure(chart: Chart) -> str:

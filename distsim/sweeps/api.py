@@ -85,6 +85,7 @@ def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple
         "imprecise": sum(not is_precise(tally, goal) for tally in tallies) if goal else 0,
         "moving": [point for point, tally in enumerate(tallies) if tally.count and tally.moving()],
         "notes": study.notes + flat_lines(tables["points"], study.labels.columns),
+        **study.account_mark,
     }
     return summary, tables | {kind: pl.concat(frames) for kind, frames in store.in_memory.items()}
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from distsim.beliefs.inputs import CODE_KEYS, stand_in
 from distsim.beliefs.loading import PATH_KEYS
+from distsim.beliefs.rosters import Roster, recorded
 from distsim.beliefs.scenario import Scenario
 from distsim.jobs.fingerprint import fingerprint
 from distsim.sweeps.points import is_whole
@@ -38,6 +39,9 @@ class Labels:
         """A plain value, with a name for each function, object or large array."""
         if isinstance(value, Mapping):
             return {name: self.named(f"{key}.{name}".lstrip("."), inner) for name, inner in value.items()}
+        if isinstance(value, Roster):
+            self.inputs |= {f"{key} = {value.path}": value.path} if value.path else {}
+            return value.recorded
         if key not in (*CODE_KEYS, *PATH_KEYS):
             return value
         if (known := (key, value if isinstance(value, str) else id(value))) not in self._names:
@@ -79,6 +83,12 @@ class Labels:
             return float(value)  # a default written as 0
         value = self.named(key, value)
         return json.dumps(value) if isinstance(value, tuple | list) else value
+
+
+def shortened(labels: pl.Series) -> dict[str, str]:
+    """Today's label for each list of ids that format 1 spelt out."""
+    lists = (label for label in labels.drop_nulls().unique() if label.startswith("["))
+    return {label: name for label in lists if isinstance(name := recorded(json.loads(label)), str)}
 
 
 def value_of(scenario: Scenario, key: str) -> Any:

@@ -9,18 +9,22 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from distsim.beliefs.redaction import Redaction
 from distsim.progress import counted
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, colours, curve, label, legend, panels, spaced, thinned
+from distsim.reports.standins import StandIns
 
 _MEASURES = ("truthfulness", "dissonance")
 _MOST_CURVES = 12
 _BANDS = "Bands span two standard errors on each side."
 
 
-def content(result: Any) -> Content:
+def content(result: Any, accounts: StandIns) -> Content:
+    redaction = Redaction(result, accounts)
+    every_point = redaction.labels(result.points)
     facts, keys = result.summary, result.summary["keys"]
-    points = result.points.drop_nulls("truthfulness")
+    points = every_point.drop_nulls("truthfulness")
     levels = {key: points[key].n_unique() for key in keys}
     # The key along the axis is the numeric one with most values; the others tell the curves apart.
     ordered = sorted(keys, key=lambda key: (not points[key].dtype.is_numeric(), -levels[key]))
@@ -42,22 +46,25 @@ def content(result: Any) -> Content:
     ):
         if table is not None:
             caption = "Up to eight points, spread evenly over the study."
-            charts.append(Chart(name, title, caption, partial(_by_point, draw, table, keys)))
+            charts.append(
+                Chart(name, title, caption, partial(_by_point, draw, redaction.labels(table), keys))
+            )
     finding, *notes = _findings(
         points, keys, "Long-run truthfulness" if facts.get("moving") == [] else "Final truthfulness"
     )
     finding = finding.removesuffix(".") + ", while still moving" * bool(facts.get("moving")) + "."
     notes += [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: {result.means}."]
-    notes += [
-        f"The means leave out {counted(facts['failed'], 'failed run')}. The first: {facts['cause']}"
-    ] * bool(facts["failed"])
+    cause = "The failures table has each cause." if redaction.hides else f"The first: {facts['cause']}"
+    notes += [f"The means leave out {counted(facts['failed'], 'failed run')}. {cause}"] * bool(
+        facts["failed"]
+    )
     notes += [f"{counted(facts['imprecise'], 'point')} did not reach the standard error asked for."] * bool(
         facts["imprecise"]
     )
-    shown = result.points.select(
+    shown = every_point.select(
         *keys, "replicates", *(name + end for name in _MEASURES for end in ("", "_se"))
     )
-    return Content("Parameter sweep", finding, charts, {"Points": shown}, notes)
+    return redaction.page(Content("Parameter sweep", finding, charts, {"Points": shown}, notes))
 
 
 def tipping_content(result: Any) -> Content:

@@ -51,7 +51,7 @@ class SweepResult(Result):
     def content(self, accounts: StandIns) -> "Content":
         from distsim.sweeps.report import content
 
-        return content(self)
+        return content(self, accounts)
 
     def describe(self) -> list[str]:
         facts, keys = self.summary, self.summary["keys"]

@@ -9,16 +9,19 @@ from typing import Any
 import polars as pl
 
 from distsim.beliefs.inputs import CODE_KEYS, Inputs, graph_key
-from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, with_values
+from distsim.beliefs.loading import PATH_KEYS, Overrides, ScenarioSource, located, with_values
+from distsim.beliefs.matching import listing_notes
 from distsim.beliefs.migrations import migrate
 from distsim.beliefs.preflight import check_before_running
+from distsim.beliefs.rosters import is_id_key
 from distsim.beliefs.scenario import Scenario
+from distsim.collective import Place, run_alone
 from distsim.errors import InputError
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH
 from distsim.jobs.record import JobRecord
 from distsim.settings import dotted, plain
 from distsim.sweeps.effects import READING_KEYS, Effects
-from distsim.sweeps.labels import Labels, value_of
+from distsim.sweeps.labels import Labels, shortened, value_of
 from distsim.sweeps.points import Values, expand
 from distsim.sweeps.settings import StudyTables, SweepSettings
 
@@ -49,6 +52,7 @@ class Study:
             if table == "graph" and name not in KEYS_OF_ANY_GRAPH and inputs.given is not None:
                 raise InputError(f"{key} has no effect on the graph that was passed in. Remove one of them.")
         self._labels, effects = Labels(), Effects(inputs, self.keys)
+        self._listing_notes: dict[tuple[Any, ...], list[str]] = {}
         self._by_graph: dict[tuple[Any, ...], Scenario] = {}
         by_labels: dict[tuple[Any, ...], Point] = {}  # a point that is given twice runs once
         for values in listed:
@@ -61,6 +65,8 @@ class Study:
         self.labels = self._labels.table(self.keys, list(by_labels))
         """A row for each point and a column for each varied key."""
         self.notes = effects.judge(self.labels)
+        self.notes += dict.fromkeys(note for notes in self._listing_notes.values() for note in notes)
+        self.account_mark = inputs.account_mark(graph.choices for graph in inputs.graphs.values())
 
     @classmethod
     def read(
@@ -119,7 +125,9 @@ class Study:
         return doubt
 
     def relabelled(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Stored rows, with today's names for users' code."""
+        """Stored rows, with today's names for users' code and long lists of ids."""
+        for key in (key for key in rows.columns if is_id_key(key) and rows.schema[key] == pl.String):
+            rows = rows.with_columns(pl.col(key).replace(shortened(rows[key])))
         keys = [key for key in CODE_KEYS if rows.schema.get(key) == pl.String]
         return rows.with_columns(pl.col(keys).replace(self._labels.released_names)) if keys else rows
 
@@ -128,6 +136,7 @@ class Study:
             scenario = self.inputs.scenario(values)
             nodes, links = self.size(scenario)
             scenario.require_regular_agents(nodes)
+            self._match_ids(scenario)
         except InputError as error:
             if not values or str(error).startswith("Unknown key"):
                 raise
@@ -137,6 +146,13 @@ class Study:
         work = _SETUP_WORK + scenario.ticks * (size + _SWAP_WORK * links * scenario.rewiring.fraction)
         return scenario, Point(values, scenario.ticks, size, work)
 
+    def _match_ids(self, scenario: Scenario) -> None:
+        """Before any run, and once for each graph and its lists."""
+        if graph := self.inputs.graph(scenario.graph):
+            lists = ((key, group.nodes, group.drop_unknown) for key, group in scenario.groups.items())
+            if (known := (id(graph), *lists)) not in self._listing_notes:
+                self._listing_notes[known] = run_alone(listing_notes(scenario, graph, Place()))
+
 
 def _located(key: str, value: Any, folder: Path) -> Any:
     """Paths among the varied values, made absolute as those of the scenario are."""
@@ -145,6 +161,4 @@ def _located(key: str, value: Any, folder: Path) -> Any:
         return {name: _located(prefix + name, inner, folder) for name, inner in value.items()}
     if isinstance(value, list):
         return [_located(key, inner, folder) for inner in value]
-    if key in PATH_KEYS and isinstance(value, str | os.PathLike) and "://" not in str(value):
-        return str((folder / Path(value).expanduser()).absolute())
-    return value
+    return located(value, folder) if key in PATH_KEYS else value
