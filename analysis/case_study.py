@@ -80,6 +80,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("results/case_study"))
     given = parser.parse_args()
     options = {"every": given.every, "min_users": given.min_users, "min_stories": given.min_stories}
+    options["filter"] = "whole-log"
     options["columns"] = pairs(given.column, "--column", "user_id=author")
     options["labels"] = pairs(given.label, "--label", "false=fake")
 

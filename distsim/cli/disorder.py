@@ -35,6 +35,13 @@ def disorder(
     users: Annotated[
         str | None, typer.Option(metavar="TABLE", help="The users' group and attributes.")
     ] = None,
+    filter: Annotated[
+        str,
+        typer.Option(
+            metavar="past|whole-log",
+            help="Apply the next two to the log up to each instant, or to all of it.",
+        ),
+    ] = "past",
     min_users: Annotated[int, typer.Option(help="Keep stories that this many users shared.")] = 3,
     min_stories: Annotated[int, typer.Option(help="Keep users who shared this many stories.")] = 3,
     balance: Annotated[
@@ -65,7 +72,7 @@ def disorder(
     address: Address = None,
     **reading: Any,
 ) -> None:
-    """Follow groups of users through a share log, and say when information disorder grew."""
+    """Say whether information disorder changed in a share log, when, and who drove it."""
     options = dict(locals())
     options |= log_keywords(options.pop("reading"))
     print(distsim.disorder(**options))

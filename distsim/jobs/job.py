@@ -90,7 +90,7 @@ class Job(Generic[Kind]):
             return None
         if doubt:
             notice(f"Running the job again to check {folder}, since {doubt}.")
-            if not same_content(result.tables, self._in_memory().tables):
+            if not same_content(result.repeatable_tables(), self._in_memory().tables):
                 raise _another_job(folder, f"a new run gives other tables, and {doubt}")
         return result
 

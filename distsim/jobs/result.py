@@ -82,6 +82,10 @@ class StoredResult:
         """False if parts of the job failed, which the same command then tries again."""
         return True
 
+    def repeatable_tables(self) -> Tables:
+        """What a new run of the same job must give again: all, but for columns whose meaning has changed."""
+        return self.tables
+
     def scan(self, table: str) -> pl.LazyFrame:
         """A table by its attribute's name, lazily and in no fixed order."""
         require_live_threads()

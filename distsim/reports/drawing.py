@@ -131,8 +131,8 @@ def legend(figure: Figure, title: str | None = None) -> None:
         figure.legend(handles.values(), handles, loc="outside right upper", title=title, alignment="left")
 
 
-def date_axis(axes: Axes) -> None:
-    locator = AutoDateLocator(minticks=2, maxticks=5, tz="UTC")
+def date_axis(axes: Axes, zone: str = "UTC") -> None:
+    locator = AutoDateLocator(minticks=2, maxticks=5, tz=zone)
     axes.xaxis.set(
-        major_locator=locator, major_formatter=ConciseDateFormatter(locator, tz="UTC", show_offset=True)
+        major_locator=locator, major_formatter=ConciseDateFormatter(locator, tz=zone, show_offset=True)
     )

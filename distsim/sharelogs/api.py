@@ -1,4 +1,4 @@
-"""`distsim.disorder`: from a share log to verdicts."""
+"""`distsim.disorder`: from a share log to its changes, their drivers and the paper's verdicts."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -12,7 +12,7 @@ from distsim.parallel.executor import Executor
 from distsim.roughsets.columns import as_list
 from distsim.sharelogs.analysis import Analysis
 from distsim.sharelogs.result import DisorderResult
-from distsim.sharelogs.settings import PAPER_MODELS, DisorderKeywords, DisorderSettings
+from distsim.sharelogs.settings import PAPER_MODELS, PAPER_THRESHOLD, DisorderKeywords, DisorderSettings
 
 _LISTS = ("attributes", "nominal", "numeric")
 
@@ -26,8 +26,9 @@ def disorder(
     stories: Any = None,
     users: Any = None,
     domains: Any = None,
-    min_users: int = 3,
-    min_stories: int = 3,
+    filter: str = "past",
+    min_users: int = PAPER_THRESHOLD,
+    min_stories: int = PAPER_THRESHOLD,
     balance: bool = False,
     keep_silent: bool = False,
     group: str | None = None,
@@ -43,7 +44,7 @@ def disorder(
     address: str | None = None,
     **reading: Unpack[DisorderKeywords],
 ) -> DisorderResult:
-    """Follow the complexity of groups of users through a share log, and judge each window.
+    """Say whether information disorder changed in a share log, when, and who drove it.
 
     `events` has user_id, news_id, timestamp and label; it, `stories` and `users` are files, globs, folders or
     URLs, or Polars, pandas or Arrow tables. Give `every`, such as "3mo", or the instants `at`. The options
@@ -79,4 +80,5 @@ def disorder(
 def _implied(_: JobRecord) -> dict[str, Any]:
     fields = DisorderSettings.model_fields.items()
     defaults = {key: field.default for key, field in fields if not field.is_required()}
-    return (disorder.__kwdefaults__ or {}) | defaults | {key: [] for key in (*_LISTS, "at")}
+    defaults |= {key: [] for key in (*_LISTS, "at")}
+    return (disorder.__kwdefaults__ or {}) | defaults | {"filter": "whole-log"}

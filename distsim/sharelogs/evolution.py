@@ -13,7 +13,7 @@ from distsim.roughsets.cuts import Cuts, cuts_table, find_cuts, levels
 from distsim.roughsets.model import Model
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
 from distsim.sharelogs.histories import Histories
-from distsim.sharelogs.movement import Standing, flows, standing
+from distsim.sharelogs.movement import Cores, Standing, flows, standing
 from distsim.tables.rows import Rows
 
 _Piece = tuple[int, str | None, pl.DataFrame]
@@ -24,10 +24,14 @@ def follow_groups(
     histories: Histories,
     models: dict[str, Model],
     instants: pl.Series,
+    watched: pl.DataFrame,
     keep_silent: bool,
     address: str | None,
 ) -> tuple[dict[str, pl.DataFrame], list[str]]:
-    """The tables instants, user_counts, complexity, parts, distribution, cuts and movement, and any notes."""
+    """The tables instants, user_counts, complexity, parts, distribution, cuts, movement and cores, and notes.
+
+    `cores` has where each `user` of `watched` stood at the two ends of its `period`.
+    """
     states = histories.states
     is_counted = (states["n_fake"] + states["n_real"] > 0).to_numpy() | keep_silent
     groups = states[CLASS].unique().sort()
@@ -36,11 +40,12 @@ def follow_groups(
     blind_spots: dict[str, Counter[str]] = defaultdict(Counter)
     earlier: dict[str, Standing] = {}
     nobody = standing(None, np.arange(0), len(states), groups)
+    cores = Cores(histories, watched, groups)
     with bar("Measuring instants", len(instants), "instants") as progress:
         for period, step in enumerate(histories.steps()):
             live = np.flatnonzero(step.occupancy * is_counted)
             counts = states[live].with_columns(pl.Series(COUNT, step.occupancy[live].astype(np.int64)))
-            census.append((counts[COUNT].sum(), int(step.occupancy[~is_counted].sum())))
+            census.append(counts[COUNT].sum())
             pieces["user_counts"].append((period, None, counts.rename({COUNT: "users"})))
             now = dict.fromkeys(models, nobody)
             for name, table, cuts in _tables(counts, models) if len(live) else ():
@@ -57,13 +62,15 @@ def follow_groups(
             moves += [
                 (period, name, *flow) for name in earlier for flow in flows(step, earlier[name], now[name])
             ]
+            cores.note(period, earlier, now)
             earlier = now
             progress.update()
 
     tables = {kind: _stacked(frames, instants) for kind, frames in pieces.items()}
-    tables["instants"] = pl.DataFrame(census, ["users", "silent_users"], orient="row").insert_column(
-        0, instants
+    tables["instants"] = instants.to_frame().with_columns(
+        users=pl.Series(census), silent_users=pl.lit(0, pl.Int64)
     )
+    tables["cores"] = cores.table()
     schema = {"period": pl.UInt32, "model": pl.String, "group": pl.UInt32, "from": pl.String, "to": pl.String}
     movement = pl.DataFrame(moves, schema | {"users": pl.Float64}, orient="row")
     tables["movement"] = movement.with_columns(group=groups.gather(movement["group"]))

@@ -8,7 +8,7 @@ import polars as pl
 
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.table import distinct_rows
-from distsim.sharelogs.histories import Step
+from distsim.sharelogs.histories import Histories, Step
 
 _REGIONS = ("core", "boundary", "outside", "absent")
 _NEGLIGIBLE = 1e-9
@@ -57,3 +57,32 @@ def flows(step: Step, earlier: Standing, now: Standing) -> Iterator[tuple[int, s
         matrix = np.einsum("ai,bi->ab", losses, gains) + np.diag(np.einsum("ai,i->a", stays, users))
         for source, target in np.argwhere(matrix[:, :-1] > _NEGLIGIBLE):
             yield group, _REGIONS[source], _REGIONS[target], matrix[source, target]
+
+
+class Cores:
+    """Some users' memberships in the fake group's core, at the start and the end of a period."""
+
+    def __init__(self, histories: Histories, watched: pl.DataFrame, groups: pl.Series) -> None:
+        self._fake = groups.cast(pl.String).index_of("fake")
+        schema = {"model": pl.String, "core_before": pl.Float64, "core_after": pl.Float64}
+        self._pieces, self._asked = [pl.DataFrame(schema=watched.schema | schema)], {}
+        if len(watched) and self._fake is not None:
+            ends = histories.states_of(watched).rename({"state": "after"})
+            both = histories.states_of(ends.with_columns(pl.col("period") - 1)).rename({"state": "before"})
+            both = both.with_columns(pl.col("period") + 1).cast(watched.schema)
+            self._asked = both.partition_by("period", as_dict=True)
+
+    def note(self, period: int, earlier: dict[str, Standing], now: dict[str, Standing]) -> None:
+        if (users := self._asked.get((period,))) is None:
+            return
+        for model in now:
+            cores = {
+                f"core_{end}": pl.Series(at.memberships[self._fake, 0][at.points])
+                .gather(users[end])
+                .fill_null(0)
+                for end, at in (("before", earlier[model]), ("after", now[model]))
+            }
+            self._pieces.append(users.select("period", "user", model=pl.lit(model), **cores))
+
+    def table(self) -> pl.DataFrame:
+        return pl.concat(self._pieces)

@@ -8,12 +8,13 @@ import polars as pl
 from distsim.errors import InputError
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, distinct_rows, is_present
+from distsim.sharelogs.counting import COUNTS
 from distsim.sharelogs.reading.survey import LeftOut
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.tables.rows import Rows
 from distsim.tables.table import comparable_ids
 
-_RESERVED = ("instant", "user_id", "n_fake", "n_real", "group", "users")
+_RESERVED = ("instant", "user_id", *COUNTS, "group", "users")
 
 
 @dataclass
@@ -22,6 +23,10 @@ class Profiles:
     """Each kept user's row of `values`, or -1 for one who has none."""
     values: pl.DataFrame | None
     """The distinct attributes, with the analyst's group as CLASS."""
+
+    @property
+    def has_group(self) -> bool:
+        return self.values is not None and CLASS in self.values.columns
 
 
 def read_profiles(

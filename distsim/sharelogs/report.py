@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 from distsim.progress import moment
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, colours, date_axis, label, legend, panels, spaced
+from distsim.reports.standins import StandIns
 from distsim.roughsets import regions
+from distsim.sharelogs.changes.wording import IS_ALARM, clearest_run, readable, window
 from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window
 
 _LABELS = {"fake": RED, "real": BLUE}
@@ -19,19 +21,21 @@ _MOST_GROUPS = 4
 _MOST_INSTANTS = 4
 _MOST_MODELS = 6
 _MOST_WINDOWS = 200
+_WINDOWS_IN_TABLE = 40
+_MOST_CHANGES = 3
+_LEADERS = 10
 
 
-def content(result: Any) -> Content:
-    facts, complexity = result.summary, result.complexity
+def content(result: Any, accounts: StandIns) -> Content:
+    changes, complexity = result.changes, result.complexity
     sizes = complexity.group_by("group").agg(pl.col("size").sum()).sort("size", "group", descending=True)
     groups = sizes["group"].head(_MOST_GROUPS).sort().to_list()
     only = f" Only the {_MOST_GROUPS} largest groups are shown." * (len(sizes) > _MOST_GROUPS)
-    headlines = (
-        result.verdicts.filter("headline").select("start", "end", "verdict").unique(maintain_order=True)
-    )
-    shading = (
-        " Shaded windows have a verdict that chance does not explain: red where disorder increases, "
-        "blue where it decreases." * bool(len(headlines))
+    headlines = result.verdicts.clear().select("start", "end", "verdict")
+    if changes is not None:
+        headlines = changes.filter(IS_ALARM).select("start", "end", verdict="change")
+    shading = " Shaded windows changed: red where disorder increases, blue where it decreases." * bool(
+        len(headlines)
     )
     caption = (
         "Def is the share of a group's upper approximation that is boundary; IC and EC are the entropies "
@@ -95,19 +99,55 @@ def content(result: Any) -> Content:
                     draw,
                 )
             )
-    kept = (
-        f"Of {facts['rows']:,} rows, {facts['shares']:,} shares of {facts['fake_stories']:,} fake and "
-        f"{facts['real_stories']:,} real stories by {facts['users']:,} users were kept."
-    )
-    tables = {
-        "Verdicts": _verdicts(result.verdicts.filter(pl.col("reason") != NEEDS_SENTIMENT)),
+    tables: dict[str, pl.DataFrame | None] = {}
+    notes = [result.kept]
+    if changes is not None:
+        caption = (
+            "Above, the fake stories' part of the labelled shares, beside what was usual before each window. "
+            "Hollow points are windows that could not be tested. Below, the shares a day."
+        )
+        charts.insert(
+            0,
+            Chart(
+                "changes", "Did something happen?", caption + shading, partial(_changes, changes, headlines)
+            ),
+        )
+        tables |= {"Windows": readable(changes, _WINDOWS_IN_TABLE)} | _drivers(result, accounts)
+        tables["Stories to check first"] = result.unchecked
+        if "account" in result.drivers["kind"] and not accounts.show_ids:
+            notes.append(
+                "Accounts have stand-ins here. Find one in the table drivers by its window and rank."
+            )
+    tables |= {
+        "The paper's verdicts": _verdicts(result.verdicts.filter(pl.col("reason") != NEEDS_SENTIMENT)),
         "Milestones": result.milestones.drop(["topic"] * (not result.milestones["topic"].count())),
         "Complexity at the last instant": complexity.filter(instant=complexity["instant"].max()).drop(
             "instant"
         ),
         "Left out": result.left_out,
     }
-    return Content("Information disorder", facts["finding"], charts, tables, [kept])
+    return Content("Information disorder", result.finding, charts, tables, notes)
+
+
+def _drivers(result: Any, accounts: StandIns) -> dict[str, pl.DataFrame]:
+    """The leaders of the clearest changes, with that of the finding first."""
+    if result.drivers.is_empty():
+        return {}
+    is_first = pl.col("end") == clearest_run(result.changes)["end"][0]
+    windows = result.changes.filter(IS_ALARM).sort(~is_first, "p_value", "end").head(_MOST_CHANGES)
+    named = windows.select(
+        "end", window=pl.Series([window(*ends) for ends in windows["start", "end"].rows()])
+    )
+    leaders = named.join(
+        result.drivers.filter(pl.col("rank") <= _LEADERS), on="end", maintain_order="left_right"
+    )
+    stories, users = (leaders.filter(kind=kind) for kind in ("story", "account"))
+    return {
+        "Stories behind the changes": stories.select("window", "rank", story="id", reason="reason"),
+        "Accounts behind the changes": users.select(
+            "window", "rank", account=accounts(users["id"]), reason="reason"
+        ),
+    }
 
 
 def _moments(every: pl.Series, notable: pl.Series) -> list[Any]:
@@ -129,9 +169,37 @@ def _verdicts(verdicts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _over_time(axes: Axes, headlines: pl.DataFrame) -> None:
-    date_axis(axes)
+    date_axis(axes, headlines.schema["start"].time_zone)  # type: ignore[attr-defined]
     for start, end, verdict in headlines.head(_MOST_WINDOWS).rows():
         axes.axvspan(start, end, color=RED if verdict == "increases" else BLUE, alpha=0.1, linewidth=0)
+
+
+def _changes(changes: pl.DataFrame, headlines: pl.DataFrame, figure: Figure) -> None:
+    (above,), (below,) = panels(figure, 2, 1, 2.0, sharex=True)
+    length, dense = pl.col("end") - pl.col("start"), {"rasterized": len(changes) > 300}
+    rows = changes.with_columns(
+        middle=pl.col("start") + length / 2,
+        fake=100 * pl.col("fake_shares") / pl.col("shares"),
+        days=length.dt.total_seconds() / 86_400,
+    )
+    tested, untested = (rows.filter((pl.col("change") == "untested") == side) for side in (False, True))
+    size = 5 if len(rows) <= 60 else 2.5
+    usual = 100 * tested["usual_fake_fraction"]
+    above.hlines(usual, tested["start"], tested["end"], color=GREY, label="usual before", **dense)
+    above.plot(tested["middle"], tested["fake"], "o", color=RED, markersize=size, **dense)
+    above.plot(
+        untested["middle"], untested["fake"], "o", color=RED, fillstyle="none", markersize=size, **dense
+    )
+    above.set(ylabel="fake, % of shares", ylim=(-3, 103))
+    edges = pl.concat([rows["start"], rows["end"][-1:]]).to_list()
+    for (name, colour), column in zip(reversed(_LABELS.items()), ("shares", "fake_shares"), strict=True):
+        below.stairs(
+            rows[column] / rows["days"], edges, fill=True, color=colour, label=f"{name} stories", **dense
+        )
+    below.set_ylabel("shares a day")
+    for axes in (above, below):
+        _over_time(axes, headlines)
+    legend(figure)
 
 
 def _complexity(complexity: pl.DataFrame, groups: list[Any], headlines: pl.DataFrame, figure: Figure) -> None:

@@ -1,13 +1,14 @@
 """The settings of `disorder`."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from distsim.sharelogs.reading.settings import LabelKeywords, LabelSettings
 from distsim.sharelogs.sentiment.settings import SentimentKeywords, SentimentSettings
 
+PAPER_THRESHOLD = 3
 PAPER_MODELS = ("rs:levels=4", "rs:levels=6", "prs", "frs", "fvprs:alpha=0.03", "fvprs:alpha=0.05")
 
 
@@ -19,6 +20,7 @@ class DisorderSettings(LabelSettings, SentimentSettings):
     every: str | None = None
     at: list[str]
     models: list[str]
+    filter: Literal["past", "whole-log"]
     min_users: Annotated[int, Field(ge=1)]
     min_stories: Annotated[int, Field(ge=1)]
     balance: bool

@@ -1,4 +1,4 @@
-"""Each user's first share of each story, packed small enough to hold 100 million, and the filter on them."""
+"""Each user's first share of each story, packed small enough to hold 100 million."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,11 +9,11 @@ import polars as pl
 
 from distsim.errors import InputError, RunError
 from distsim.machine import cores, in_threads, require_memory
-from distsim.parallel.executor import Executor
 from distsim.sharelogs.instants import period
 from distsim.sharelogs.reading.log import Log
 from distsim.sharelogs.reading.survey import LeftOut, Survey
-from distsim.sharelogs.settings import DisorderSettings
+
+REAL, FAKE, UNLABELLED = range(3)
 
 _BLOCK = 1 << 19
 
@@ -30,6 +30,12 @@ class Block:
     @property
     def starts(self) -> np.ndarray:
         return self.lengths.cumsum() - self.lengths
+
+    def of_users(self, is_chosen: np.ndarray) -> "Block":
+        theirs = np.repeat(is_chosen, self.lengths)
+        return Block(
+            self.users[is_chosen], self.lengths[is_chosen], self.stories[theirs], self.periods[theirs]
+        )
 
 
 def collect_shares(log: Log, survey: Survey, instants: pl.Series, left_out: LeftOut) -> list[Block]:
@@ -100,61 +106,8 @@ def starts_run(values: np.ndarray) -> np.ndarray:
     return is_new
 
 
-def filter_shares(
-    blocks: list[Block], is_fake: np.ndarray, settings: DisorderSettings, left_out: LeftOut
-) -> np.ndarray:
-    """Remove rare stories and occasional users from `blocks` until none is left. Returns the stories kept."""
-    sharers = np.zeros(len(is_fake), np.int64)
-    for block in blocks:
-        np.add.at(sharers, block.stories, 1)
-    shares, users = sharers.sum(), sum(len(block.users) for block in blocks)
-    lots = np.random.default_rng(settings.seed).permutation(len(is_fake))
-    kept, surplus = sharers >= settings.min_users, 0
-    while True:
-        shared = blocks, kept, settings.min_stories
-        for lost in Executor().map(_thin, range(len(blocks)), shared, "Filtering"):
-            np.subtract.at(sharers, lost, 1)
-        still = sharers >= settings.min_users
-        if settings.balance and (still == kept).all():
-            smaller, larger = sorted((lots[(kept & side)[lots]] for side in (is_fake, ~is_fake)), key=len)
-            still[larger[len(smaller) :]] = False
-            surplus += len(larger) - len(smaller)
-        if (still == kept).all():
-            break
-        kept = still
-    blocks[:] = [block for block in blocks if len(block.users)]
-    if not blocks:
-        raise InputError(
-            f"Nothing is left once stories need {settings.min_users} users and users need "
-            f"{settings.min_stories} stories. Lower the thresholds, as in --min-users 1 --min-stories 1"
-            f"{', or leave out --balance' * settings.balance}."
-        )
-    left_out["stories", f"fewer than {settings.min_users} users"] += int((~kept).sum()) - surplus
-    left_out["stories", "to balance fake and real"] += surplus
-    left_out["users", f"fewer than {settings.min_stories} stories"] += users - sum(
-        len(b.users) for b in blocks
+def label_codes(stories: pl.DataFrame) -> np.ndarray:
+    codes = stories["label"].replace_strict(
+        {"real": REAL, "fake": FAKE}, default=UNLABELLED, return_dtype=pl.UInt8
     )
-    left_out["rows", "of stories and users that were filtered out"] += int(shares - sharers.sum())
-    return kept
-
-
-def _thin(index: int, shared: tuple[list[Block], np.ndarray, int]) -> np.ndarray:
-    """Replace a block by what is left of it, and return the story of each share that went."""
-    blocks, kept_stories, min_stories = shared
-    block = blocks[index]
-    keep = kept_stories.take(block.stories)
-    lengths = block.lengths if keep.all() else np.add.reduceat(keep, block.starts, dtype=np.int64)
-    stays = lengths >= min_stories
-    if lengths is block.lengths and stays.all():
-        return block.stories[:0]
-    keep &= np.repeat(stays, block.lengths)
-    blocks[index] = Block(block.users[stays], lengths[stays], block.stories[keep], block.periods[keep])
-    return block.stories[~keep]
-
-
-def first_periods(blocks: list[Block], story_count: int) -> np.ndarray:
-    """The period in which each story was first shared."""
-    first = np.full(story_count, np.iinfo(np.uint16).max, np.uint16)
-    for block in blocks:
-        np.minimum.at(first, block.stories, block.periods)
-    return first
+    return codes.to_numpy()

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from distsim.progress import counted, moment
+from distsim.progress import moment
 from distsim.roughsets.complexity import MEASURES
 from distsim.roughsets.metrics import MARGIN
 
@@ -11,9 +11,13 @@ NEEDS_SENTIMENT = "a verdict needs polarity and subjectivity columns, or comment
 
 
 def decide(
-    complexity: pl.DataFrame, contrasts: pl.DataFrame, windows: pl.DataFrame, has_sentiment: bool
+    complexity: pl.DataFrame,
+    contrasts: pl.DataFrame,
+    windows: pl.DataFrame,
+    tested: pl.DataFrame,
+    has_sentiment: bool,
 ) -> pl.DataFrame:
-    """A verdict for each window, model and group."""
+    """A verdict for each window, model and group. `tested` is the table of changes."""
     cases = complexity.select("model", "group").unique(maintain_order=True)
     cases = cases.sort(pl.int_range(pl.len()).min().over("model"), "group")
     table = windows.join(cases, how="cross", maintain_order="left_right")
@@ -23,6 +27,7 @@ def decide(
         )
         table = table.join(measured, on=[side, "model", "group"], how="left", maintain_order="left")
     table = table.join(_adjusted(contrasts), on="period", how="left", maintain_order="left")
+    table = table.join(tested.select("period", "change"), on="period", maintain_order="left")
     changes = {f"{name}_change": pl.col(f"{name}_end") - pl.col(f"{name}_start") for name in MEASURES}
     contrast = pl.col("fake_milestone") - pl.col("real_milestone")
     obstacles = {
@@ -44,7 +49,7 @@ def decide(
         *("fake_milestone", "real_milestone"),
         pl.when(is_decided).then(direction).otherwise(pl.lit("inconclusive")).alias("verdict"),
         *("p_value", "p_adjusted"),
-        (is_decided & (pl.col("p_value") < SIGNIFICANT)).alias("headline"),
+        (is_decided & (pl.col("p_value") < SIGNIFICANT) & (pl.col("change") == direction)).alias("headline"),
         obstacle.fill_null(
             pl.format("Def and IC fell, and {} stories are better characterised", winner)
         ).alias("reason"),
@@ -58,28 +63,6 @@ def _adjusted(contrasts: pl.DataFrame) -> pl.DataFrame:
     return contrasts.sort("p_value", nulls_last=True).with_columns(p_adjusted=stepped)
 
 
-def finding(verdicts: pl.DataFrame) -> str:
-    """What a reader should take away, in a sentence."""
-    windows = verdicts["end"].n_unique()
-    if not windows:
-        return "No verdict: a window needs two instants. Choose a shorter --every, or more dates for --at."
-    if verdicts["reason"][0] == NEEDS_SENTIMENT:
-        return f"No verdict: {NEEDS_SENTIMENT}."
-    headlined = verdicts.filter("headline").unique("end").sort("p_value", "end")
-    if headlined.is_empty():
-        return f"No change in information disorder stands out from chance in {counted(windows, 'window')}."
-    best = headlined.row(0, named=True)
-    others = (
-        f", and it changes in {counted(len(headlined) - 1, 'other window')}" if len(headlined) > 1 else ""
-    )
-    tested = verdicts.drop_nulls("p_value")["end"].n_unique()
-    allowing = f"; {best['p_adjusted']:.2g} allowing for {tested} windows" if tested > 1 else ""
-    return (
-        f"Information disorder {best['verdict']} from {moment(best['start'])} to {moment(best['end'])} "
-        f"(p = {best['p_value']:.2g}{allowing}){others}."
-    )
-
-
 def describe_window(verdicts: pl.DataFrame) -> str:
     """One window's verdicts, with where the models and groups disagree."""
     first, decided = verdicts.row(0, named=True), verdicts.filter(pl.col("verdict") != "inconclusive")
@@ -87,11 +70,8 @@ def describe_window(verdicts: pl.DataFrame) -> str:
     if decided.is_empty():
         return f"{span}: inconclusive ({'; '.join(verdicts['reason'].unique(maintain_order=True))})."
     verdict = decided["verdict"][0]
-    claim = (
-        f"disorder {verdict}"
-        if decided["headline"][0]
-        else f"the rule says '{verdict}', but chance could too"
-    )
+    doubt = "chance could too" if first["p_value"] >= SIGNIFICANT else "the test of change does not agree"
+    claim = f"the rule says '{verdict}'" + f", but {doubt}" * (not decided["headline"][0])
     by_group = decided.group_by("group", maintain_order=True).agg(pl.col("model").str.join(", "))
     where = "; ".join(f"{group!r} under {models}" for group, models in by_group.head(4).rows())
     rest = " The rest are inconclusive." * (len(decided) < len(verdicts))

@@ -25,12 +25,34 @@ def stored(tmp_path):
     return copy
 
 
+def assert_as_stored(new, old, exactly):
+    if new.COMMAND == "disorder":
+        untested = {
+            name: table
+            for name, table in new.tables.items()
+            if name not in ("changes", "drivers", "unchecked")
+        }
+        new = type(new)(
+            new.record, untested | {"verdicts": new.verdicts.with_columns(old.verdicts["headline"])}
+        )
+    assert_same_tables(new, old, exactly)
+
+
+def test_an_old_finding_is_not_passed_on_as_tested(stored):
+    old = distsim.load(folder := stored("disorder"))
+    assert old.changes is None
+    assert str(old).startswith("This result is from before the test of change")
+    assert old.summary["finding"] in distsim.report(folder).finding
+    with pytest.raises(InputError, match="give --filter whole-log"):
+        jobs.disorder(folder, user_tables=True, filter="past")
+
+
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_folder_opens_and_is_still_its_job(stored, name):
     before = contents(folder := stored(name))
     result = distsim.load(folder)
     if name != "sweep-rules":  # whose labels are the old hashes
-        assert_same_tables(result, JOBS[name](None), exactly=result.COMMAND not in ("plan", "disorder"))
+        assert_as_stored(JOBS[name](None), result, exactly=result.COMMAND not in ("plan", "disorder"))
     assert str(JOBS[name](folder)) == str(result)
     assert contents(folder) == before
     if name == result.COMMAND:
@@ -98,4 +120,4 @@ def test_an_input_that_is_now_read_otherwise_names_the_option(stored, name, advi
     with pytest.raises(InputError, match=advice):
         READ_OTHERWISE[name](folder)
     assert str(READ_OTHERWISE[name](folder, **option)) == str(old)
-    assert_same_tables(READ_OTHERWISE[name](None, **option), old, exactly=False)
+    assert_as_stored(READ_OTHERWISE[name](None, **option), old, exactly=False)

@@ -53,7 +53,7 @@ def runs(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("command", "figures"),
-    [("simulate", 4), ("sweep", 4), ("tipping", 1), ("plan", 2), ("approximate", 2), ("disorder", 6)],
+    [("simulate", 4), ("sweep", 4), ("tipping", 1), ("plan", 2), ("approximate", 2), ("disorder", 7)],
 )
 def test_a_page_is_self_contained_and_repeats_its_job(runs, tmp_path, monkeypatch, command, figures):
     report = distsim.report(runs / command)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import distsim
+from tests.jobs.comparing import assert_same_tables
 
 
 def random_table(rows, kinds, classes, seed):
@@ -53,9 +54,5 @@ def assert_close(found, expected):
 
 
 def assert_identical(one, other):
-    for name, table in vars(one).items():
-        if isinstance(table, pl.DataFrame | pl.LazyFrame):
-            assert_frame_equal(
-                table.lazy().collect(), getattr(other, name).lazy().collect(), check_exact=True
-            )
+    assert_same_tables(one, other)
     assert one.summary | {"reading": None} == other.summary | {"reading": None}

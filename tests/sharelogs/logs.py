@@ -35,6 +35,10 @@ def filtered(log, min_users=3, min_stories=3):
         log = kept
 
 
+def kept_by(log, instant, **thresholds):
+    return filtered(log.filter(pl.col("timestamp") < instant), **thresholds)
+
+
 def user_table(log, instant, keep_silent=False):
     rows = []
     for (user,), own in sorted(log.partition_by("user_id", as_dict=True).items()):

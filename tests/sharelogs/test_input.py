@@ -9,7 +9,7 @@ import pytest
 import distsim
 from tests.roughsets import reference
 from tests.roughsets.tables import assert_close, assert_identical
-from tests.sharelogs.logs import INSTANTS, START, filtered, random_log, user_table
+from tests.sharelogs.logs import INSTANTS, START, kept_by, random_log, user_table
 
 LOG = random_log(0)
 EXAMPLE = files("distsim") / "examples" / "shares.csv"
@@ -37,7 +37,7 @@ def test_any_user_ids_survive(ids):
     log = LOG.with_columns(user_id=ids)
     result = run(log, user_tables=True)
     assert_same_findings(result, run())
-    assert set(result.users.collect()["user_id"]) == set(user_table(filtered(log), INSTANTS[-1])["user_id"])
+    assert set(result.users.collect()["user_id"]) == set(kept_by(log, INSTANTS[-1])["user_id"])
 
 
 def test_columns_and_labels_can_be_mapped_and_stories_come_in_their_own_table(tmp_path):
@@ -68,7 +68,12 @@ def test_own_groups_and_attributes_from_the_log_or_a_user_table():
         job=pl.col("user_id") % 3, age=pl.col("user_id") // 7
     )
     result = run(users=users, group="job", attributes="age", user_tables=True)
-    table = user_table(filtered(LOG), INSTANTS[1]).drop("group").join(users, on="user_id").sort("user_id")
+    table = (
+        user_table(kept_by(LOG, INSTANTS[1]), INSTANTS[1])
+        .drop("group")
+        .join(users, on="user_id")
+        .sort("user_id")
+    )
     expected = reference.analyse(table.drop("user_id"), "job", model="frs")[0].rename({"class": "group"})
     assert_close(result.complexity.filter(instant=INSTANTS[1]), expected)
     assert_close(result.users.filter(instant=INSTANTS[1]).collect(), table.rename({"job": "group"}))

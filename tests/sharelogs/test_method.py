@@ -4,6 +4,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import distsim
 from distsim.roughsets.model import Model
@@ -12,7 +13,7 @@ from distsim.sharelogs import shares
 from distsim.sharelogs.contrast import weigh_contrast
 from tests.roughsets import reference
 from tests.roughsets.tables import assert_close, assert_identical
-from tests.sharelogs.logs import INSTANTS, filtered, new_stories, random_log, user_table
+from tests.sharelogs.logs import INSTANTS, filtered, kept_by, new_stories, random_log, user_table
 
 MODELS = {
     "rs:levels=4": {"model": "rs", "levels": 4},
@@ -36,17 +37,20 @@ def regions_by_user(users, group, model):
     )
 
 
-@pytest.mark.parametrize(("seed", "keep_silent"), [(0, False), (1, True), (2, False)])
-def test_every_step_matches_the_slow_way(seed, keep_silent, monkeypatch):
+@pytest.mark.parametrize(
+    ("seed", "keep_silent", "filter"), [(0, False, "whole-log"), (1, True, "whole-log"), (0, False, "past")]
+)
+def test_every_step_matches_the_slow_way(seed, keep_silent, filter, monkeypatch):
     monkeypatch.setattr(shares, "_BLOCK", 50)
-    log = random_log(seed)
+    log = random_log(seed, rows=700 if filter == "past" else 400)
     result = distsim.disorder(
-        log, at=INSTANTS, models=list(MODELS), keep_silent=keep_silent, user_tables=True
+        log, at=INSTANTS, models=list(MODELS), keep_silent=keep_silent, filter=filter, user_tables=True
     )
     kept = filtered(log)
     assert result.summary["shares"] == kept.n_unique(["user_id", "news_id"])
     assert result.summary["shares"] + result.left_out.filter(what="rows")["count"].sum() == len(log)
-    tables = {instant: user_table(kept, instant, keep_silent) for instant in INSTANTS}
+    by = {instant: kept_by(log, instant) if filter == "past" else kept for instant in INSTANTS}
+    tables = {instant: user_table(by[instant], instant, keep_silent) for instant in INSTANTS}
     for instant, users in tables.items():
         assert_close(result.users.filter(instant=instant).collect(), users)
         assert result.instants.filter(instant=instant)["users"].item() == len(users)
@@ -57,7 +61,7 @@ def test_every_step_matches_the_slow_way(seed, keep_silent, monkeypatch):
             assert_close(result.complexity.filter(instant=instant, model=name), expected)
 
     for start, end in pairwise(INSTANTS):
-        stories = reference.analyse(new_stories(kept, start, end), "label", model="nrs", radius=0.09)[0]
+        stories = reference.analyse(new_stories(by[end], start, end), "label", model="nrs", radius=0.09)[0]
         values = stories.select(label="class", value=1 - pl.col("def"))
         assert_close(result.milestones.filter(end=end).sort("label"), values)
         fake, real = values["value"]
@@ -93,7 +97,75 @@ def test_the_filter_follows_a_chain_to_its_end():
     )
     result = distsim.disorder(log, every="1mo", min_users=2, min_stories=2, models="rs")
     assert result.stories["news_id"].to_list() == [19, 20]
-    assert "a window needs two instants" in str(result)
+    assert str(result).startswith("No window could be tested")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_filter_of_the_past_is_the_papers_on_the_log_up_to_each_instant(seed, monkeypatch):
+    monkeypatch.setattr(shares, "_BLOCK", 40)
+    thresholds = {"min_users": 1 + seed % 4, "min_stories": 4 - seed % 3}
+    log = random_log(seed).with_columns(pl.when(pl.col("news_id") % 5 < 5 - seed % 2).then("label"))
+    result = distsim.disorder(log, every="4d", models="rs", user_tables=True, sentiment=False, **thresholds)
+    counts = {f"n_{label}": (pl.col("label") == label).sum() for label in ("fake", "real")}
+    counts |= {"n_unlabelled": pl.col("label").null_count()} if seed % 2 else {}
+    for instant, users, silent in result.instants.rows():
+        kept = kept_by(log, instant, **thresholds).unique(["user_id", "news_id"])
+        expected = kept.group_by("user_id").agg(**counts).sort("user_id")
+        found = result.users.filter(instant=instant).collect()
+        assert found.select(expected.columns).rows() == expected.rows()
+        assert (users, silent) == (kept.drop_nulls("label")["user_id"].n_unique(), len(expected) - users)
+        assert found["group"].count() == users
+
+
+@pytest.mark.parametrize("balance", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_later_rows_change_nothing_in_a_closed_window(seed, balance):
+    log, end = random_log(seed, rows=2500, users=300, stories=200), INSTANTS[1]
+    options = {"models": ["rs", "frs"], "balance": balance, "shuffles": 99, "every": "2d"}
+    whole, early = (
+        distsim.disorder(rows, **options) for rows in (log, log.filter(pl.col("timestamp") < end))
+    )
+    assert early.changes["p_value"].count() >= 3
+    for name in ("changes", "verdicts", "milestones", "movement", "complexity", "user_counts", "instants"):
+        is_closed = pl.col("^(end|instant)$") <= end
+        drops = "^(change|reason|p_adjusted|headline)$", "partial"
+        one, other = (
+            getattr(run, name).filter(is_closed).select(pl.exclude(drops)) for run in (whole, early)
+        )
+        assert_frame_equal(one, other, check_exact=name != "movement")
+
+
+def test_balancing_the_past_leaves_equal_numbers_at_every_instant():
+    log = random_log(5, rows=1500).with_columns(
+        label=pl.when(pl.col("news_id") % 3 == 0).then(pl.lit("fake")).otherwise(pl.lit("real"))
+    )
+    for instant in INSTANTS:
+        facts = distsim.disorder(log.filter(pl.col("timestamp") < instant), at=INSTANTS, balance=True).summary
+        assert facts["fake_stories"] == facts["real_stories"] > 0
+
+
+def test_unlabelled_stories_keep_their_sharers_and_are_no_condition_unless_asked():
+    rows = [
+        (user, story, ("real", "fake")[story % 2] if story < 9 else None)
+        for story in range(90)
+        for user in range(10)
+    ]
+    rows += [
+        (user, story, "fake" if story == 1 else None)
+        for user in range(100, 110)
+        for story in [1, *range(50, 90)]
+    ]
+    log = pl.DataFrame(rows, ["user_id", "news_id", "label"], orient="row").with_columns(
+        timestamp=INSTANTS[0]
+    )
+    options = {"every": "1mo", "models": "rs", "user_tables": True}
+    result = distsim.disorder(log, **options)
+    assert result.users.filter(user_id=100).collect()["n_fake", "n_real", "n_unlabelled"].row(0) == (1, 0, 40)
+    assert (len(result.unchecked), result.changes["shares"].item()) == (81, 100)
+    assert set(result.cuts["column"]) == {"n_fake", "n_real"}
+    assert "n_unlabelled" in distsim.disorder(log, attributes="n_unlabelled", **options).cuts["column"]
+    dropped = distsim.disorder(log, drop_missing=True, **options)
+    assert (dropped.summary["users"], len(dropped.unchecked)) == (10, 0)
 
 
 def test_balancing_keeps_the_thresholds():
@@ -115,7 +187,8 @@ def test_regular_windows_follow_the_calendar_and_row_order_changes_no_bit():
     instants = result.instants["instant"]
     assert (instants.dt.weekday() == 1).all()
     assert instants[-2] <= log["timestamp"].max() < instants[-1]
-    assert_identical(result, distsim.disorder(log.reverse(), at=instants, models=["rs", "frs"]))
+    assert_identical(result, distsim.disorder(log.reverse(), every="1w", models=["rs", "frs"]))
+    assert result.verdicts.equals(distsim.disorder(log, at=instants, models=["rs", "frs"]).verdicts)
 
 
 def stories_table(points, classes):

@@ -50,6 +50,7 @@ def tipping(out):
 
 
 def disorder(out, log="shares.csv", **options):
+    options = {"filter": "whole-log"} | options
     return distsim.disorder(HERE / log, every="2mo", models=["rs:levels=2"], shuffles=9, out=out, **options)
 
 
