@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from distsim.results import report as report
     from distsim.roughsets.api import approximate as approximate
     from distsim.sharelogs.api import disorder as disorder
+    from distsim.sharelogs.coordination.api import coordination as coordination
     from distsim.starters import example as example
     from distsim.sweeps.api import sweep as sweep
     from distsim.sweeps.tuning import trainable as trainable
@@ -25,6 +26,7 @@ _HOMES = {
     "plan": "distsim.planning.api",
     "approximate": "distsim.roughsets.api",
     "disorder": "distsim.sharelogs.api",
+    "coordination": "distsim.sharelogs.coordination.api",
     "sweep": "distsim.sweeps.api",
     "tipping": "distsim.planning.tipping",
     "trainable": "distsim.sweeps.tuning",

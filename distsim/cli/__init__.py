@@ -7,6 +7,7 @@ import sys
 import typer
 
 from distsim.cli.approximate import approximate
+from distsim.cli.coordination import coordination
 from distsim.cli.disorder import disorder
 from distsim.cli.example import example
 from distsim.cli.plan import plan
@@ -28,6 +29,7 @@ app.command()(sweep)
 app.command()(tipping)
 app.command()(approximate)
 app.command()(disorder)
+app.command()(coordination)
 app.command()(report)
 app.command()(example)
 app.command()(plan)

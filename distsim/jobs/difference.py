@@ -8,7 +8,7 @@ from distsim.jobs.record import JobRecord
 from distsim.settings import as_toml, dotted
 
 _LONGEST_ADVICE = 200
-_SINGULAR = {"models": "model", "columns": "column", "labels": "label"}
+_SINGULAR = {"models": "model", "columns": "column", "labels": "label", "objects": "object"}
 _OPPOSITES = {"day_first": "--month-first"}
 _OPPOSITES |= {
     key: f"--no-{key.replace('_', '-')}" for key in ("header", "quoting", "totals", "fold_ids", "sentiment")
@@ -46,9 +46,9 @@ def _option(stored: JobRecord, key: str, value: Any) -> str:
             return f"give --between {own['low']:g} {own['high']:g}"
         table, name = name, ""
     flag = _SINGULAR.get(table, table).replace("_", "-")
-    if value is None or isinstance(value, bool):
+    if value is None or isinstance(value, bool) or (table, value) == ("objects", []):
         switch = f"--{flag}" if value else _OPPOSITES.get(table) if value is False else None
         return f"give {switch}" if switch else f"leave out --{flag} {name}".strip()
     values = list(map(str, value if isinstance(value, list) else [value]))
-    texts = values if table == "models" else [f"{name}=" * bool(name) + ",".join(values)]
+    texts = values if table in ("models", "objects") else [f"{name}=" * bool(name) + ",".join(values)]
     return "give " + " ".join(f"--{flag} {shlex.quote(text)}" for text in texts)

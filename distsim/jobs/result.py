@@ -72,6 +72,8 @@ class StoredTable:
 class StoredResult:
     COMMAND: ClassVar[str]
     TABLES: ClassVar[dict[str, StoredTable]] = {}
+    OTHER_FILES: ClassVar[tuple[str, ...]] = ()
+    """What the job writes beside its tables, to be hashed, checked and rebuilt as they are."""
 
     def __init__(self, record: JobRecord, tables: Tables, folder: ResultFolder | None = None) -> None:
         self.record, self.tables, self.folder = record, dict(tables), folder
@@ -100,7 +102,8 @@ class StoredResult:
 
     @classmethod
     def files_in(cls, folder: ResultFolder) -> list[str]:
-        return [name for table in cls.TABLES.values() for name in table.files_in(folder)]
+        tables = [name for table in cls.TABLES.values() for name in table.files_in(folder)]
+        return [*tables, *filter(folder.exists, cls.OTHER_FILES)]
 
     @classmethod
     def open(cls, folder: ResultFolder, record: JobRecord, is_fresh: bool = False) -> Self:

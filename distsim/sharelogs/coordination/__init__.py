@@ -1,0 +1,1 @@
+"""Accounts that share the same things at the same moments, more often than chance allows."""
