@@ -8,6 +8,7 @@ _GEXF = """<?xml version="1.0" encoding="UTF-8"?>
 <gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">
 <graph mode="static" defaultedgetype="undirected">
 """
+_TYPES = {True: "integer", False: "double"}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _ENTITIES |= {space: f"&#{ord(space)};" for space in "\t\n\r"}
 # XML cannot hold these in any form.
@@ -40,7 +41,7 @@ def write_gexf(nodes: pl.DataFrame, links: pl.DataFrame, path: Path) -> None:
         file.write(_GEXF.encode())
         for tag, (table, own) in parts.items():
             declared = (
-                f'<attribute id="{name}" title="{name}" type="{"integer" if kind.is_integer() else "double"}"/>'
+                f'<attribute id="{name}" title="{name}" type="{_TYPES[kind.is_integer()]}"/>'
                 for name, kind in table.drop(own).schema.items()
             )
             file.write(f'<attributes class="{tag}">{"".join(declared)}</attributes>\n'.encode())

@@ -22,7 +22,7 @@ def candidate_pairs(line: Timeline) -> np.ndarray:
     """Packed, the lower account first, in order. No pair with two objects together is missing."""
     is_useful, is_crowded = _plan(line)
     is_listed = is_useful & ~np.repeat(is_crowded, np.diff(line.object_starts))
-    crowded = (_matched(line, one, is_useful, is_crowded) for one in np.flatnonzero(is_crowded))
+    crowded = (_matched(line, one, is_useful, is_crowded) for one in np.flatnonzero(is_crowded).tolist())
     found, known, fresh = [np.empty(0, np.uint64)], 0, 0
     for keys in chain(chain.from_iterable(crowded), _listed_twice(line, is_listed)):
         found.append(keys)
@@ -97,7 +97,7 @@ def _matched(line: Timeline, one: int, is_useful: np.ndarray, is_crowded: np.nda
     objects = line.object_of(there[keep])
     keep = keep[(objects < one) | ~is_crowded[objects]]
     # Shares that are together here lie in one cell of time, or in two that touch.
-    cells = np.minimum(np.diff(line.time[here] // line.within, prepend=0), 2)[1:]
+    cells = np.minimum(np.diff(line.time[here] // max(line.within, 1), prepend=0), 2)[1:]
     keys = packed(offsets(cells)[which[keep]], there[keep])
     order = keys.argsort()
     keys, mine, there = keys[order], here[which[keep]][order], there[keep][order]

@@ -34,7 +34,7 @@ def one_per_occasion(
 
     A post's link and hashtags, or a thread that is passed on at one sitting, come from one decision.
     """
-    cell = time // within
+    cell = time // max(within, 1)
     keys = packed(owner, (cell - cell.min(initial=np.iinfo(np.int64).max)) % (1 << 32))
     if starts_run(np.sort(keys)).all():
         return np.arange(len(keys))

@@ -78,12 +78,12 @@ def check_grain(time: np.ndarray, within: int, column: str) -> list[str]:
     for grain, part in reversed(rounded.items()):
         if part >= _MANY and grain > SECOND:
             return [
-                f"{part:.0%} of the times are whole {_GRAINS[grain]}. If they were rounded, shares that count "
-                f"as together may be up to {spelt(grain)} further apart."
+                f"{part:.0%} of the times are whole {_GRAINS[grain]}. If they were rounded, shares that "
+                f"count as together may be up to {spelt(grain)} further apart."
             ]
     return []
 
 
 def _count_multiples(time: np.ndarray, grain: int) -> int:
     pieces = np.array_split(time, len(time) // 2**17 + 1)
-    return sum(np.count_nonzero(piece // grain * grain == piece) for piece in pieces)
+    return sum(int(np.count_nonzero(piece // grain * grain == piece)) for piece in pieces)

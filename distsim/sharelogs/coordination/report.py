@@ -13,7 +13,7 @@ from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, COLOURS, GREY, date_axis, label, legend, panels, spaced
 from distsim.reports.standins import StandIns
 from distsim.sharelogs.coordination.masking import masked_objects
-from distsim.sharelogs.coordination.result import NOT_GUILT
+from distsim.sharelogs.coordination.result import NOT_GUILT, among
 
 _MOST_RINGS, _MOST_MEMBERS, _MOST_BURSTS, _MOST_ROWS = 6, 40, 30, 1000
 _STAND_INS = (
@@ -97,7 +97,7 @@ def _networks(rings: pl.DataFrame, members: pl.DataFrame, pairs: pl.DataFrame, f
         ours = members.filter(ring=ring)
         angles = np.linspace(0, 2 * np.pi, len(ours), endpoint=False)
         places = np.stack([np.sin(angles), np.cos(angles)], axis=1)
-        links = pairs.filter(pl.col("user_a", "user_b").is_in(ours["user_id"].implode()))
+        links = among(pairs, ours)
         ends = links.select(
             pl.col("user_a", "user_b").replace_strict(ours["user_id"], list(range(len(ours))))
         )

@@ -73,9 +73,13 @@ class CoordinationResult(Result):
         return target
 
 
+def among(pairs: pl.DataFrame, accounts: pl.DataFrame) -> pl.DataFrame:
+    return pairs.filter(pl.all_horizontal(pl.col("user_a", "user_b").is_in(accounts["user_id"].implode())))
+
+
 def write_network(pairs: pl.DataFrame, accounts: pl.DataFrame, rings_only: bool, path: Path) -> None:
     if rings_only:
-        pairs = pairs.filter(pl.col("user_a", "user_b").is_in(accounts["user_id"].implode()))
+        pairs = among(pairs, accounts)
     ids = pl.concat([accounts["user_id"], pairs["user_a"], pairs["user_b"]]).unique().sort()
     ring = ids.replace_strict(accounts["user_id"], accounts["ring"], default=0, return_dtype=pl.Int64)
     links = pairs.select(source="user_a", target="user_b", weight="together", p_value="p_value")

@@ -108,4 +108,4 @@ class Search:
         suspects = np.bincount(hits[is_suspect], minlength=len(bursts.objects) + 1)[::-1].cumsum()[::-1]
         rivals = (bursts.regulars() - suspects)[hits] + 1
         follows = (hits > 1) & (evidence >= np.log(rivals) - log(_BYSTANDERS))
-        return Roll(accounts[follows & is_suspect], np.count_nonzero(follows))
+        return Roll(accounts[follows & is_suspect], int(follows.sum()))

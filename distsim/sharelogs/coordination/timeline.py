@@ -99,7 +99,7 @@ def make_timeline(columns: dict[str, np.ndarray], within: int) -> Timeline:
 
 
 def _keep_first_shares(account: np.ndarray, time: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Put each object's shares in order of time, close the gaps that repeats leave, and say where each starts."""
+    """In place, put each object's shares in order of time and drop the repeats. Gives the new `starts`."""
 
     def tidy(part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         ends = starts[part.start : part.stop + 1]
