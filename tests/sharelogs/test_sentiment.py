@@ -86,7 +86,7 @@ def test_a_story_without_a_score_that_most_have_is_in_no_milestone():
 
 def test_scores_on_another_scale():
     stars = commented(polarity=[1, 2, 5], subjectivity=[0, 25, 100])
-    with pytest.raises(InputError, match=r"outside -1 to 1: values from 2 to 5.*--polarity-scale 1,5"):
+    with pytest.raises(InputError, match=r"from 1 to 5, which is outside -1 to 1.*--polarity-scale 1,5"):
         run(stars)
     with pytest.raises(InputError, match="--subjectivity-scale"):
         run(stars, polarity_scale="1,5")

@@ -1,5 +1,6 @@
 """A user's function as the scorer, and what can be checked of a model without its libraries."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -78,7 +79,7 @@ def test_a_function_gets_each_cleaned_text_once_in_any_language():
 
 
 def test_a_functions_scale():
-    with pytest.raises(InputError, match=r"The scorer has polarity scores outside.*--polarity-scale"):
+    with pytest.raises(InputError, match=r"The scorer gives polarity from 3 to 8.*--polarity-scale"):
         run(LOG, scorer=len)
     assert scores(run(LOG, scorer=len, polarity_scale=(0, 8))) == [(-0.25, None), (1, None)]
 
@@ -126,6 +127,22 @@ def test_a_model_needs_its_extra(monkeypatch):
     monkeypatch.setattr(models, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="models extra"):
         run(LOG, scorer="multilingual")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("config.json", {"transformers_weights": "adapter_model.bin"}),
+        ("model.safetensors.index.json", {"weight_map": {"a": "weights.bin"}}),
+        ("adapter_config.json", {}),
+    ],
+)
+def test_weights_that_might_be_unpickled_are_refused(name, content, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    (tmp_path / "model.safetensors").touch()
+    assert models.has_only_safetensors(tmp_path)
+    (tmp_path / name).write_text(json.dumps(content))
+    assert not models.has_only_safetensors(tmp_path)
 
 
 def test_a_models_folder_is_known_by_its_files(tmp_path):

@@ -48,10 +48,12 @@ def sum_comments(
 
     def kept(events: pl.LazyFrame) -> pl.LazyFrame:
         events = events.select("user_id", "news_id", "timestamp", *(one.score for one in own), *text)
-        events = events.drop_nulls(["user_id", "timestamp"]).join(story_ids, on="news_id")
+        events = events.drop_nulls(["user_id", "timestamp"]).join(
+            story_ids, on="news_id", build_side="force_right"
+        )
         if users is not None:
             ids = users.lazy().cast({"user_id": events.collect_schema()["user_id"]})
-            events = events.join(ids, on="user_id", suffix="_of_user")
+            events = events.join(ids, on="user_id", suffix="_of_user", build_side="force_right")
         return events
 
     def summed(events: pl.LazyFrame) -> pl.LazyFrame:
@@ -61,12 +63,12 @@ def sum_comments(
         sums = [pl.len().cast(pl.Int64).alias("comments")]
         for one in own:
             count = one.given.count().cast(pl.Int64).alias(_COUNTS[one.score])
-            sums += [_in_units(one.standard).sum(), count, *_strays(one)]
+            sums += [_in_units(one.standard).sum(), count, *one.extremes]
         return events.filter(pl.any_horizontal(has_comment)).group_by(keys).agg(sums)
 
     sums = sum_first_shares(log.events, kept, summed, _preferred(own, bool(text)), repeats != 0)
     for one in own:
-        _refuse_strays(sums, one, f"Column {log.names[one.score]!r}")
+        one.check(sums, f"Column {log.names[one.score]!r}")
     wanted = [score for score in SCORES if not log.has(score)]
     if text:
         sums = _with_text_scores(sums, wanted, log, settings, address)
@@ -102,18 +104,6 @@ def _preferred(own: list[Scale], has_text: bool) -> list[pl.Expr]:
     return order
 
 
-def _strays(scale: Scale) -> list[pl.Expr]:
-    """The extremes of the scores that lie outside their scale."""
-    stray = pl.when(scale.is_outside).then(scale.given)
-    return [stray.min().alias(f"least_{scale.score}"), stray.max().alias(f"most_{scale.score}")]
-
-
-def _refuse_strays(strays: pl.DataFrame, scale: Scale, source: str) -> None:
-    least, most = strays.select(pl.min(f"least_{scale.score}"), pl.max(f"most_{scale.score}")).row(0)
-    if least is not None:
-        raise scale.refusal(source, least, most)
-
-
 def _with_text_scores(
     sums: pl.DataFrame, wanted: list[str], log: Log, settings: SentimentSettings, address: str | None
 ) -> pl.DataFrame:
@@ -122,7 +112,7 @@ def _with_text_scores(
     scored = score_texts(texts["text"], settings, address).with_columns(texts["comments"])
     if callable(settings.scorer):
         for scale in (Scale.of(score, settings) for score in wanted):
-            _refuse_strays(scored.select(_strays(scale)), scale, "The scorer")
+            scale.check(scored.select(scale.extremes), "The scorer")
             scored = scored.with_columns(scale.standard)
     log.notes += text_notes(scored, wanted, settings)
     comments = pl.col("comments")

@@ -1,5 +1,6 @@
 """Score texts with a Hugging Face model. Its own code is never run, and its weights are never unpickled."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 MULTILINGUAL = "clapAI/modernBERT-base-multilingual-sentiment"
 _MOST_TOKENS = 512
 _TOKENS_AT_ONCE = 2048
-_MODEL_FILES = (".json", ".safetensors", ".txt", ".model", ".md")
+_MODEL_FILES = (".json", ".safetensors", ".txt", ".model", ".codes", ".md")
 
 
 def folder_identity(name: str) -> Identity | None:
@@ -35,6 +36,15 @@ def folder_identity(name: str) -> Identity | None:
             while block := file.read(1 << 24):
                 digest.update(block)
     return Identity(name, f"xxh3:{digest.hexdigest()}", None)
+
+
+def has_only_safetensors(folder: Path) -> bool:
+    """Even with use_safetensors, the library follows a configuration, an index or an adapter to a pickle."""
+    named = [json.loads((folder / "config.json").read_bytes()).get("transformers_weights") or ".safetensors"]
+    for index in folder.glob("*.safetensors.index.json"):
+        named += json.loads(index.read_bytes())["weight_map"].values()
+    is_whole = any(folder.glob("*.safetensors")) and not (folder / "adapter_config.json").exists()
+    return is_whole and all(name.endswith(".safetensors") for name in named)
 
 
 def open_model(name: str) -> "Model":
@@ -106,12 +116,19 @@ class Model:
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         import torch
+        from huggingface_hub import snapshot_download
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
         with self._loading():
-            tokenizer = AutoTokenizer.from_pretrained(self.name, trust_remote_code=False)
+            # Given a name, the library would ask the hub to convert pickled weights.
+            folder, wanted = self.name, [f"*{suffix}" for suffix in _MODEL_FILES]
+            if not _files(folder):
+                folder = snapshot_download(self.name, allow_patterns=wanted, ignore_patterns="*/*")
+            if not has_only_safetensors(Path(folder)):
+                raise ValueError("its weights are not all in safetensors files of its own")
+            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             network, loaded = AutoModelForSequenceClassification.from_pretrained(
-                self.name, trust_remote_code=False, use_safetensors=True, output_loading_info=True
+                folder, trust_remote_code=False, use_safetensors=True, output_loading_info=True
             )
         # The library makes up both without an error, and the scores would be noise.
         has_vocabulary = len(tokenizer) > len(tokenizer.all_special_tokens)

@@ -1,5 +1,6 @@
 """A user's own scores, brought from their scale to the standard one."""
 
+import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -32,10 +33,8 @@ class Scale:
         return pl.when(~is_code).then(value)
 
     @property
-    def is_outside(self) -> pl.Expr:
-        low, high = sorted(self.stated or STANDARD[self.score])
-        slack = _OVERSHOOT * (high - low)
-        return ~self.given.is_between(low - slack, high + slack)
+    def extremes(self) -> list[pl.Expr]:
+        return [self.given.min().alias(f"least_{self.score}"), self.given.max().alias(f"most_{self.score}")]
 
     @property
     def standard(self) -> pl.Expr:
@@ -45,18 +44,17 @@ class Scale:
             value = (value - start) / (end - start) * (high - low) + low
         return value.clip(low, high)
 
-    def refusal(self, source: str, least: float, most: float) -> InputError:
-        """`least` and `most` are the extremes of the scores that lie outside."""
-        low, high = self.stated or STANDARD[self.score]
-        found = f"{least:.8g}" if least == most else f"values from {least:.8g} to {most:.8g}"
-        option, code = f"--{self.score}-scale", max(least, most, key=abs)
-        rescale = (
-            f"Correct {option}"
-            if self.stated
-            else f"If they are on another scale, state its ends, as in {option} 1,5"
-        )
-        codes = ",".join(f"{one:.8g}" for one in [*self.codes, code])
-        return InputError(
-            f"{source} has {self.score} scores outside {low:g} to {high:g}: {found}. {rescale}. If "
-            f"{code:.8g} is a code for no score, pass --missing-scores {codes}."
+    def check(self, extremes: pl.DataFrame, source: str) -> None:
+        """Refuse scores outside the scale. The frame has their `extremes`, in any number of rows."""
+        least, most = extremes.select(pl.min(f"least_{self.score}"), pl.max(f"most_{self.score}")).row(0)
+        low, high = sorted(self.stated or STANDARD[self.score])
+        if least is None or max(low - least, most - high) <= _OVERSHOOT * (high - low):
+            return
+        option, furthest = f"--{self.score}-scale", least if low - least > most - high else most
+        rescale = f"If it is on another scale, state its ends, as in {option} 1,5."
+        code = furthest if 9 <= abs(furthest) < math.inf or furthest.is_integer() else -99
+        raise InputError(
+            f"{source} gives {self.score} from {least:.7g} to {most:.7g}, which is outside {low:g} to "
+            f"{high:g}. {f'Check {option}.' if self.stated else rescale} If a code stands for no score, name "
+            f"it, as in --missing-scores {','.join(f'{one:.7g}' for one in [*self.codes, code])}."
         )
