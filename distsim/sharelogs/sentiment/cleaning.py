@@ -9,7 +9,8 @@ Rules = list[tuple[str, str]]
 
 _EDGE = r"(?-u:\b)"  # a Unicode word boundary makes the search of any text beyond ASCII many times slower
 _ATTRIBUTES = r"(?:\s[^<>]*=[^<>]*)?\s*/?>"  # the = spares "a <b but c> d"
-_OPEN, _CLOSE = "\x02", "\x03"
+_OPEN, _CLOSE, _GONE = "\x02", "\x03", "\x04"
+_MOST_HASHTAG_WORDS = 12
 _DOMAIN = r"(?:[a-zA-Z0-9-]+\.)+"
 
 _CHARACTERS: Rules = [
@@ -34,13 +35,18 @@ _QUOTES: Rules = [
     (r"(?i)\[(?:deleted|removed)(?: by \w+)?\]|\[ removed by \w+ \]|^\s*(?:转发微博|轉發微博)\s*$", " "),
 ]
 _TARGET = r"\((?:[^()\s]|\([^()\s]*\))+(?: \"[^\"]*\")?\)"
+_PATH = r'(?:[^\s<>"()\p{Han}\u3000-\u30ff]|\([^\s()]*\))*'
 _LINKS: Rules = [
-    (rf"!\[[^\]]*\]{_TARGET}", " "),
+    (rf"!\[[^\]]*\]{_TARGET}", _GONE),
     (rf"\[([^\]]*)\]{_TARGET}", "${1}"),
-    (r'(?i)<?https?:[^\s<>"]*>?|www\.[^\s<>"]+|https?\.\.\.', " "),
-    (rf"@?[\w.+-]+@{_DOMAIN}[a-zA-Z]+", " "),
-    (rf"{_DOMAIN}(?:[a-z]{{2,4}}/\S*|(?:com|org|net|gov|edu|info|co\.uk){_EDGE})", " "),
-    (r"<[@#][!&]?\w+>|(?-u:\B)@\w+(?:[.-]\w+)*(?::\s)?|(?:^|[\s(])/?[ur]/[\w-]+", " "),
+    (rf"(?i)<?https?:{_PATH}>?|{_EDGE}www\.\w{_PATH}|https?\.\.\.", _GONE),
+    (rf"@?[a-zA-Z0-9_.+-]+@{_DOMAIN}[a-zA-Z]+", _GONE),
+    (rf"{_DOMAIN}(?:[a-z]{{2,4}}/{_PATH}|(?:com|org|net|gov|edu|info|co\.uk){_EDGE})", _GONE),
+    (rf"<[@#][!&]?\w+>|(?-u:\B)@\w+(?:[.-]\w+)*(?::\s)?|(?:(?-u:\B)/|{_EDGE})[ur]/[\w-]+", _GONE),
+    # What is left of "(via: @name)" must not become a smile.
+    (rf"\([\s,]*{_GONE}[\s,{_GONE}]*\)", _GONE),
+    (rf"(\w)[:;=]\s*{_GONE}", "${1} "),
+    (_GONE, " "),
 ]
 _MARKDOWN: Rules = [
     (r"\\([*_#~`>\[\]])", "${1}"),
@@ -88,11 +94,13 @@ def written(texts: pl.Series, is_english: bool = False) -> pl.Series:
     texts = _where(texts, r"[>@\[转轉]", _QUOTES)
     texts = _where(texts, r"[@/<]|\]\(|\.[a-zA-Z]|(?i:http)", _LINKS)
     texts = _where(texts, r"[*_`~^\\]|# |>!|(?m:^[ \t]*[-+=])", _MARKDOWN)
-    while not (parted := _where(texts, "#", _HASHTAG_JOINTS)).equals(texts):
-        texts = parted
+    for _ in range(_MOST_HASHTAG_WORDS):
+        whole, texts = texts, _where(texts, "#", _HASHTAG_JOINTS)
+        if texts.equals(whole):
+            break
     texts = _where(texts, "#", _HASHES)
     texts = _where(texts, rf"(?i)'|nt{_EDGE}|cannot", _CONTRACTIONS + _ONLY_IN_ENGLISH * is_english)
-    texts = _where(texts, r"\s\s|[^\S ]", [(r"\s+", " ")]).str.strip_chars()
+    texts = _where(texts, r"\s\s|[^\S ]", [(r"\s\s+|[^\S ]", " ")]).str.strip_chars()
     return texts.set(~texts.str.contains(_HAS_CONTENT), None)
 
 

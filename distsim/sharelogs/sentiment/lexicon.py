@@ -26,6 +26,7 @@ class _Token(NamedTuple):
 
 _ADVERB, _LY_ADVERB = 1, 2
 _ENDS_NEGATION, _ENDS_ADVERB = 1, 2
+_PLAIN = _Token(None, False, _ENDS_ADVERB, False, False)  # most tokens
 
 
 def lexicon_scores(texts: pl.Series) -> np.ndarray:
@@ -78,14 +79,19 @@ def _token(word: str) -> _Token:
         return _Token(tuple(uses[None]), True, reach, negates, False)
     faces = [] if word.isalpha() else sentiment.assessments([(word, None)])
     value = (faces[0][1], faces[0][2], 1.0) if faces else None
-    return _Token(value, False, min(len(word) - 1, _ENDS_ADVERB), negates, word == "!")
+    token = _Token(value, False, min(len(word) - 1, _ENDS_ADVERB), negates, word == "!")
+    return _PLAIN if token == _PLAIN else token
 
 
 def _score(text: str) -> tuple[float, float, int]:
     """The mean over phrases, such as "not very good!". The last phrase stays open to what follows it."""
     polarities = subjectivities = polarity = subjectivity = 0.0
     factor, sign, phrases, adverb, is_negated = 1.0, 1.0, 0, 0, False
-    for value, is_word, reach, negates, exclaims in chain.from_iterable(map(_tokens, text.split())):
+    for token in chain.from_iterable(map(_tokens, text.split())):
+        if token is _PLAIN:
+            adverb, is_negated = 0, False
+            continue
+        value, is_word, reach, negates, exclaims = token
         if not is_word:
             is_negated = negates or (is_negated and reach < _ENDS_NEGATION)
             if is_negated and adverb == _LY_ADVERB:  # "really not"

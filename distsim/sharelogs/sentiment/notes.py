@@ -38,16 +38,16 @@ def _why(settings: SentimentSettings) -> str:
     if callable(settings.scorer):
         return "the scorer gave no score for them."
     if settings.model_name:
-        model = open_model(settings.model_name)
+        name, languages = open_model(settings.model_name).name, model_languages(settings.model_name)
         return (
-            f"they do not seem to be in a language of {model.name} ({', '.join(model.languages)}). Choose "
+            f"they do not seem to be in a language of {name} ({', '.join(languages)}). Choose "
             "another --scorer or, if they are all in one of those, say which with --language."
         )
     if settings.language:
         return "they have only emoji or numbers, which the default scorer does not know."
     return (
-        "they do not seem to be in English, the only language of the default scorer. Use --scorer "
-        "multilingual or your own scores or, if they are all English, pass --language en."
+        "they have no words or do not seem to be in English, the only language of the default scorer. Use "
+        "--scorer multilingual or your own scores or, if they are all English, pass --language en."
     )
 
 

@@ -1,6 +1,5 @@
 """A user's own scores, brought from their scale to the standard one."""
 
-import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -25,12 +24,10 @@ class Scale:
     @property
     def given(self) -> pl.Expr:
         """The column, with null where it has no score."""
-        value = pl.col(self.score).cast(pl.Float64).fill_nan(None)
-        if not self.codes:
-            return value
+        value = pl.col(self.score).cast(pl.Float64)
         # A code such as -99.9 is another number in a float32 column.
-        is_code = pl.any_horizontal((value - code).abs() <= 1e-7 * abs(code) for code in self.codes)
-        return pl.when(~is_code).then(value)
+        is_no_code = ((value - code).abs() > 1e-7 * abs(code) for code in self.codes)
+        return pl.when(value.is_finite(), *is_no_code).then(value)
 
     @property
     def extremes(self) -> list[pl.Expr]:
@@ -52,7 +49,7 @@ class Scale:
             return
         option, furthest = f"--{self.score}-scale", least if low - least > most - high else most
         rescale = f"If it is on another scale, state its ends, as in {option} 1,5."
-        code = furthest if 9 <= abs(furthest) < math.inf or furthest.is_integer() else -99
+        code = furthest if abs(furthest) >= 9 or furthest.is_integer() else -99
         raise InputError(
             f"{source} gives {self.score} from {least:.7g} to {most:.7g}, which is outside {low:g} to "
             f"{high:g}. {f'Check {option}.' if self.stated else rescale} If a code stands for no score, name "

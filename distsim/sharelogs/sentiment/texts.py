@@ -53,9 +53,9 @@ def score_texts(texts: pl.Series, settings: SentimentSettings, address: str | No
 
 
 def model_languages(name: str) -> list[str]:
-    """The languages to which a model's texts are held. None are, if one of them could not be told."""
+    """The languages to which a model's texts are held. Empty if none that it states can be told."""
     stated = open_model(name).languages
-    return stated if set(stated) <= {"en"} or set(stated) <= detectable() else []
+    return [code for code in stated if code == "en" or code in detectable()]
 
 
 def _batches(texts: pl.Series, size: int) -> list[pl.Series]:
