@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import random
 from collections import Counter
 
 import polars as pl
@@ -246,6 +247,19 @@ def test_reshares_have_the_users_ids():
     rounded = postings(SHARES.with_columns(retweet_userid=pl.col("user_id").cast(float)))
     assert rounded.reshares() is None
     assert "rounded" in rounded.notes[-1]
+
+
+@pytest.mark.parametrize("least", [-1, 0, 2**32 - 9, 2**60])
+def test_reshares_among_numbers(least):
+    draw = random.Random(1)
+    links = [
+        (least + draw.randrange(12), draw.choice([None, least + draw.randrange(12)])) for _ in range(300)
+    ]
+    log = pl.DataFrame(links, {"user": int, "parent_user_id": int}, orient="row")
+    log = log.with_columns(story=1, time=pl.date(2024, 1, 1))
+    wanted = {(user, parent) for user, parent in links if parent not in (None, user, -1) and user != -1}
+    assert postings(log).reshares().rows() == sorted(wanted)
+    assert postings(log.with_columns(parent_user_id=None)).reshares().is_empty()
 
 
 CHECKS = LABELLED.select("news_id", "label", date=pl.lit("2024-09-20")).unique()

@@ -55,7 +55,7 @@ def spelt(draw, host, path, query, route):
     )
 
 
-@pytest.mark.parametrize("few", [0, 10**6])
+@pytest.mark.parametrize("few", [0, 850, 10**6])
 def test_spellings_merge_and_articles_do_not(monkeypatch, few):
     monkeypatch.setattr(objects, "_FEW", few)
     draw = random.Random(few)
@@ -66,7 +66,7 @@ def test_spellings_merge_and_articles_do_not(monkeypatch, few):
         row: plain(*ARTICLES[row // 40]) for row in range(len(urls))
     }
     assert (
-        f"{len(set(urls)) if few else ''} spellings of URLs were merged into {len(ARTICLES)}"
+        f"{len(set(urls)) if few > len(urls) else ''} spellings of URLs were merged into {len(ARTICLES)}"
         in found.notes[-1]
     )
     assert len(postings(log, keep_urls=True, fold_ids=False).objects) == len(set(urls))

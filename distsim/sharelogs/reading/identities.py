@@ -6,7 +6,6 @@ import polars as pl
 
 from distsim.sharelogs.reading.log import Log, distinct
 from distsim.tables.ids import is_case_sensitive, resolve_ids, respelling
-from distsim.tables.options import TableOptions
 from distsim.tables.table import shared_id_type
 
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -29,17 +28,6 @@ def resolve_users(log: Log, ids: pl.Series) -> bool:
         log.users = log.users.pipe(others[0] or _unchanged)
     log.events = log.events.pipe(own or _unchanged)
     return own is not None
-
-
-def resolve_links(links: pl.DataFrame, options: TableOptions, source: str) -> pl.DataFrame:
-    """The distinct links between two known accounts, in order, from two columns of ids as written."""
-    one, other = links.dtypes
-    ends = links.cast(shared_id_type(one, other))
-    ids = pl.concat(ends.get_columns()).unique()
-    if respell := respelling(ids, resolve_ids(ids, options, source)) if len(ids) else None:
-        ends = ends.select(respell(pl.col(name)) for name in ends.columns)
-    user, parent = map(pl.col, ends.columns)
-    return ends.lazy().filter(user != parent).unique().sort(ends.columns).collect()
 
 
 def _unchanged(rows: pl.LazyFrame) -> pl.LazyFrame:

@@ -11,6 +11,7 @@ from distsim.sharelogs.reading.log import Log, distinct
 from distsim.sharelogs.reading.settings import LogSettings
 from distsim.tables.cells import MISSING, BadCell, clean, refuse_records
 from distsim.tables.lists import MARK, are_lists, mark_items
+from distsim.tables.rows import Rows
 
 _TAG_NAME = re.compile(r"(?i)hash.?tag|(^|[._ ])tags?($|[._ ])")
 _TAGS = r"^(?:[#＃]\d*[\pL_][^\s,;|#＃]*[\s,;|]*)+$"
@@ -82,12 +83,16 @@ class Objects:
         tags = self.form.tags or (found.tags and not self.form.urls)
         form = Form(found.lists or self.form.lists, found.urls or self.form.urls, tags, found.keep_urls)
         self.form, rows = form, self._written
-        hashes = rows.whole.select(_STORY.hash().approx_n_unique())
-        self._is_exact = hashes.collect().item() <= _FEW
-        if self._is_exact:
+        self._is_exact = is_few = _count_roughly(rows) <= _FEW
+        if not is_few and form.urls and not form.keep_urls:
+            self._spellings = _count_roughly(rows.pipe(form.split))
+            rows = rows.pipe(lambda part: part.with_columns(urls.without_clicks(_STORY)))
+            is_few = _count_roughly(rows) <= _FEW
+        if is_few:
             cell = distinct(rows, "news_id").to_frame().lazy().with_columns(_STORY.alias("<cell>"))
             items = form.split(cell).collect()
-            self._spellings = items["news_id"].drop_nulls().n_unique()
+            if self._is_exact:
+                self._spellings = items["news_id"].drop_nulls().n_unique()
             meanings = form.respell(items.lazy()).collect().lazy()
             log.events = rows.pipe(
                 lambda part: (
@@ -95,9 +100,7 @@ class Objects:
                 )
             )
         else:
-            rows = rows.pipe(form.split)
-            self._spellings = rows.whole.select(_STORY.hash().approx_n_unique()).collect().item()
-            log.events = rows.pipe(form.respell)
+            log.events = rows.pipe(form.split).pipe(form.respell)
         log.is_spelt = form.tags or (form.urls and not form.keep_urls)
         log.has_tags, log.has_lists = form.tags, form.lists
         return True
@@ -127,3 +130,8 @@ class Objects:
                 f"In column {name!r}, {'about ' * (not self._is_exact)}{self._spellings:,} spellings of "
                 f"URLs were merged into {count:,}. --keep-urls keeps them apart."
             )
+
+
+def _count_roughly(rows: Rows) -> int:
+    """The distinct cells, to about 1%, in no memory to speak of."""
+    return rows.whole.select(_STORY.hash().approx_n_unique()).collect().item()

@@ -8,16 +8,17 @@ from typing import Any
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.sharelogs.reading.identities import resolve_links, resolve_stories
+from distsim.sharelogs.reading.identities import resolve_stories
 from distsim.sharelogs.reading.log import LeftOut, Log, read_roles
 from distsim.sharelogs.reading.objects import Objects
+from distsim.sharelogs.reading.reshares import list_reshares
 from distsim.sharelogs.reading.roles import Roles
 from distsim.sharelogs.reading.settings import LogSettings
 from distsim.sharelogs.reading.span import inside, keep_span
 from distsim.sharelogs.reading.survey import UserCodes, count_unusable, report_unknown, settle_rows, tally
 from distsim.tables.rows import Rows
 
-_USER, _TIME = pl.col("user_id"), pl.col("timestamp")
+_TIME = pl.col("timestamp")
 
 
 @dataclass
@@ -53,12 +54,8 @@ class Postings:
             rows = read_roles(roles, names, {}, self.rows.address)
             if is_inside is not None:
                 rows = rows.pipe(lambda part: part.filter(is_inside))
-            pair = _USER, pl.col("parent_user_id").alias("source_user_id")
-            found = rows.reduce(
-                lambda part: part.select(pair).drop_nulls().unique().collect(), "Listing reshares"
-            )
             source = f"columns {'+'.join(names['user_id'])!r} and {'+'.join(names['parent_user_id'])!r}"
-            return resolve_links(pl.concat(found), roles.table.options, source)
+            return list_reshares(rows, roles.table.options, source)
         except InputError as error:
             if roles.is_mapped("parent_user_id"):
                 raise

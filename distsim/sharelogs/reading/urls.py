@@ -46,6 +46,15 @@ def parted(cell: pl.Expr, mark: str) -> pl.Expr:
     return pl.coalesce(bare.str.replace_all(rf"[,;|]+({_NAME}/)", mark + "${1}"), urls, cell)
 
 
+def without_clicks(cell: pl.Expr) -> pl.Expr:
+    """Blank the commonest ids of clicks. It is quick, and changes nothing that `with_canonical` keeps."""
+    for mark in "?&":
+        cell = cell.str.replace_all(
+            rf"[{mark}](?:fbclid|gclid|igshid|igsh|mc_eid)=[0-9A-Za-z_.-]+", f"{mark}gclid="
+        )
+    return cell
+
+
 def host(url: pl.Expr) -> pl.Expr:
     """In lower case, and without www, a login or a port. Null for what is neither a URL nor a host."""
     parts = url.str.extract_groups(_PARTS).struct
@@ -78,13 +87,12 @@ def with_canonical(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
         for hosts, names in _TRACKING_BY_SITE.items()
     ]
     kept = pl.coalesce(*own, query).str.extract_all("[^&]+").list.sort().list.join("&")
+    route = fragment.str.replace_all(rf"(?i)[?&](?:{_TRACKING})=[^&]*", "")
     whole = pl.concat_str(
         "https://" + site,
         path.str.replace(r"(?i);jsessionid=[^/]*$", "").str.strip_chars_end("/").fill_null(""),
         ("?" + kept).str.strip_suffix("?").fill_null(""),
-        fragment.str.extract(r"^(#(?:!/?|/)[^/].*?)/?$").fill_null(
-            ""
-        ),  # a route, and not a place on the page
+        route.str.extract(r"^(#(?:!/?|/)[^/].*?)/?$").fill_null(""),  # a route, and not a place on the page
     )
     return rows.with_columns(pl.coalesce(whole, name).alias(name)).drop(pl.selectors.starts_with("<url>"))
 
