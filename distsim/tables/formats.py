@@ -103,13 +103,20 @@ def _read_uneven_json(content: bytes, is_array: bool, file: str) -> pl.LazyFrame
 
 
 def _even_column(name: str, cells: list[Any]) -> pl.Series:
-    """Numbers or truth values if all are, and otherwise text."""
+    """Numbers, truth values or lists if all are, and otherwise text."""
     kinds = {type(cell) for cell in cells if cell is not None}
     if kinds == {bool} or (kinds <= {int, float} and all(abs(cell or 0) < 2**63 for cell in cells)):
         return pl.Series(name, cells, pl.Float64 if float in kinds else None)
+    if kinds == {list} and not any(isinstance(one, dict | list) for cell in cells for one in cell or ()):
+        lists = [cell and [None if one is None else _whole(str(one)) for one in cell] for cell in cells]
+        return pl.Series(name, lists, pl.List(pl.String))
     texts = (one if isinstance(one, str | None) else json.dumps(one, ensure_ascii=False) for one in cells)
-    # Text that was cut within an emoji holds half of it.
-    return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
+    return pl.Series(name, [text and _whole(text) for text in texts], pl.String)
+
+
+def _whole(text: str) -> str:
+    """Text that was cut within an emoji holds half of it."""
+    return text.encode(errors="replace").decode()
 
 
 def _one_object(file: str) -> InputError:

@@ -1,7 +1,8 @@
 """JSON that wraps its rows: an API's pages of posts, or the one object of a Telegram chat."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from distsim.errors import InputError
@@ -33,16 +34,8 @@ def unwrapped(content: bytes, file: str) -> bytes | None:
         # Records that were printed one below another, as jq does.
         rows = [page, *pages] if is_spread else []
         return _as_lines(rows) if len(rows) > 1 else None
-    is_chat = path == ("messages",)
-    return b"".join(
-        _as_lines(
-            [_message(row) for row in _rows(one, path) if row.get("type") != "service"]
-            if is_chat
-            else _rows(one, path)
-        )
-        for some in ([page], pages)
-        for one in some
-    )
+    posts = {("messages",): _message, ("feed",): _feed_item}.get(path, lambda row: row)
+    return b"".join(_as_lines(filter(None, map(posts, _rows(one, path)))) for one in chain([page], pages))
 
 
 def _objects(text: str, file: str) -> Iterator[Any]:
@@ -61,8 +54,19 @@ def _rows(page: Any, path: tuple[str, ...]) -> list[dict[str, Any]]:
     return page if isinstance(page, list) and all(isinstance(row, dict) for row in page) else []
 
 
-def _message(row: dict[str, Any]) -> dict[str, Any]:
+def _feed_item(row: dict[str, Any]) -> dict[str, Any]:
+    """Bluesky shows a repost as the original, with a reason that says who reposted it and when."""
+    match row:
+        case {"reason": {"by": account, "indexedAt": time}, "post": {"record": dict(record)} as post}:
+            reposted = post | {"author": account, "record": record | {"createdAt": time}}
+            return row | {"post": reposted, "original_author": post.get("author")}
+    return row
+
+
+def _message(row: dict[str, Any]) -> dict[str, Any] | None:
     """Telegram cuts a text into pieces, of which some are links or hashtags."""
+    if row.get("type") == "service":
+        return None
     if not isinstance(pieces := row.get("text"), list):
         return row
     marked = [piece for piece in pieces if isinstance(piece, dict)]
@@ -75,5 +79,5 @@ def _message(row: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _as_lines(rows: list[Any]) -> bytes:
+def _as_lines(rows: Iterable[Any]) -> bytes:
     return "".join(f"{json.dumps(row)}\n" for row in rows).encode()

@@ -13,7 +13,7 @@ from distsim.errors import InputError
 from distsim.tables.cells import tidied
 from distsim.tables.delimited import DelimitedFile
 from distsim.tables.formats import read_declared
-from distsim.tables.header import match, unnamed
+from distsim.tables.header import key, match, unnamed
 from distsim.tables.layout import Layout
 from distsim.tables.nested import field_of_text, flattened
 from distsim.tables.options import TableOptions
@@ -121,6 +121,24 @@ def open_file(
             return text_part(DelimitedFile(file, usual_names, room, options=options))
         frame = flattened(frame, file)
         return Part(file, frame.collect_schema().names(), frame, applied=applied)
+
+
+def share_fields(parts: list[Part]) -> None:
+    """JSON leaves out a nested field or a list that no row of a file has, so there it is empty."""
+    frames = [
+        (part, part.content) for part in parts if isinstance(part.content, pl.LazyFrame) and part.applied
+    ]
+    nested = {
+        name: None
+        for _, frame in frames
+        for name, kind in frame.collect_schema().items()
+        if "." in name or kind == pl.List
+    }
+    for part, frame in frames:
+        own = set(map(key, part.columns))
+        if absent := [name for name in nested if key(name) not in own]:
+            part.content = frame.with_columns(**dict.fromkeys(absent))
+            part.columns += absent
 
 
 def text_part(text: DelimitedFile) -> Part:

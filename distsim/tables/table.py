@@ -11,7 +11,7 @@ from distsim.machine import require_memory
 from distsim.tables.cells import Conversion
 from distsim.tables.header import key, match
 from distsim.tables.options import TableOptions, TimeOptions
-from distsim.tables.parts import Part, open_file, open_frame, readable
+from distsim.tables.parts import Part, open_file, open_frame, readable, share_fields
 from distsim.tables.settling import Kind as Kind
 from distsim.tables.settling import Settler
 from distsim.tables.sources import find_files, is_location
@@ -42,6 +42,7 @@ class Table:
             hive = any(re.search(r"=[^/]*/", file.removeprefix(self.name)) for file in self.files)
             room = IN_MEMORY_BYTES // len(self.files)
             self._parts = [open_file(file, usual_names, room, hive, self.options) for file in self.files]
+            share_fields(self._parts)
         else:
             self._parts = [source if isinstance(source, Part) else open_frame(source)]
             self.name = self._parts[0].name

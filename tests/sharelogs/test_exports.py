@@ -5,6 +5,7 @@ import gzip
 import json
 import random
 from collections import Counter
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -121,6 +122,33 @@ def test_an_export_needs_no_options(tmp_path, name):
     assert posted(found) == expected(posts)
     assert found.total_rows == len(posts)
     assert found.left_out == {("rows", "no news_id"): sum(not urls for *_, urls in posts)}
+
+
+def test_files_of_which_some_lack_a_field_or_vary_in_type(tmp_path):
+    linked = [twitter_2(*post) for post in POSTS if post[2]]
+    (tmp_path / "1.jsonl").write_text(lines(twitter_2(*post) for post in POSTS if not post[2]))
+    (tmp_path / "2.jsonl").write_text(lines(linked[:50]))
+    (tmp_path / "3.jsonl").write_text(lines(row | {"geo": float("nan")} for row in linked[50:]))
+    assert posted(postings(tmp_path)) == expected()
+
+
+def test_a_platforms_names_do_not_displace_the_usual_ones(tmp_path):
+    log = SHARES.rename({"user_id": "user", "timestamp": "created_at"}).with_columns(author_id=1)
+    with pytest.raises(InputError, match="--column user_id=NAME"):
+        postings(log)
+    table = CHECKS.select(pl.col("news_id").alias(""), "label", url=pl.lit("https://checks.example/1"))
+    table.write_csv(tmp_path / "stories.csv")
+    assert run(SHARES, stories=tmp_path / "stories.csv").complexity.equals(run(LABELLED).complexity)
+
+
+def test_a_repost_in_a_feed_is_the_reposters(tmp_path):
+    _, time, urls = next(post for post in POSTS if post[2])
+    later = time + timedelta(days=1)
+    post, reason = bluesky("ana", time, urls), {"by": {"did": "bo"}, "indexedAt": later.isoformat()}
+    (tmp_path / "log").write_text(json.dumps({"feed": [{"post": post}, {"post": post, "reason": reason}]}))
+    found = postings(tmp_path / "log")
+    assert posted(found) == expected([("ana", time, urls), ("bo", later, urls)])
+    assert found.reshares().rows() == [("bo", "ana")]
 
 
 def saved_csv(path, header, rows):

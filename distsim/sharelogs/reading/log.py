@@ -144,7 +144,9 @@ def _has_urls(roles: Roles, names: list[str]) -> bool:
 def read_roles(roles: Roles, names: Names, others: dict[str, str], address: str | None) -> Rows:
     table = roles.table
     kinds: dict[str, Any] = {
-        name: _KINDS.get(role.split()[0], "text") for role, parts in names.items() for name in parts
+        name: "id" if len(parts) > 1 else _KINDS.get(role.split()[0], "text")
+        for role, parts in names.items()
+        for name in parts
     }
     whole = [*("+".join(parts) for parts in names.values()), *others]
     if len(set(whole)) < len(whole):

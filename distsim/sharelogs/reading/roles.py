@@ -46,22 +46,8 @@ class Roles:
         ]
         if role == "domain":
             return (found or self._links(mapped))[:1]
-        if self.title == "log" and (not found or role != "news_id"):
-            usual = platform_column(self.table, role)
-            is_plain = found and key(found[0]) == key(role)
-            if usual and usual not in mapped and not is_plain and (usual in found or found in ([], ["date"])):
-                found = [usual]
-        if not found and role == "news_id":
-            found = self._links(mapped)
-        if (
-            not found
-            and role == "timestamp"
-            and self.title == "log"
-            and "stories.timestamp" not in self.columns
-        ):
-            found = [
-                name for name in self.table.columns if SHARE_TIME.fullmatch(key(name)) and name not in mapped
-            ]
+        if not (found and key(found[0]) == key(role)):
+            found = self._by_custom(role, found, mapped)
         if role == "timestamp":
             found = distinct_times(self.table, found)
         elif found and key(found[0]) == key(role):
@@ -86,6 +72,27 @@ class Roles:
     def has(self, name: str) -> bool:
         return bool(self.table.reach(name)) or all(self.table.reach(part.strip()) for part in name.split("+"))
 
+    def _by_custom(self, role: str, found: list[str], mapped: set[str | None]) -> list[str]:
+        """What platforms and people call a column, where its usual names find none or do not settle it."""
+        if self.title != "log":
+            if found or role != "news_id":
+                return found
+            first = self._unnamed_first()
+            return [first[0]] if first and first[1] else self._links(mapped)
+        is_open = not found or (found == ["date"] and role == "timestamp")
+        usual = platform_column(self.table, role) if is_open or len(found) > 1 else None
+        if (
+            usual
+            and usual not in mapped
+            and (is_open or (usual in found and platform_column(self.table, "news_id")))
+        ):
+            return [usual]
+        if not found and role == "timestamp" and "stories.timestamp" not in self.columns:
+            return [
+                name for name in self.table.columns if SHARE_TIME.fullmatch(key(name)) and name not in mapped
+            ]
+        return found or (self._links(mapped) if role == "news_id" else [])
+
     def _links(self, mapped: set[str | None]) -> list[str]:
         return [name for alias in LINKS if (name := self.table.find(alias)) and name not in mapped]
 
@@ -103,13 +110,19 @@ class Roles:
             )
         return names
 
-    def _index(self, role: str) -> list[str]:
-        """The first column, where pandas saved ids without a name. Row numbers would join anything."""
+    def _unnamed_first(self) -> tuple[str, bool] | None:
+        """The first column if it has no name, as pandas saves an index, and whether it holds ids."""
         name, rows = self.table.first.columns[0], self.table.first.rows
         if not self.table.first.has_header or name not in (unnamed(0), "Unnamed: 0"):
-            return []
+            return None
         ids = [row[0] for row in rows if row]
-        if not ids or not any(ids) or "0" in ids or "1" in ids:
+        return name, any(ids) and "0" not in ids and "1" not in ids  # row numbers would join anything
+
+    def _index(self, role: str) -> list[str]:
+        if (first := self._unnamed_first()) is None:
+            return []
+        name, has_ids = first
+        if not has_ids:
             raise InputError(
                 f"{self.table.name} has no column of ids, unless its unnamed first one holds them and not "
                 f"row numbers. If so, pass {self._option(role).replace('NAME', repr(name))}."

@@ -25,7 +25,7 @@ ALIASES = {
     "domain": ("site", "host", "hostname", "website"),
     "parent_user_id": (
         *("source_user_id", "retweeted_user_id", "retweet_userid", "retweeted_author_id", "parent_author_id"),
-        *("reposted_user_id", "retweeted_status.user.id", "reblog.account.id"),
+        *("reposted_user_id", "retweeted_status.user.id", "reblog.account.id", "original_author.did"),
     ),
 }
 """Each column that a log may have, with the other names under which it is found."""
