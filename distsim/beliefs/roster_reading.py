@@ -73,13 +73,12 @@ def _opened(source: Any) -> "Table":
     from distsim.tables.table import Table
 
     table = Table(source)
-    if not table.first.text or (len(table.columns) > 1 and any(map(table.find, _NAMES))):
+    is_named = len(table.columns) > 1 and any(map(table.find, _NAMES))
+    if is_named or not table.first.layout or (len(table.files) > 1 and table.first.has_header):
         return table
-    if table.first.text.separator == " ":  # names with spaces in them
-        return Table(source, options=TableOptions(header=False, separator=","))
-    if len(table.first.columns) > 1 or (len(table.files) > 1 and table.first.has_header):
-        return table
-    return Table(source, options=TableOptions(header=False))
+    has_spaces = table.first.text and table.first.text.separator == " "  # within names, then
+    bare = Table(source, options=TableOptions(header=False, separator="," if has_spaces else None))
+    return bare if len(bare.columns) == 1 else table
 
 
 def _column(table: "Table") -> pl.Series:

@@ -41,6 +41,7 @@ def file(tmp_path):
     "text, expected",
     [
         ("ann\nbo\n", {"ann", "bo"}),
+        ("ann,\nbo,\n", {"ann", "bo"}),
         ("ann", {"ann"}),
         ("7", {"7"}),
         ("007\n", {"007"}),
