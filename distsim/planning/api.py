@@ -71,7 +71,13 @@ def plan(
         )
         listed = run_alone(listing_notes(parsed, situation.graph, Place()))
         summary["notes"] = [*situation.graph.notes, *listed, *inputs.notes, *as_notes(unused)]
-        return summary | inputs.account_mark([situation.graph.choices]), tables
+        summary |= inputs.account_mark([situation.graph.choices])
+        if summary.get("accounts") and (tables["harm"]["harm"] == 0).all():
+            summary["notes"].append(
+                "The conspirators do no harm in this graph, as when no regular agent listens to them, so "
+                "any gain has other causes."
+            )
+        return summary, tables
 
     settings, sources = inputs.describe(parsed)
     migration = partial(migrate, inputs, [parsed])

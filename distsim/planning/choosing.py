@@ -22,11 +22,18 @@ _LARGEST_FAIR_ERROR = 0.05
 
 def choose(situation: Situation, count: int) -> list[int]:
     """`count` agents, best first."""
-    candidates, search = situation.candidates(count), _Search(_baselines(situation))
+    candidates, baselines = situation.candidates(count), _baselines(situation)
+    search = _Search(baselines)
     if count <= search.rounds and math.comb(len(candidates), count) <= search.rounds:
         every_choice = map(list, combinations(candidates.tolist(), count))
         return search.greedy(np.array(max(every_choice, key=search.gain)), count)
     picks = search.greedy(candidates, count)
+    if len(baselines) > 1:
+        # Where blind spots matter, first-order gains can be so far out that hubs miss the shortlists.
+        listeners = np.diff(situation.network.listeners.starts)[candidates]
+        hubs = candidates[np.argsort(-listeners, kind="stable")[:count]]
+        if search.gain(hubs.tolist()) > search.gain(picks):
+            picks = max(search.greedy(np.union1d(picks, hubs), count), hubs.tolist(), key=search.gain)
     if sweeps := search.rounds // (3 * count):
         improved = search.swap(picks, candidates, sweeps)
         if set(improved) != set(picks):
