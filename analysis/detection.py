@@ -1,4 +1,4 @@
-"""How soon, and how reliably, each rough-set model notices a campaign whose start is known.
+"""How soon and how reliably the test of change, and each rough-set model, notice a known campaign.
 
 python analysis/detection.py [--replicates N] [--out DIR]
 """
@@ -23,8 +23,9 @@ BACKGROUND = {
     "bots": {"fraction": 0.05},
     "shares": {"stories": 10, "reach": 0.03},
 }
-INSTANTS = [FIRST_DAY + timedelta(days=day) for day in range(START - 1, TICKS + 1, WINDOW)]
-VERDICT = "The paper's verdict, headlined"
+ALL_INSTANTS = [FIRST_DAY + timedelta(days=day) for day in range(0, TICKS + 1, WINDOW)]
+INSTANTS = ALL_INSTANTS[START // WINDOW :]
+VERDICT, CHANGE = "The paper's verdict, at p < 0.05", "The test of change"
 
 
 def readings(size: float, seed: int) -> pl.DataFrame:
@@ -47,13 +48,18 @@ def readings(size: float, seed: int) -> pl.DataFrame:
     verdicts = (
         analysis.verdicts.rename({"end": "instant"})
         .group_by(day=day)
-        .agg((pl.col("headline") & (pl.col("verdict") == "increases")).any().alias(VERDICT))
+        .agg(((pl.col("p_value") < 0.05) & (pl.col("verdict") == "increases")).any().alias(VERDICT))
+    )
+    # The test learns what is usual from the log itself, so it gets windows from the log's start.
+    tested = distsim.disorder(shares.drop("tick"), at=ALL_INSTANTS, models="rs", sentiment=False).changes
+    tested = tested.rename({"end": "instant"}).select(
+        (pl.col("change") == "increases").alias(CHANGE), day=day
     )
     simple = [
         table.unpivot(index="day", variable_name="detector").with_columns(
             pl.col("value").cast(pl.Float64), dial=pl.lit("")
         )
-        for table in (counts, verdicts)
+        for table in (counts, verdicts, tested)
     ]
     return (
         pl.concat([changes, *simple], how="diagonal_relaxed")
@@ -73,7 +79,11 @@ def alarms(calibration: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
     distance = ((pl.col("value") - pl.col("mean")).abs() / (pl.col("spread") + 1e-9)).alias("distance")
     extremes = calibration.join(usual, on=keys).group_by("detector", "seed").agg(distance.max())
     limits = extremes.group_by("detector").agg(limit=pl.col("distance").quantile(1 - FALSE_ALARMS, "higher"))
-    sounds = pl.when(detector=VERDICT).then(pl.col("value") > 0).otherwise(distance > pl.col("limit"))
+    sounds = (
+        pl.when(pl.col("detector").is_in([VERDICT, CHANGE]))
+        .then(pl.col("value") > 0)
+        .otherwise(distance > pl.col("limit"))
+    )
     scored = trials.join(usual, on=keys).join(limits, on="detector")
     return scored.group_by("detector", "size", "seed").agg(day=pl.col("day").filter(sounds).min())
 

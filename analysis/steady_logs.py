@@ -1,4 +1,4 @@
-"""Synthetic share logs in which nothing changes, or a campaign begins in the fifth month."""
+"""Share logs in which nothing changes, and a campaign to plant in them. Times are in epoch seconds."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,10 @@ import polars as pl
 START = 1_704_067_200  # Monday 1 January 2024
 DAY = 86_400
 DAYS = 182
-MAY = 121, 152
+MAY = START + 121 * DAY, START + 152 * DAY
 USERS, CAMPAIGNERS = 5000, 60
+CAMPAIGN = 10**7
+"""The first id of the campaign's accounts."""
 
 
 @dataclass
@@ -29,32 +31,19 @@ class Platform:
     viral: int = 0
     """The shares of one more fake story."""
     pareto: bool = False
+    by_chance: bool = False
+    """A story's size is a Poisson draw, so a small one may never be seen."""
     evergreen: bool = False
     """Every story is shared throughout."""
     begun: int = 0
     """The days for which the platform ran before the log starts."""
     sentiment_gap: float | None = None
 
-    def log(self, seed: int, more: float = 1, larger: float = 1) -> pl.DataFrame:
-        """In May, 60 accounts make fake stories `more` times as many, or `larger` times as large."""
+    def log(self, seed: int) -> pl.DataFrame:
         random = np.random.default_rng(seed)
         days, is_fake, sizes = self._stories(random)
-        organic = self._shares(random, days, np.arange(len(days)).repeat(sizes), is_fake)
-        in_may = np.flatnonzero(is_fake & (self.evergreen | (days >= MAY[0]) & (days < MAY[1])))
-        added = round((more - 1) * len(in_may))
-        extra = np.zeros(len(days) + added)
-        extra[in_may] = (larger - 1) * sizes[in_may] * (np.ptp(MAY) / DAYS if self.evergreen else 1)
-        extra[len(days) :] = random.choice(sizes[is_fake], added)
-        days, is_fake = np.append(days, random.uniform(*MAY, added)), np.append(is_fake, np.ones(added, bool))
-        stories = np.arange(len(days)).repeat((extra + random.random(len(extra))).astype(int))
-        pushed = self._shares(random, days, stories, is_fake)
-        if self.evergreen:
-            pushed = pushed.with_columns(day=random.uniform(*MAY, len(pushed)))
-        # An account shares a story once, so past the 60th share a push is carried on by others.
-        turn = pl.int_range(pl.len()).over("news_id")
-        own = USERS + (turn + pl.col("news_id")) % CAMPAIGNERS
-        pushed = pushed.with_columns(user_id=pl.when(turn < CAMPAIGNERS).then(own).otherwise("user_id"))
-        log = pl.concat([organic, pushed]).filter(pl.col("day").is_between(0, DAYS, "left"))
+        log = self._shares(random, days, np.arange(len(days)).repeat(sizes), is_fake)
+        log = log.filter(pl.col("day").is_between(0, DAYS, "left"))
         if self.sentiment_gap is not None:
             mood = (random.normal(0, 0.12, len(days)) - self.sentiment_gap * is_fake)[log["news_id"]]
             log = log.with_columns(polarity=mood.clip(-1, 1), subjectivity=random.uniform(0.3, 0.6, len(log)))
@@ -66,11 +55,12 @@ class Platform:
         scale = self.growth ** (days / DAYS)
         odds = scale * np.where(days % 7 >= 5, np.take(self.weekend, is_fake), 1)
         chosen = random.choice(len(days), count, p=odds / odds.sum())
-        days, is_fake, scale = days[chosen] + random.random(count) * 1e-3, is_fake[chosen], scale[chosen]
+        days, is_fake, scale = days[chosen], is_fake[chosen], scale[chosen]
         shape = (
             random.pareto(1.1, count).clip(0, 3000) if self.pareto else random.lognormal(0, self.sigma, count)
         )
-        sizes = np.ceil(self.median_shares * shape * scale * np.where(is_fake, self.fake_size, 1)).astype(int)
+        sizes = self.median_shares * shape * scale * np.where(is_fake, self.fake_size, 1)
+        sizes = random.poisson(sizes) if self.by_chance else np.ceil(sizes).astype(int)
         if self.viral:
             sizes[np.argmax(is_fake)] = self.viral
         return days, is_fake, sizes
@@ -99,6 +89,10 @@ STEADY = {
     "5% fake, weekly windows": (Platform(fake=0.05), "1w"),
     "25 stories a month": (Platform(stories=150), "1mo"),
     "Fivefold growth, larger fake stories": (Platform(growth=5, fake_size=2, median_shares=8), "1mo"),
+    "Tenfold growth from one share a story": (
+        Platform(10_000, growth=10, fake_size=3, median_shares=1, by_chance=True),
+        "1mo",
+    ),
     "Quiet weekends, daily windows": (Platform(stories=6000, median_shares=5, weekend=(0.4, 0.4)), "1d"),
     "Fake weekends, daily windows": (Platform(stories=12_000, median_shares=3, weekend=(0.6, 1.8)), "1d"),
     "A steady gap in sentiment": (Platform(sentiment_gap=0.3), "1mo"),
@@ -111,7 +105,46 @@ STEADY = {
 
 
 def with_dates_shuffled(log: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """Each story starts when another did, and keeps its shares' delays. Times are in epoch seconds."""
-    starts = log.group_by("news_id").agg(start=pl.min("timestamp")).sort("news_id")
-    shifts = starts.select("news_id", shift=pl.col("start").shuffle(seed) - pl.col("start"))
-    return log.join(shifts, on="news_id").with_columns(pl.col("timestamp") + pl.col("shift")).drop("shift")
+    """Each story starts when another did."""
+    stories = log.group_by("news_id").agg(start=pl.min("timestamp")).sort("news_id")
+    return _moved(log, stories.with_columns(pl.col("start").shuffle(seed)))
+
+
+def dealt_over_six_months(log: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """1,500 of a real log's stories, 30% of them fake. One that is drawn twice counts as two."""
+    random, fake = np.random.default_rng(seed), log.filter(label="fake")["news_id"].unique().sort()
+    real = log.filter(label="real")["news_id"].unique().sort()
+    drawn = np.where(random.random(1500) < 0.3, random.choice(fake, 1500), random.choice(real, 1500))
+    stories = pl.DataFrame({"news_id": drawn, "start": START + random.integers(0, DAYS * DAY, 1500)})
+    dealt = _moved(log, stories.with_row_index("copy")).with_columns(news_id="copy").drop("copy")
+    return dealt.filter(pl.col("timestamp") < START + DAYS * DAY).cast(
+        {"user_id": pl.Int64, "news_id": pl.Int64}
+    )
+
+
+def with_campaign(log: pl.DataFrame, seed: int, more: float = 1, larger: float = 1) -> pl.DataFrame:
+    """In May, 60 accounts make fake stories `more` times as many, or their shares `larger` times as many."""
+    random, fake = np.random.default_rng([seed, 1]), log.filter(label="fake").sort(pl.all())
+    starts = fake.group_by("news_id", maintain_order=True).agg(pl.min("timestamp"))
+    added = round((more - 1) * starts["timestamp"].is_between(*MAY, "left").sum())
+    copies = pl.DataFrame(
+        {"news_id": random.choice(starts["news_id"], added), "start": random.integers(*MAY, added)}
+    )
+    copies = _moved(fake, copies.with_columns(copy=log["news_id"].max() + 1 + pl.int_range(added)))
+    in_may = fake.filter(pl.col("timestamp").is_between(*MAY, "left"))
+    repeats = (larger - 1 + random.random(len(in_may))).astype(int)
+    pushed = pl.concat(
+        [copies.with_columns(news_id="copy").drop("copy"), in_may[np.arange(len(in_may)).repeat(repeats)]]
+    )
+    # An account shares a story once, so past the 60th share a push is carried on by passers-by.
+    turn = pl.int_range(pl.len()).over("news_id")
+    own, others = CAMPAIGN + (turn + pl.col("news_id")) % CAMPAIGNERS, 2 * CAMPAIGN + pl.int_range(pl.len())
+    pushed = pushed.with_columns(user_id=pl.when(turn < CAMPAIGNERS).then(own).otherwise(others))
+    return pl.concat([log, pushed.filter(pl.col("timestamp") < START + DAYS * DAY)])
+
+
+def _moved(log: pl.DataFrame, stories: pl.DataFrame) -> pl.DataFrame:
+    """Each story begins at its `start`, and its shares keep their delays."""
+    delays = log.with_columns(pl.col("timestamp") - pl.col("timestamp").min().over("news_id"))
+    moved = delays.join(stories, on="news_id", maintain_order="left_right")
+    return moved.with_columns(pl.col("timestamp") + pl.col("start")).drop("start")

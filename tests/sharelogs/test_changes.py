@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import distsim
-from analysis.steady_logs import CAMPAIGNERS, DAY, START, STEADY, USERS, Platform
+from analysis.steady_logs import CAMPAIGN, CAMPAIGNERS, DAY, START, STEADY, USERS, Platform, with_campaign
 from distsim.sharelogs import shares
 from distsim.sharelogs.changes.scores import fisher_score, student_score, tail
 from tests.roughsets.tables import assert_identical
@@ -75,6 +75,9 @@ def test_the_headline_gives_the_window_and_the_size():
         ([("fake", 30, 20), ("real", 90, 10)], "increases"),
         ([("fake", 30, 4), ("real", 90, 10)], "decreases"),
         ([("fake", 3, 10), ("real", 120, 10)], "decreases"),
+        ([("fake", 30, 10), ("fake", 90, 1), ("real", 90, 10)], "increases"),
+        ([("fake", 30, 10), ("fake", 15, 1), ("real", 90, 10)], "none"),
+        ([("fake", 60, 1), ("real", 90, 10)], "decreases"),
         ([("fake", 90, 50), ("real", 270, 50)], "none"),
         ([("fake", 1, 20_000), ("fake", 29, 10), ("real", 90, 10)], "none"),
         ([("fake", 4, 500), ("real", 4, 10)], "untested"),
@@ -151,7 +154,7 @@ def test_a_log_that_swings_by_more_than_chance_learns_its_swings():
 
 def test_stories_that_never_fade_show_a_push_and_a_takedown():
     platform = Platform(stories=200, median_shares=150, sigma=0.5, evergreen=True)
-    assert alarms(run(platform.log(0, larger=2.5)))[0] == (5, "increases")
+    assert alarms(run(with_campaign(platform.log(0), 0, larger=2.5)))[0] == (5, "increases")
     is_removed = (
         (pl.col("timestamp") > MAY.timestamp()) & (pl.col("label") == "fake") & (pl.col("user_id") % 3 > 0)
     )
@@ -160,11 +163,13 @@ def test_stories_that_never_fade_show_a_push_and_a_takedown():
 
 @pytest.mark.parametrize("campaign", [{"more": 2.5}, {"larger": 2.5}])
 def test_a_campaigns_accounts_and_stories_lead_the_drivers(campaign, monkeypatch):
-    log = Platform().log(1, **campaign).with_columns(user_id="u" + pl.col("user_id").cast(pl.String))
+    log = with_campaign(Platform().log(1), 1, **campaign).with_columns(
+        user_id="u" + pl.col("user_id").cast(pl.String)
+    )
     result = run(log, user_tables=True)
     assert alarms(result) == [(5, "increases")]
     accounts, stories = (result.drivers.filter(start=MAY, kind=kind) for kind in ("account", "story"))
-    theirs = [f"u{USERS + index}" for index in range(CAMPAIGNERS)]
+    theirs = [f"u{CAMPAIGN + index}" for index in range(CAMPAIGNERS)]
     assert set(accounts["id"][:CAMPAIGNERS]) == set(theirs)
     assert accounts["rank"].to_list() == list(range(1, 101))
     first = log.group_by("user_id", "news_id", "label").agg(pl.from_epoch(pl.min("timestamp")).dt.month())
@@ -218,7 +223,9 @@ def test_a_log_of_passers_by_is_still_tested():
 
 
 def test_a_page_names_no_account_unless_asked():
-    log = Platform(stories=600).log(0, more=4).with_columns(user_id=pl.format("person{}x", "user_id"))
+    log = with_campaign(Platform(600).log(0), 0, more=4).with_columns(
+        user_id=pl.format("person{}x", "user_id")
+    )
     result = run(log)
     leader = result.drivers.filter(kind="account")["id"][0]
     assert "person" not in distsim.report(result).html + result._repr_html_()

@@ -14,6 +14,8 @@ from distsim.sharelogs.changes.tally import Tally
 FEWEST_STORIES = 10
 _FEWEST_OF_A_LABEL = 5
 _UNEQUAL = 1.5
+_FAINT, _CLEAR = 0.75, 2
+_UNITS = 2**20
 
 
 class Cohorts:
@@ -32,12 +34,45 @@ class Cohorts:
         self._moments = cache(self._find_moments)
         self.counts = self._moments(math.inf)[0].astype(np.int64)
         """The real and the fake stories of each period."""
+        counts, sums, squares = (self._sums(self._log_sizes**power).sum(axis=1) for power in range(3))
+        means = sums / (counts := np.maximum(counts, 1))
+        caps = means + 2 * np.sqrt(np.maximum(squares / counts - means**2, 0))
+        sizes = np.exp(np.minimum(self._log_sizes, caps[periods]))
+        sizes /= (self._sums(sizes).sum(axis=1) / counts)[periods]
+        self._volumes = self._sums(sizes), self._sums(sizes**2)
+        self._singles = self._sums(self._log_sizes == 0)
 
     def compare(self, period: int, others: np.ndarray) -> np.ndarray:
         """A column for each sign."""
-        scores, effects, _ = signs = np.transpose([self._number(period, others), self._size(period, others)])
-        scores[scores * np.nansum(effects) < 0] = 0  # twice the stories at a third of the size is no gain
+        signs = np.transpose([self._number(period, others), self._size(period, others)])
+        (number, size), volume = signs[0], self._volume(period, others)
+        # A flood of tiny fake stories makes the typical one smaller. So the shares must bear a sign out.
+        is_flooded = number * np.sign(size) < -_CLEAR or self._has_widened(period, others)
+        if volume * np.sign(size) < (_CLEAR if is_flooded else _FAINT):
+            signs[0, 1] = 0
+        if volume * np.sign(number) < -_CLEAR and size * number < 0:
+            signs[0, 0] = 0
         return signs
+
+    def _has_widened(self, period: int, others: np.ndarray) -> bool:
+        """Whether either label's sizes are spread much more widely than usual."""
+        counts, _, squares = self._moments(math.inf)
+        usual = squares[others].sum(axis=0) / np.maximum(counts[others] - 1, 0).sum(axis=0).clip(1)
+        return (squares[period] > _UNEQUAL * usual * counts[period] + TRIFLE).any()
+
+    def _leeway(self, period: int, others: np.ndarray) -> float:
+        """A variance for drift that is no change: as a platform grows, its least stories come into view."""
+        counts, means, _ = self._moments(math.inf)
+        usual = counts[others].sum(axis=0).clip(1)
+        growth = means[period, 0] - (counts[others, 0] * means[others, 0]).sum() / usual[0]
+        singles = self._singles[others].sum(axis=0) / usual
+        return TRIFLE**2 + (growth * singles.max() * (counts[period, 0] > 0)) ** 2
+
+    def _volume(self, period: int, others: np.ndarray) -> float:
+        """The score of the change in fake shares beside real ones, with the largest stories cut down."""
+        sums, squares = (np.array([part[period], part[others].sum(axis=0)]) + 0.5 for part in self._volumes)
+        now, usual = np.diff(np.log(sums)).ravel()
+        return (now - usual) / math.sqrt((squares / sums**2).sum())
 
     def _number(self, period: int, others: np.ndarray) -> Sign:
         """Are more of the stories fake?"""
@@ -47,7 +82,7 @@ class Cohorts:
         now, usual = np.diff(np.log(table + 0.5)).ravel()
         variance = (1 / (table + 0.5)).sum()
         score = fisher_score(*table.ravel().tolist())
-        return score * math.sqrt(variance / (variance + TRIFLE**2)), now - usual, variance
+        return score * math.sqrt(variance / (variance + self._leeway(period, others))), now - usual, variance
 
     def _size(self, period: int, others: np.ndarray) -> Sign:
         """Did fake stories gain on real ones in size? Growth of the platform lifts both alike."""
@@ -75,18 +110,22 @@ class Cohorts:
         usual_noise = np.maximum(pooled, squares[others].sum(axis=0) / np.maximum(freedom, 1))
         usual_noise *= (weights[:, None] ** 2 / theirs).sum(axis=0)
         gaps = means[:, 1] - means[:, 0]
-        effect, variances = gaps[period] - (weights * gaps[others]).sum(), noise + usual_noise + TRIFLE**2 / 2
+        effect, variances = (
+            gaps[period] - (weights * gaps[others]).sum(),
+            noise + usual_noise + self._leeway(period, others) / 2,
+        )
         satterthwaite = variances.sum() ** 2 / (variances**2 / (own - 1 + freedom)).sum()
         return student_score(effect / math.sqrt(variances.sum()), satterthwaite), effect, variances.sum()
 
     def _find_moments(self, oldest: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """By period and label: the count, mean and squared deviations of the log sizes."""
         is_young = self._ages <= oldest
-        classes, sizes = self._classes[is_young], self._log_sizes[is_young]
-        # Whole units add up alike in any order.
-        counts, sums, squares = (
-            np.bincount(classes, np.round(sizes**power * 2**20), 2 * len(self.spans)).reshape(-1, 2) / 2**20
-            for power in range(3)
-        )
+        counts, sums, squares = (self._sums(is_young * self._log_sizes**power) for power in range(3))
         means = sums / np.maximum(counts, 1)
         return counts, means, np.maximum(squares - means * sums, 0)
+
+    def _sums(self, values: np.ndarray) -> np.ndarray:
+        """By period and label, in whole units, which add up alike in any order."""
+        return (
+            np.bincount(self._classes, np.round(values * _UNITS), 2 * len(self.spans)).reshape(-1, 2) / _UNITS
+        )
