@@ -49,7 +49,7 @@ def by_radius(log: str, options: dict) -> pl.DataFrame:
 
 
 def with_random_labels(log: str, options: dict, stories: pl.DataFrame, times: int) -> pl.DataFrame:
-    """How often does the rule speak, and how often is it headlined, when the labels mean nothing?"""
+    """How often does the rule speak, and how often beyond chance, when the labels mean nothing?"""
     options = options | {
         "columns": (options["columns"] or {}) | {"label": "random_label"},
         "drop_missing": True,
@@ -62,7 +62,7 @@ def with_random_labels(log: str, options: dict, stories: pl.DataFrame, times: in
     return tested.select(
         windows_tested=pl.len(),
         share_with_a_verdict=(pl.col("verdict") != "inconclusive").mean(),
-        share_headlined=pl.col("headline").mean(),
+        share_beyond_chance=((pl.col("verdict") != "inconclusive") & (pl.col("p_value") < 0.05)).mean(),
     )
 
 

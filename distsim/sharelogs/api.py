@@ -11,6 +11,7 @@ from distsim.jobs.result import Tables
 from distsim.parallel.executor import Executor
 from distsim.roughsets.columns import as_list
 from distsim.sharelogs.analysis import Analysis
+from distsim.sharelogs.inputs import Inputs
 from distsim.sharelogs.result import DisorderResult
 from distsim.sharelogs.settings import PAPER_MODELS, PAPER_THRESHOLD, DisorderKeywords, DisorderSettings
 
@@ -62,11 +63,11 @@ def disorder(
         }
         | {key: as_list(given[key]) for key in _LISTS}
     )
-    analysis = Analysis(events, stories, users, domains, settings, address)
+    inputs = Inputs(events, stories, users, domains, settings, address)
 
     def compute(_: object) -> tuple[dict[str, Any], Tables]:
         with executor.connected():
-            return analysis.run()
+            return Analysis(inputs).run()
 
     sources = {
         "events": events,
@@ -77,8 +78,10 @@ def disorder(
     return Job(DisorderResult, compute, settings.model_dump(), sources, _implied, migrate_reading).run(out)
 
 
-def _implied(_: JobRecord) -> dict[str, Any]:
+def _implied(stored: JobRecord) -> dict[str, Any]:
     fields = DisorderSettings.model_fields.items()
     defaults = {key: field.default for key, field in fields if not field.is_required()}
     defaults |= {key: [] for key in (*_LISTS, "at")}
-    return (disorder.__kwdefaults__ or {}) | defaults | {"filter": "whole-log"}
+    is_zoned = stored.settings.get("time_zone") and stored.settings.get("every")
+    older = {"filter": "whole-log", "window_zone": "UTC" if is_zoned else None}
+    return (disorder.__kwdefaults__ or {}) | defaults | older

@@ -67,9 +67,7 @@ def follow_groups(
             progress.update()
 
     tables = {kind: _stacked(frames, instants) for kind, frames in pieces.items()}
-    tables["instants"] = instants.to_frame().with_columns(
-        users=pl.Series(census), silent_users=pl.lit(0, pl.Int64)
-    )
+    tables["instants"] = instants.to_frame().with_columns(users=pl.Series(census))
     tables["cores"] = cores.table()
     schema = {"period": pl.UInt32, "model": pl.String, "group": pl.UInt32, "from": pl.String, "to": pl.String}
     movement = pl.DataFrame(moves, schema | {"users": pl.Float64}, orient="row")

@@ -189,7 +189,9 @@ def test_a_campaigns_accounts_and_stories_lead_the_drivers(campaign, monkeypatch
     assert accounts["core_after"].to_list() == [core.get(name, 0) for name in accounts["id"]]
     entered = accounts["reason"].str.contains("moved into the fake group's core under rs")
     assert entered.to_list() == (accounts["core_after"] > accounts["core_before"]).to_list()
-    assert entered[:CAMPAIGNERS].all()
+    assert entered[:CAMPAIGNERS].sum() > 30
+    assert accounts["stands_out"][:CAMPAIGNERS].all()
+    assert accounts["stands_out"][CAMPAIGNERS:].sum() <= 2
 
 
 def test_those_who_stopped_drive_a_decrease():

@@ -16,7 +16,13 @@ _PUSHED = 0.25
 _MOVED = 0.1
 _SCHEMA = pl.Schema(
     {"period": pl.UInt32, "kind": pl.String, "id": pl.String, "rank": pl.Int64}
-    | {"shares": pl.Int64, "expected": pl.Float64, "reason": pl.String, "user": pl.Int64}
+    | {
+        "shares": pl.Int64,
+        "expected": pl.Float64,
+        "stands_out": pl.Boolean,
+        "reason": pl.String,
+        "user": pl.Int64,
+    }
 )
 
 
@@ -92,10 +98,11 @@ def _survey_accounts(
         *("period", "user"),
         *(pl.when(is_gain).then(one).otherwise(other).alias(name) for name, (one, other) in both.items()),
         is_fake=is_gain == pl.col("is_increase"),
-        stands_out=gain > pl.col("chance"),
+        stands_out=pl.max_horizontal(gain, loss) > pl.col("chance"),
+        is_gain=is_gain,
     )
     accounts = scored.filter(pl.col("score") > 0).collect()
-    pushers = accounts.filter("stands_out").select("period", "user")
+    pushers = accounts.filter("stands_out", "is_gain").select("period", "user")
     is_pusher = np.zeros(len(block.users), bool)
     is_pusher[pushers["user"]] = True
     theirs = block.of_users(is_pusher)
@@ -120,12 +127,15 @@ def _leading(accounts: pl.DataFrame) -> pl.DataFrame:
 def _explained(accounts: pl.DataFrame) -> pl.DataFrame:
     label = pl.when("is_fake").then(pl.lit("fake")).otherwise(pl.lit("real"))
     reason = pl.format(
-        "shared {} {} {} in the window, where {} would be usual; {} in all earlier windows",
+        "shared {} {} {} in the window, where {} would be usual, and {} in all earlier windows{}",
         *("shares", label, pl.when(shares=1).then(pl.lit("story")).otherwise(pl.lit("stories"))),
         *(pl.col("expected").round(1), "earlier"),
+        pl.when("stands_out")
+        .then(pl.lit(""))
+        .otherwise(pl.lit("; among so many accounts, that may be chance")),
     )
     return accounts.select(
-        "period", "id", "shares", "expected", "user", kind=pl.lit("account"), reason=reason
+        "period", "id", "shares", "expected", "stands_out", "user", kind=pl.lit("account"), reason=reason
     )
 
 
@@ -135,7 +145,7 @@ def _stories(tally: Tally, shift: dict, pushes: pl.DataFrame, survey: Survey) ->
     is_gaining = is_fake == shift["is_increase"]
     pushed = np.bincount(pushes["story"], pushes["len"], len(survey.stories))[stories] * is_gaining
     pushed *= pushed.sum() >= _PUSHED * shift["rise"]
-    moved = np.where(is_gaining, now - before, (before - now) * (shift["retention"] > 0))
+    moved = np.where(is_gaining, now - before, (before - now) * is_fake * (shift["retention"] > 0))
     order = np.lexsort((-moved, -pushed))
     order = order[(pushed + np.maximum(moved, 0))[order] > 0][:_MOST]
     shares, is_new = tally.totals[period].sum(), tally.born_in[stories] == period

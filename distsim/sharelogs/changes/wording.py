@@ -30,11 +30,14 @@ def finding(changes: pl.DataFrame) -> str:
         )
     clearest = clearest_run(changes)
     first, others = clearest.row(0, named=True), alarms - len(clearest)
+    fractions = clearest["fake_shares"] / clearest["shares"]
+    furthest = fractions.arg_max() if first["change"] == "increases" else fractions.arg_min()
+    further = f", and reaches {fractions[furthest]:.0%} of shares" if furthest else ""
     return (
         f"Information disorder {first['change']} {window(first['start'], first['end'])}: {_size(first)} "
         f"({_p_value(first['p_value'])})."
         + " The log covers that window only in part." * first["partial"]
-        + f" So it does in each tested window up to {moment(clearest['end'][-1])}." * (len(clearest) > 1)
+        + f" That lasts until {moment(clearest['end'][-1])}{further}." * (len(clearest) > 1)
         + f" It changes in {counted(others, 'other window')}." * bool(others)
     )
 
