@@ -74,6 +74,31 @@ class Bursts:
         chance = (inside + _USUAL_WEIGHT * self.odds.usual) / (others + _USUAL_WEIGHT)
         return unless_undated(chance, line.time[self.middles], line.within)
 
+    def could_be_fans(self, members: Visits) -> np.ndarray:
+        """Whether the group stands out on each object by being near one another, as fans would.
+
+        It does not among many others who were as quick. There, their times are yardstick enough.
+        """
+        is_minority = 2 * np.bincount(members.burst, minlength=len(self.objects)) < self.line.sharers(
+            self.objects
+        )
+        return ~(self.odds.is_quick[self.objects] & is_minority)
+
+    def habits(self, accounts: np.ndarray, visits: Visits) -> np.ndarray:
+        """The part of all other objects on which each had company. One that has on most is at any burst."""
+        who, shares = self.line.shares_by(accounts)
+        everywhere = np.bincount(who[self.line.has_company(shares)], minlength=len(accounts))
+        here = np.bincount(visits.who[self.line.has_company(visits.share)], minlength=len(accounts))
+        return (everywhere - here) / (self.odds.shared_objects - len(self.objects) + 1)
+
+    def occasions(self) -> int:
+        """How many bursts begin after the one before has ended."""
+        count, last = 0, None
+        for time in np.sort(self.line.time[self.middles]).tolist():
+            if last is None or time > last + self.line.within:
+                count, last = count + 1, time
+        return count
+
     def trials(self, visits: Visits, chances: np.ndarray) -> Visits:
         within, time = self.line.within, self.line.time[visits.share]
         return visits[one_per_occasion(visits.who, time, visits.gap <= within, chances[visits.burst], within)]

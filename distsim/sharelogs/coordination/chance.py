@@ -10,7 +10,9 @@ from distsim.sharelogs.shares import starts_run
 NEAR = 10
 """Shares this many times --within apart may both answer one prompt, as those of a source's fans do."""
 TIGHT = 2 / 3
-"""The least part of a ring's near shares that are together."""
+"""The least part of a member's near shares that are together."""
+CROWD = 100
+"""More accounts than this may be a source's whole audience, woken by one notification."""
 
 _DAY = 86_400 * 10**6
 _DILIGENCE = (1.0, 0.6, 0.15)

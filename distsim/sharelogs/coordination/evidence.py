@@ -35,7 +35,7 @@ def tables(
         pl.min("time"),
         accounts=count,
         seconds=gap.max() - gap.min(),
-        bystanders=pl.first("crowd") - count,
+        others_there=pl.first("crowd") - count,
         sharers=pl.first("sharers"),
     )
     accounts = (

@@ -6,11 +6,18 @@ import numpy as np
 
 from distsim.sharelogs.coordination.arrays import blocks, each, offsets, unpacked
 from distsim.sharelogs.coordination.candidates import candidate_pairs
-from distsim.sharelogs.coordination.chance import NEAR, TIGHT, one_per_occasion, surprise, unless_undated
+from distsim.sharelogs.coordination.chance import (
+    CROWD,
+    NEAR,
+    TIGHT,
+    one_per_occasion,
+    surprise,
+    unless_undated,
+)
 from distsim.sharelogs.coordination.timeline import Timeline
 
 _USUAL_WITHOUT_DATA, _ITS_WEIGHT = 0.1, 2
-_CROWD = 100
+_FEW = 4
 
 
 @dataclass
@@ -22,6 +29,10 @@ class Odds:
     """For an object of which nothing else is known."""
     is_stampede: np.ndarray
     """A crowd of strangers shared it all at once, so that it says nothing of any of them."""
+    is_quick: np.ndarray
+    """Most of its sharers were near one another, so that being near without being together is no sign."""
+    shared_objects: int
+    """How many have more than one sharer."""
 
 
 @dataclass
@@ -31,6 +42,7 @@ class Pairs:
     together: np.ndarray
     occasions: np.ndarray
     """The separate moments at which they were together, outside stampedes."""
+    near_misses: np.ndarray
     is_tight: np.ndarray
     surprise: np.ndarray
 
@@ -47,23 +59,27 @@ def find_pairs(line: Timeline) -> tuple[Pairs, Odds]:
     for objects in each(count, _parts(line, one, other)):
         np.add.at(repeated, objects, 1)
     odds, size = _odds(line, repeated), np.count_nonzero(keep := together > 1)
+    occasions, near_misses = np.zeros((2, size), np.uint32)
     pairs = Pairs(
-        one[keep],
-        other[keep],
-        together[keep],
-        np.zeros(size, np.uint32),
-        np.zeros(size, bool),
-        np.zeros(size),
+        one[keep], other[keep], together[keep], occasions, near_misses, np.zeros(size, bool), np.zeros(size)
     )
 
     def judge(part: slice) -> None:
         pair, objects, time, gap = _in_common(line, pairs.one[part], pairs.other[part])
         chance, size = unless_undated(odds.of_object[objects], time, line.within), part.stop - part.start
         trials = one_per_occasion(pair, time, gap <= line.within, chance, line.within)
-        pair, gap, counts = pair[trials], gap[trials], ~odds.is_stampede[objects[trials]]
-        hits, near = (np.bincount(pair[counts & (gap <= n * line.within)], minlength=size) for n in (1, NEAR))
-        pairs.occasions[part], pairs.is_tight[part] = hits, hits >= TIGHT * near
-        pairs.surprise[part] = surprise(pair, gap <= line.within, chance[trials], size)
+        pair, objects, gap = pair[trials], objects[trials], gap[trials]
+        is_hit, is_near, is_slow = gap <= line.within, gap <= NEAR * line.within, ~odds.is_quick[objects]
+
+        def number(which: np.ndarray) -> np.ndarray:
+            return np.bincount(pair[which], minlength=size)
+
+        occasions[part], near_misses[part] = (
+            number(is_hit & ~odds.is_stampede[objects]),
+            number(is_near & ~is_hit),
+        )
+        pairs.is_tight[part] = number(is_hit & is_slow) >= TIGHT * number(is_near & is_slow)
+        pairs.surprise[part] = surprise(pair, is_hit, chance[trials], size)
 
     list(each(judge, _parts(line, pairs.one, pairs.other)))
     return pairs, odds
@@ -91,5 +107,12 @@ def _odds(line: Timeline, repeated: np.ndarray) -> Odds:
     own, is_captive = line.close_pairs / np.maximum(possible, 1), repeated > possible / 2
     free = own[(sharers > 1) & ~is_captive]
     usual = (free.sum() + _USUAL_WITHOUT_DATA * _ITS_WEIGHT) / (len(free) + _ITS_WEIGHT)
-    chance = np.where(is_captive | (own == 0), usual, own)
-    return Odds(chance, usual, ~is_captive & (own > 0.5) & (sharers > _CROWD))
+    chance = np.where(is_captive & (sharers <= CROWD) | (own == 0), usual, own)
+    middle_half = (
+        line.time[line.object_starts[1:] - 1 - sharers // 4]
+        - line.time[line.object_starts[:-1] + sharers // 4]
+    )
+    is_quick = (sharers > _FEW) & (middle_half <= NEAR * line.within)
+    return Odds(
+        chance, usual, ~is_captive & (own > 0.5) & (sharers > CROWD), is_quick, int((sharers > 1).sum())
+    )

@@ -1,74 +1,101 @@
 """Grow groups from the most telling pairs, and keep those that beat chance as wholes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from math import log
 
 import numpy as np
 
+from distsim.progress import counted
 from distsim.sharelogs.coordination.arrays import distinct, offsets, sort_with_order, spread
 from distsim.sharelogs.coordination.bursts import Bursts
-from distsim.sharelogs.coordination.chance import NEAR, TIGHT, surprise
+from distsim.sharelogs.coordination.chance import CROWD, TIGHT
 from distsim.sharelogs.coordination.judging import Ring, judge
+from distsim.sharelogs.coordination.membership import Roll, call_roll
 from distsim.sharelogs.coordination.pairs import Odds, Pairs
 from distsim.sharelogs.coordination.splitting import separate
 from distsim.sharelogs.coordination.timeline import Timeline
 
-_BYSTANDERS = 0.05  # how many a ring may take in by chance
 _ROUNDS = 8
 _PATIENCE = 300
-_LONE_PAIR = 5  # two accounts need this many occasions to be closer than fans
-
-
-@dataclass
-class Roll:
-    members: np.ndarray
-    following: int
-    """The members, and all others who are at their bursts more often than chance allows."""
+_LONE_PAIR = 5  # two accounts need more occasions than this to be closer than fans
+_OCCASIONS_OF_A_CROWD = 10
+_STRIKING = 5  # a surprise
 
 
 class Search:
     def __init__(self, line: Timeline, pairs: Pairs, odds: Odds) -> None:
         self.line, self.pairs, self.odds = line, pairs, odds
         linked = np.flatnonzero(pairs.occasions > 1)
-        one, other = pairs.one[linked], pairs.other[linked]
+        one, other, hits, misses = (
+            column[linked] for column in (pairs.one, pairs.other, pairs.occasions, pairs.near_misses)
+        )
         order = sort_with_order(ends := np.concatenate([one, other]))
         self._partners = np.concatenate([other, one])[order]
         self._starts = offsets(counts := np.bincount(ends, minlength=len(line.account_codes)))
-        self._is_taken = np.zeros(len(counts), bool)
-        self._shared_objects = np.count_nonzero(np.diff(line.object_starts) > 1)
-        has_promise = (np.minimum(counts[one], counts[other]) > 1) | (pairs.occasions[linked] >= _LONE_PAIR)
-        seeds = linked[has_promise & pairs.is_tight[linked]]
+        self._is_taken, self._is_tried, self._is_fan = np.zeros((3, len(counts)), bool)
+        is_loose = hits < TIGHT * (hits + misses)
+        self._loose_pairs = int((is_loose & (pairs.surprise[linked] > _STRIKING)).sum())
+        could_grow = (np.minimum(counts[one], counts[other]) > 1) | (hits > _LONE_PAIR)
+        seeds = np.flatnonzero(could_grow & pairs.is_tight[linked])
         # Rounded, so that the order does not hang on the last bits of a sum.
-        promise = (pairs.surprise[seeds] + 2 * pairs.occasions[seeds]).round(6)
-        self._seeds = seeds[np.argsort(-promise, kind="stable")]
+        promise = (pairs.surprise[linked] + 2.0 * hits - 3.0 * misses)[seeds].round(6)
+        self._seeds = linked[seeds[np.argsort(-promise, kind="stable")]]
 
     def rings(self) -> list[Ring]:
         """The largest first."""
-        found, is_tried, failures = [], np.zeros_like(self._is_taken), 0
-        for one, other in self._untried(is_tried):
-            first, second = (self.partners(np.array([account])) for account in (one, other))
-            group = self._settle(np.union1d(np.intersect1d(first, second, True), [one, other]), may_grow=True)
-            is_tried[[one, other]] = is_tried[group.members] = True
-            failures += 1
-            for part in separate(self.line, self.odds, group.members):
-                roll = group if len(part) == len(group.members) else self._settle(part, may_grow=False)
-                if ring := judge(self.line, self.odds, roll.members, roll.following):
-                    found.append(ring)
-                    self._is_taken[ring.members], failures = True, 0
-            if failures == _PATIENCE:
+        found, failures = [], 0
+        for seed in self._untried():
+            rings = list(self._rings_around(seed))
+            found += rings
+            if (failures := 0 if rings else failures + 1) == _PATIENCE:
                 break
         return sorted(found, key=lambda ring: (-len(ring.members), ring.members[0]))
 
-    def _untried(self, is_tried: np.ndarray) -> Iterator[tuple[int, int]]:
+    def notes(self) -> list[str]:
+        """What came near to being flagged."""
+        stampedes, fans = int(self.odds.is_stampede.sum()), int((self._is_fan & ~self._is_taken).sum())
+        return [
+            f"Not taken as evidence: {counted(stampedes, 'object')} that over {CROWD} accounts shared nearly "
+            "all at once, as a large audience may. Their pairs are listed all the same."
+        ] * bool(stampedes) + [
+            f"Not flagged: {counted(fans, 'account')} that keep sharing soon after one another, but no more "
+            "closely than the fans of one source may. A longer --within would count them."
+        ] * bool(fans)
+
+    def _untried(self) -> Iterator[np.ndarray]:
+        def is_open(ends: np.ndarray) -> np.ndarray:
+            return ~self._is_tried[ends].all(axis=-1) & ~self._is_taken[ends].any(axis=-1)
+
         for start in range(0, len(self._seeds), 1024):
             seeds = self._seeds[start : start + 1024]
             ends = np.stack([self.pairs.one[seeds], self.pairs.other[seeds]], axis=1)
-            for pair in ends[~is_tried[ends].all(axis=1) & ~self._is_taken[ends].any(axis=1)]:
-                if not (is_tried[pair].all() or self._is_taken[pair].any()):
-                    yield pair[0], pair[1]
+            yield from filter(is_open, ends[is_open(ends)])
 
-    def partners(self, accounts: np.ndarray) -> np.ndarray:
+    def _rings_around(self, seed: np.ndarray) -> Iterator[Ring]:
+        start = np.union1d(
+            np.intersect1d(self._partners_of(seed[:1]), self._partners_of(seed[1:]), True), seed
+        )
+        group = self._settle(start, may_grow=True)
+        while self._set_aside_if_audience(group.members):
+            group = self._settle(start, may_grow=True)
+        self._is_tried[seed] = self._is_tried[group.members] = True
+        for part in separate(self.line, self.odds, group.members) if len(group.members) else ():
+            roll = group if len(part) == len(group.members) else self._settle(part, may_grow=False)
+            if len(roll.members) and (ring := judge(self.line, self.odds, roll, self._loose_pairs)):
+                (self._is_taken if ring.is_closer_than_fans else self._is_fan)[ring.members] = True
+                yield from [ring] * ring.is_closer_than_fans
+
+    def _set_aside_if_audience(self, members: np.ndarray) -> bool:
+        """A crowd that meets only a few times may be one source's audience, and would hide rings within it."""
+        if len(members) <= CROWD:
+            return False
+        bursts = Bursts.of(self.line, self.odds, members)
+        crowded = bursts.objects[self.line.high[bursts.middles] - self.line.low[bursts.middles] > CROWD]
+        if bursts.occasions() >= _OCCASIONS_OF_A_CROWD:
+            return False
+        self.odds.is_stampede[crowded] = True
+        return len(crowded) > 0
+
+    def _partners_of(self, accounts: np.ndarray) -> np.ndarray:
         """Those in no ring yet who were with one of these on two occasions."""
         partners = distinct(self._partners[spread(self._starts[accounts], self._starts[accounts + 1])[1]])
         return partners[~self._is_taken[partners]]
@@ -77,35 +104,11 @@ class Search:
         """Call the roll until it stays the same. The last rounds only drop, so that it does."""
         rounds = 0
         while len(members) > 1:
-            roll, rounds = self._call(members), rounds + 1
+            accounts = distinct(np.concatenate([members, self._partners_of(members)]))
+            roll, rounds = call_roll(Bursts.of(self.line, self.odds, members), accounts), rounds + 1
             if not may_grow or rounds > _ROUNDS:
                 roll.members = np.intersect1d(roll.members, members, True)
             if np.array_equal(roll.members, members):
                 return roll
             members = roll.members
-        return Roll(members[:0], 0)
-
-    def _call(self, members: np.ndarray) -> Roll:
-        """Who belongs, to judge by the bursts of these accounts."""
-        line, bursts = self.line, Bursts.of(self.line, self.odds, members)
-        if len(bursts.objects) < 2:
-            return Roll(members[:0], 0)
-        accounts = distinct(np.concatenate([members, self.partners(members)]))
-        visits, size = bursts.visits(accounts), len(accounts)
-        present = np.bincount(visits.who[visits.gap <= line.within], minlength=size)
-        near = np.bincount(visits.who[visits.gap <= NEAR * line.within], minlength=size)
-        is_suspect = (present > 1) & (present >= TIGHT * near)
-        chances = bursts.chances(visits[is_suspect[visits.who]])
-        trials = bursts.trials(visits, chances)
-        is_hit = trials.gap <= line.within
-        hits = np.bincount(trials.who[is_hit], minlength=size)
-        # An account that is quick to share nearly everything is at any group's bursts.
-        who, shares = line.shares_by(accounts)
-        elsewhere = np.bincount(who[line.has_company(shares)], minlength=size) - present
-        habit = elsewhere / (self._shared_objects - len(bursts.objects) + 1)
-        evidence = surprise(trials.who, is_hit, np.maximum(chances[trials.burst], habit[trials.who]), size)
-        # The more accounts could have been as lucky, the more it takes.
-        suspects = np.bincount(hits[is_suspect], minlength=len(bursts.objects) + 1)[::-1].cumsum()[::-1]
-        rivals = (bursts.regulars() - suspects)[hits] + 1
-        follows = (hits > 1) & (evidence >= np.log(rivals) - log(_BYSTANDERS))
-        return Roll(accounts[follows & is_suspect], int(follows.sum()))
+        return Roll(members[:0])

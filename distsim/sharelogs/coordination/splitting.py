@@ -21,7 +21,9 @@ def separate(line: Timeline, odds: Odds, members: np.ndarray) -> list[np.ndarray
     present = np.zeros((len(members), visits.burst.max() + 1), np.float32)
     present[visits.who, visits.burst] = 1
     step = -(-len(members) // _SAMPLE)
-    met = (present @ present[::step].T > 0).astype(float)
+    met = (present @ present[::step].T).astype(float)
+    # Two rings may cross on an object or two, so meeting less often than is usual counts for little.
+    met = np.minimum(met / np.quantile(met[met > 0], 0.75), 1) ** 2 if met.any() else met
     scale = np.maximum(met[::step].sum(axis=1), 1) ** -0.5
     # The Fiedler vector of a sample, with the trivial one taken out, places the others by whom they met.
     trivial = 1 / scale / np.linalg.norm(1 / scale)
