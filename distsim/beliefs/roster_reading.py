@@ -22,7 +22,7 @@ _HEADER_LINES = 10
 
 
 def read_ids(setting: str, given: Any) -> Any:
-    """A roster or a short list. What is neither is left for the scenario to refuse."""
+    """A roster or a short list."""
     if isinstance(given, str | os.PathLike) and given:
         try:
             find_files(given)
@@ -40,7 +40,9 @@ def read_ids(setting: str, given: Any) -> Any:
         or not isinstance(given, Iterable)
         or getattr(given, "ndim", 1) != 1
     ):
-        return given
+        raise InputError(
+            f"{setting} = {given!r:.60} is not valid: give a list of ids, such as [3], or a file."
+        )
     if hasattr(given, "__array__"):
         ids = given.__array__().tolist()
     else:
