@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,12 @@ import pytest
 import distsim
 from distsim import InputError
 from tests.jobs.comparing import assert_same_tables, cut_short, flip_a_bit, lose
-from tests.jobs.stored.jobs import JOBS, SMALL
+from tests.jobs.stored import jobs
+from tests.jobs.stored.jobs import SMALL
 
-COMMANDS = ["simulate", "sweep", "tipping", "plan", "approximate", "disorder"]
+COMMANDS = ["simulate", "sweep", "tipping", "plan", "approximate", "disorder", "coordination"]
+POSTS = Path(distsim.__file__).parent / "examples/posts.csv"
+JOBS = jobs.JOBS | {"coordination": lambda out: distsim.coordination(POSTS, out=out)}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

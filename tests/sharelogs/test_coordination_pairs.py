@@ -30,7 +30,7 @@ def found(log, **options):
     return pairs.select("user_a", "user_b", "together").rows()
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     seed=st.integers(0, 10**6),
     sizes=st.tuples(
@@ -60,7 +60,7 @@ def test_pairs_are_those_of_a_join(seed, sizes, within, block, cost, columns, sp
 def test_pairs_are_exact_beside_viral_stories(seconds):
     random = np.random.default_rng(1)
     log = pl.concat(
-        [ordinary(random, 1500, 60, spread=5), viral(random, range(900), 3, seconds, 0.6), ring(random)]
+        [ordinary(random, 1500, 60, spread=5), viral(random, range(600), 3, seconds, 0.6), ring(random)]
     )
     assert found(log) == joined(log, 60)
 

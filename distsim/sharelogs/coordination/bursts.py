@@ -10,6 +10,7 @@ from distsim.sharelogs.coordination.pairs import Odds
 from distsim.sharelogs.coordination.timeline import Timeline
 
 _USUAL_WEIGHT = 3  # how many sharers the log's usual pace counts for, beside an object's own
+_HABIT_DOUBT = 10  # objects without company, so that a small log shows no habits
 _LARGEST_COUNTED = 20_000
 
 
@@ -89,7 +90,7 @@ class Bursts:
         who, shares = self.line.shares_by(accounts)
         everywhere = np.bincount(who[self.line.has_company(shares)], minlength=len(accounts))
         here = np.bincount(visits.who[self.line.has_company(visits.share)], minlength=len(accounts))
-        return (everywhere - here) / (self.odds.shared_objects - len(self.objects) + 1)
+        return (everywhere - here) / (self.odds.shared_objects - len(self.objects) + _HABIT_DOUBT)
 
     def occasions(self) -> int:
         """How many bursts begin after the one before has ended."""

@@ -29,7 +29,7 @@ class Ring:
 
 
 def judge(line: Timeline, odds: Odds, roll: Roll, loose_pairs: int) -> Ring | None:
-    """None if they may be strangers. The more `loose_pairs` of fans a log has, the more look tight by luck."""
+    """None if they may be strangers. With more `loose_pairs` of fans in a log, more look tight by luck."""
     members = roll.members
     bursts = Bursts.of(line, odds, members)
     if bursts.occasions() < _FEWEST_OCCASIONS:

@@ -32,6 +32,7 @@ class Search:
         self._partners = np.concatenate([other, one])[order]
         self._starts = offsets(counts := np.bincount(ends, minlength=len(line.account_codes)))
         self._is_taken, self._is_tried, self._is_fan = np.zeros((3, len(counts)), bool)
+        self._has_given_up = False
         is_loose = hits < TIGHT * (hits + misses)
         self._loose_pairs = int((is_loose & (pairs.surprise[linked] > _STRIKING)).sum())
         could_grow = (np.minimum(counts[one], counts[other]) > 1) | (hits > _LONE_PAIR)
@@ -47,19 +48,22 @@ class Search:
             rings = list(self._rings_around(seed))
             found += rings
             if (failures := 0 if rings else failures + 1) == _PATIENCE:
+                self._has_given_up = True
                 break
         return sorted(found, key=lambda ring: (-len(ring.members), ring.members[0]))
 
     def notes(self) -> list[str]:
         """What came near to being flagged."""
         stampedes, fans = int(self.odds.is_stampede.sum()), int((self._is_fan & ~self._is_taken).sum())
-        return [
+        notes = {
             f"Not taken as evidence: {counted(stampedes, 'object')} that over {CROWD} accounts shared nearly "
-            "all at once, as a large audience may. Their pairs are listed all the same."
-        ] * bool(stampedes) + [
+            "all at once, as a large audience may. Their pairs are listed all the same.": stampedes,
             f"Not flagged: {counted(fans, 'account')} that keep sharing soon after one another, but no more "
-            "closely than the fans of one source may. A longer --within would count them."
-        ] * bool(fans)
+            "closely than the fans of one source may. A longer --within would count them.": fans,
+            f"The search for rings ended when {_PATIENCE} pairs in a row, the most telling first, had led to "
+            "none. A shorter --within leaves fewer pairs that met by chance.": self._has_given_up,
+        }
+        return [note for note, applies in notes.items() if applies]
 
     def _untried(self) -> Iterator[np.ndarray]:
         def is_open(ends: np.ndarray) -> np.ndarray:
@@ -85,7 +89,7 @@ class Search:
                 yield from [ring] * ring.is_closer_than_fans
 
     def _set_aside_if_audience(self, members: np.ndarray) -> bool:
-        """A crowd that meets only a few times may be one source's audience, and would hide rings within it."""
+        """A crowd that meets only a few times may be a source's audience, and would hide any ring in it."""
         if len(members) <= CROWD:
             return False
         bursts = Bursts.of(self.line, self.odds, members)
