@@ -1,4 +1,4 @@
-"""Several values in one cell: a typed list, or the text that JSON, Python or a spreadsheet makes of one."""
+"""Several values in one cell: a typed list, or the text that JSON, Python or R makes of one."""
 
 import polars as pl
 
@@ -8,7 +8,7 @@ MARK = "\x1f"
 """Stands before each item, so that a list of any origin is one text."""
 
 _TEXT = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-_QUOTED = rf"^[\[({{]\s*(?:(?:u?{_TEXT}|null|None|nan)[\s,]*)+[\])}}]$"
+_QUOTED = rf"^(?:[\[({{]|c\()\s*(?:(?:u?{_TEXT}|null|None|nan)[\s,]*)+[\])}}]$"
 _BRACKETED = r"^\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]$"
 
 

@@ -34,7 +34,7 @@ def unwrapped(content: bytes, file: str) -> bytes | None:
         # Records that were printed one below another, as jq does.
         rows = [page, *pages] if is_spread else []
         return _as_lines(rows) if len(rows) > 1 else None
-    posts = {("messages",): _message, ("feed",): _feed_item}.get(path, lambda row: row)
+    posts = {"messages": _message, "feed": _feed_item}.get(path[0], lambda row: row)
     return b"".join(_as_lines(filter(None, map(posts, _rows(one, path)))) for one in chain([page], pages))
 
 

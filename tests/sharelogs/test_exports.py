@@ -166,6 +166,7 @@ def test_crowdtangles_csv(tmp_path):
 LISTS = {
     "json": lambda items: json.dumps(items).replace("/", "\\/"),
     "python": repr,
+    "r": lambda items: f"c({json.dumps(items)[1:-1]})" if items else "NA",
     "numpy": lambda items: repr(items).replace("', '", "'\n '"),
     "bare": lambda items: f"[{', '.join(items)}]",
     **{repr(mark): mark.join for mark in (" ", ",", ", ", ";", "|", " | ", "\n")},

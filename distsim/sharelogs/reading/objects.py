@@ -38,7 +38,7 @@ class Form:
             rows = rows.with_columns(news_id=mark_items(_STORY))
         if self.tags:
             tags = _STORY.replace([*MISSING, "nan", "NaN"], None).str.normalize("NFKC").str.to_lowercase()
-            items = tags.str.extract_all(rf"[^\s,;|#{MARK}]+")
+            items = tags.str.extract_all(rf"[^\s,;|#\[\]\"{MARK}]+")
         else:
             text = urls.parted(_STORY, MARK) if self.urls else _STORY
             items = text.str.extract_all(rf"[^\s{MARK}](?:[^{MARK}]*[^\s{MARK}])?")
