@@ -144,7 +144,8 @@ def test_a_repeat_counts_nowhere():
 @pytest.mark.parametrize("most_held", [60, 10**6])
 def test_first_shares_against_a_loop(seed, most_held, monkeypatch):
     monkeypatch.setattr(repeats, "_MOST_HELD", most_held)
-    monkeypatch.setattr(repeats, "_HASH", repeats._HASH // (1 << 22) * (1 << 22))  # so that some collide
+    monkeypatch.setattr(repeats, "_BLOCK", most_held // 10)
+    monkeypatch.setattr(repeats, "_HASH", repeats._HASH // (1 << 54) * (1 << 54))  # so that some collide
     log = random_log(seed, users=20).with_columns(pl.col("polarity") - 0.3)
     firsts = {}
     for user, story, time, _, polarity, _ in log.rows():

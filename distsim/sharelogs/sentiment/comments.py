@@ -10,7 +10,7 @@ from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.sentiment.cleaning import written
 from distsim.sharelogs.sentiment.columns import SCORES
 from distsim.sharelogs.sentiment.notes import score_notes, text_notes
-from distsim.sharelogs.sentiment.repeats import sum_first_shares
+from distsim.sharelogs.sentiment.repeats import Summing, sum_first_shares
 from distsim.sharelogs.sentiment.scales import Scale
 from distsim.sharelogs.sentiment.settings import SentimentSettings
 from distsim.sharelogs.sentiment.texts import score_texts
@@ -66,7 +66,13 @@ def sum_comments(
             sums += [_in_units(one.standard).sum(), count, *one.extremes]
         return events.filter(pl.any_horizontal(has_comment)).group_by(keys).agg(sums)
 
-    sums = sum_first_shares(log.events, kept, summed, _preferred(own, bool(text)), repeats != 0)
+    def merged(sums: pl.LazyFrame) -> pl.LazyFrame:
+        added = pl.selectors.by_name(_SUMS, require_all=False)
+        return sums.group_by(*_KEYS, *text).agg(added.sum(), pl.min("^least_.*$"), pl.max("^most_.*$"))
+
+    sums = sum_first_shares(
+        log.events, kept, Summing(summed, merged), _preferred(own, bool(text)), repeats != 0
+    )
     for one in own:
         one.check(sums, f"Column {log.names[one.score]!r}")
     wanted = [score for score in SCORES if not log.has(score)]
