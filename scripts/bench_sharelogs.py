@@ -37,7 +37,8 @@ def events(rows: int, whole: int, seed: int = 0, ids: str = "small", scores: boo
             0, 0.2, (rows, 2)
         )
         log = log.with_columns(
-            polarity=(tone[:, 0] - 0.2 * is_fake).round(3), subjectivity=tone[:, 1].round(3)
+            polarity=(tone[:, 0] - 0.2 * is_fake).clip(-1, 1).round(3),
+            subjectivity=abs(tone[:, 1]).clip(0, 1).round(3),
         )
     spelling = {
         "small": pl.col("user_id", "news_id"),

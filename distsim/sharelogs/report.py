@@ -14,6 +14,7 @@ from distsim.reports.drawing import BLUE, GREY, RED, colours, date_axis, label, 
 from distsim.reports.standins import StandIns
 from distsim.roughsets import regions
 from distsim.sharelogs.changes.wording import IS_ALARM, clearest_run, readable, window
+from distsim.sharelogs.sentiment.columns import SCORES
 from distsim.sharelogs.verdicts import NEEDS_SENTIMENT, describe_window
 
 _LABELS = {"fake": RED, "real": BLUE}
@@ -49,7 +50,7 @@ def content(result: Any, accounts: StandIns) -> Content:
             partial(_complexity, complexity, groups, headlines),
         )
     ]
-    if result.valence is not None and len(result.valence):
+    if result.valence is not None and result.valence["polarity"].count():
         caption = "The mean polarity of the comments on fake and on real stories, from −1 to 1."
         charts.append(
             Chart("valence", "Emotional valence", caption, partial(_valence, result.valence, headlines))
@@ -64,13 +65,14 @@ def content(result: Any, accounts: StandIns) -> Content:
         )
     if len(result.milestone_parts):
         ends = {end: f"to {moment(end)}" for end in _moments(result.milestone_parts["end"], headlines["end"])}
+        scores = [score for score in SCORES if result.milestone_parts[f"at_{score}"].count()]
         grid = regions.crossed(result.milestone_parts, "label", list(_LABELS), "end", ends)
         charts.append(
             Chart(
                 "milestone-parts",
                 "Parts of the milestones",
                 regions.PARTS,
-                partial(regions.draw_parts, grid, ["polarity", "subjectivity"], ""),
+                partial(regions.draw_parts, grid, scores, ""),
             )
         )
     instants = {
