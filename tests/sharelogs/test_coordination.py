@@ -14,6 +14,7 @@ import pytest
 
 import distsim
 from distsim import InputError
+from tests.jobs.comparing import assert_same_tables
 from tests.sharelogs.coordinated import ordinary, ring, shares
 
 POSTS = str(files("distsim") / "examples/posts.csv")
@@ -137,3 +138,9 @@ def test_the_page_names_no_account_unless_asked(log):
         "quagga",
         "okapi",
     }
+
+
+def test_ray_tasks_give_identical_results(tmp_path, embedded_ray):
+    for index, part in enumerate(pl.read_csv(POSTS).iter_slices(700)):
+        part.write_csv(tmp_path / f"{index}.csv")
+    assert_same_tables(distsim.coordination(tmp_path, address="local"), distsim.coordination(POSTS))

@@ -98,10 +98,10 @@ def test_dates_among_times_make_no_ring(random):
 
 def test_what_was_nearly_flagged_is_told(random):
     log = pl.concat(
-        [ordinary(random), ring(random, seconds=200, turnout=1), viral(random, range(200), 1, 30)]
+        [ordinary(random), ring(random, stories=30, seconds=200, turnout=1), viral(random, range(200), 1, 30)]
     )
     notes = " ".join(distsim.coordination(log).notes)
-    assert "Not taken as evidence: 1 object" in notes
+    assert "Not taken as evidence: 1 object" in notes and "Not flagged: 15 accounts" in notes
     assert_found(rings_in(log, within="4m"), FIRST)
 
 

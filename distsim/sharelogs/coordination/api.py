@@ -80,7 +80,7 @@ def _analyse(postings: Postings, within: int) -> tuple[dict[str, Any], dict[str,
     left_out["shares", "repeats of an account's share"] += postings.usable_rows - len(line.time)
     tables["left_out"] = pl.DataFrame(
         [(*key, count) for key, count in left_out.items() if count],
-        {"what": pl.String, "reason": pl.String, "count": pl.Int64},
+        {"what": pl.String, "why": pl.String, "count": pl.Int64},
         orient="row",
     )
     finding = "No accounts acted together more than chance allows."

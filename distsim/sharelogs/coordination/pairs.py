@@ -66,7 +66,8 @@ def find_pairs(line: Timeline) -> tuple[Pairs, Odds]:
 
     def judge(part: slice) -> None:
         pair, objects, time, gap = _in_common(line, pairs.one[part], pairs.other[part])
-        chance, size = unless_undated(odds.of_object[objects], time, line.within), part.stop - part.start
+        chance, size = odds.of_object[objects], part.stop - part.start
+        chance = np.where(gap == 0, unless_undated(chance, time, line.within), chance)
         trials = one_per_occasion(pair, time, gap <= line.within, chance, line.within)
         pair, objects, gap = pair[trials], objects[trials], gap[trials]
         is_hit, is_near, is_slow = gap <= line.within, gap <= NEAR * line.within, ~odds.is_quick[objects]

@@ -35,6 +35,8 @@ class Search:
         self._has_given_up = False
         is_loose = hits < TIGHT * (hits + misses)
         self._loose_pairs = int((is_loose & (pairs.surprise[linked] > _STRIKING)).sum())
+        is_certain = is_loose & (pairs.surprise[linked] > _STRIKING + np.log(len(counts)))
+        self._is_fan[one[is_certain]] = self._is_fan[other[is_certain]] = True
         could_grow = (np.minimum(counts[one], counts[other]) > 1) | (hits > _LONE_PAIR)
         seeds = np.flatnonzero(could_grow & pairs.is_tight[linked])
         # Rounded, so that the order does not hang on the last bits of a sum.
@@ -58,8 +60,8 @@ class Search:
         notes = {
             f"Not taken as evidence: {counted(stampedes, 'object')} that over {CROWD} accounts shared nearly "
             "all at once, as a large audience may. Their pairs are listed all the same.": stampedes,
-            f"Not flagged: {counted(fans, 'account')} that keep sharing soon after one another, but no more "
-            "closely than the fans of one source may. A longer --within would count them.": fans,
+            f"Not flagged: {counted(fans, 'account')} that share soon after one another, but too loosely or "
+            "too seldom to be told from the fans of one source. A longer --within may flag them.": fans,
             f"The search for rings ended when {_PATIENCE} pairs in a row, the most telling first, had led to "
             "none. A shorter --within leaves fewer pairs that met by chance.": self._has_given_up,
         }
