@@ -1,19 +1,21 @@
 """Tables that declare their own columns: JSON and ARFF. Others of the field are refused by name."""
 
-import json
 import re
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.machine import require_memory
-from distsim.tables.header import check_width
-from distsim.tables.nested import fields
+from distsim.tables.json_lines import JsonLines
 from distsim.tables.pages import unwrapped
+from distsim.tables.records import read_uneven
 from distsim.tables.separators import MAX_LINE_BYTES
-from distsim.tables.text import BLOCK, blocks, read_utf8
+from distsim.tables.text import BLOCK, blocks, read_utf8, utf8_pieces
 
+_PARSED_RATIO = 8
+"""The memory that parsing every field takes, for each byte of JSON."""
 _JSON = re.compile(rb'(\[\s*)?\{\s*["}]')
 _ABOVE_JSON = re.compile(rb'(?:\s*+(?:#|//|%).*+\n)*+\s*+(?:[^\n{\[,;|\t]++\n\s*+(?=\{"[^"\n]*+" ?:.*,))?')
 """Comments, or one line that an export tool printed."""
@@ -43,80 +45,49 @@ def refuse_other_formats(head: str, file: str) -> None:
             raise InputError(f"{file} looks like {name}, which is not read here. Save it as CSV or Parquet.")
 
 
-def read_declared(file: str, skip_lines: int | None) -> pl.LazyFrame | None:
-    """The table in a JSON or ARFF file. None for any other."""
+def read_declared(file: str, skip_lines: int | None, room: int) -> pl.LazyFrame | JsonLines | None:
+    """The table in a JSON or ARFF file, which may keep `room` bytes in memory. None for any other."""
     start = next(blocks(file), b"")[: 1 << 16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
     start = _skipping(start, skip_lines).lstrip()
     if _ARFF.match(start):
         return _read_arff(_skipping(read_utf8(file), skip_lines).decode(), file)
-    if not _JSON.match(_ABOVE_JSON.sub(b"", start, count=1)):
+    if not _JSON.match(start := _ABOVE_JSON.sub(b"", start, count=1)):
         return None
-    content = _ABOVE_JSON.sub(b"", _skipping(read_utf8(file), skip_lines), count=1)
-    is_array = content.startswith(b"[")
-    if not is_array:
-        content = unwrapped(content, file) or content
-        _check_lines(content, file)
+    if start.startswith(b"["):
+        return _read_json(_below_comments(read_utf8(file), skip_lines), True, file)
+    pieces = partial(_json_pieces, file, skip_lines)
+    first, *more = [*islice(pieces(), 2)] or [b""]
+    if more or (len(first) * _PARSED_RATIO > room and b"\n" in first.strip()):
+        return JsonLines(file, pieces, room)
+    return _read_json(first, False, file)
+
+
+def _json_pieces(file: str, skip_lines: int | None) -> Iterator[bytes]:
+    """A record on each line, whether the file has those, pages, or objects that span lines."""
+    rest = utf8_pieces(file)
+    first = _below_comments(next(rest), skip_lines)
+    for piece in unwrapped(first, rest, file):
+        _check_lines(piece, file)
+        if piece.strip():
+            yield piece
+
+
+def _read_json(content: bytes, is_array: bool, file: str) -> pl.LazyFrame:
     try:
         frame = (pl.read_json if is_array else pl.read_ndjson)(content, infer_schema_length=None)
     except pl.exceptions.PolarsError:
-        return _read_uneven_json(content, is_array, file)
+        return read_uneven(content, is_array, file).lazy()
     if not is_array and frame.height == 1 and all(kind.is_nested() for kind in frame.dtypes):
         raise _one_object(file)
     return frame.lazy()
 
 
+def _below_comments(content: bytes, skip_lines: int | None) -> bytes:
+    return _ABOVE_JSON.sub(b"", _skipping(content, skip_lines), count=1)
+
+
 def _skipping(content: bytes, lines: int | None) -> bytes:
     return content.split(b"\n", lines or 0)[-1]
-
-
-def _read_uneven_json(content: bytes, is_array: bool, file: str) -> pl.LazyFrame:
-    """Polars refuses NaN, and a field whose type varies, as Reddit's `edited` and Telegram's `text` do."""
-    lines = [content] if is_array else [line for line in content.split(b"\n") if line.strip()]
-    columns: dict[str, dict[int, Any]] = {}
-    count = 0
-    try:
-        for line in lines:
-            parsed = json.loads(line, parse_constant=lambda _: None)
-            for record in parsed if is_array else [parsed]:
-                if not isinstance(record, dict):
-                    raise ValueError("it is not an object")
-                for name, value in fields(record):
-                    columns.setdefault(name, {})[count] = value
-                count += 1
-        # A field that is null in one record may have fields of its own in the next.
-        parents = {name[:at] for name in columns for at, letter in enumerate(name) if letter == "."}
-        check_width(len(columns), file)
-        require_memory(16 * count * len(columns), f"Reading {file}", "Keep only the fields that you need.")
-        return pl.LazyFrame(
-            _even_column(name, [cells.get(row) for row in range(count)])
-            for name, cells in columns.items()
-            if name not in parents or any(cells.values())
-        )
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        place = "" if is_array else f", in record {count + 1:,}"
-        raise InputError(
-            f"{file} is truncated or is not valid JSON{place}: {getattr(error, 'msg', error)}. "
-            "Export it again."
-        ) from None
-
-
-def _even_column(name: str, cells: list[Any]) -> pl.Series:
-    """Numbers, truth values or lists if all are, and otherwise text."""
-    kinds = {type(cell) for cell in cells if cell is not None}
-    if kinds == {bool} or (kinds <= {int, float} and all(abs(cell or 0) < 2**63 for cell in cells)):
-        return pl.Series(name, cells, pl.Float64 if float in kinds else None)
-    if kinds == {list} and not any(isinstance(one, dict | list) for cell in cells for one in cell or ()):
-        lists = [cell and [None if one is None else _whole(str(one)) for one in cell] for cell in cells]
-        return pl.Series(name, lists, pl.List(pl.String))
-    texts = (one if isinstance(one, str | None) else json.dumps(one, ensure_ascii=False) for one in cells)
-    return pl.Series(name, [text and _whole(text) for text in texts], pl.String)
-
-
-def _whole(text: str) -> str:
-    """Text that was cut within an emoji holds half of it."""
-    return text.encode(errors="replace").decode()
 
 
 def _one_object(file: str) -> InputError:

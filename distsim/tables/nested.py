@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -63,6 +63,10 @@ def fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
                         one if isinstance(one, list) else [one] * (one is not None)
                     )
             yield from below.items()
+
+
+def parents(names: Iterable[str]) -> set[str]:
+    return {name[:at] for name in names for at, letter in enumerate(name) if letter == "."}
 
 
 def field_of_text(column: str, path: str) -> pl.Expr:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from distsim.errors import InputError
+from distsim.tables.records import invalid_json
 
 # Where the rows are, and every other key that such a page has. A record with any further key is a row itself.
 _PAGES = {
@@ -18,34 +18,47 @@ _PAGES = {
 }
 
 
-def unwrapped(content: bytes, file: str) -> bytes | None:
-    """The rows of the pages as JSON Lines. None if the file does not start with a page."""
-    first = content[: content.find(b"\n") + 1] or content
-    is_spread = first.strip() == b"{"
-    if not (is_spread or any(f'"{path[0]}"'.encode() in first for path in _PAGES)):
-        return None
-    pages = _objects(content.decode(), file)
-    page = next(pages)
+def unwrapped(first: bytes, rest: Iterator[bytes], file: str) -> Iterator[bytes]:
+    """A file's pieces, with the rows of their pages as JSON Lines if it starts with a page."""
+    line = first[: first.find(b"\n") + 1] or first
+    is_spread = line.strip() == b"{"
+    if not (is_spread or any(f'"{path[0]}"'.encode() in line for path in _PAGES)):
+        yield from chain([first], rest)
+        return
+    if is_spread or not line.rstrip().endswith(b"}"):  # an object may then span pieces
+        first = b"".join([first, *rest])
+    objects = _objects(first.decode(), file)
+    page = next(objects)
     path = next(
         (path for path, others in _PAGES.items() if page.keys() <= {path[0], *others} and _rows(page, path)),
         None,
     )
     if path is None:
         # Records that were printed one below another, as jq does.
-        rows = [page, *pages] if is_spread else []
-        return _as_lines(rows) if len(rows) > 1 else None
-    posts = {"messages": _message, "feed": _feed_item}.get(path[0], lambda row: row)
-    return b"".join(_as_lines(filter(None, map(posts, _rows(one, path)))) for one in chain([page], pages))
+        rows = [page, *objects] if is_spread else []
+        yield from [_as_lines(rows)] if len(rows) > 1 else chain([first], rest)
+        return
+    yield _posts(chain([page], objects), path)
+    above = first.count(b"\n")
+    for piece in rest:
+        yield _posts(_objects(piece.decode(), file, above), path)
+        above += piece.count(b"\n")
 
 
-def _objects(text: str, file: str) -> Iterator[Any]:
+def _posts(pages: Iterable[Any], path: tuple[str, ...]) -> bytes:
+    post = {"messages": _message, "feed": _feed_item}.get(path[0], lambda row: row)
+    return b"".join(_as_lines(filter(None, map(post, _rows(page, path)))) for page in pages)
+
+
+def _objects(text: str, file: str, lines_above: int = 0) -> Iterator[Any]:
     decoder, at = json.JSONDecoder(parse_constant=lambda _: None), 0
     try:
         while (at := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
             found, at = decoder.raw_decode(text, at)
             yield found
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is truncated or is not valid JSON: {error}. Export it again.") from None
+        place = f", in line {lines_above + error.lineno:,}" if isinstance(error, json.JSONDecodeError) else ""
+        raise invalid_json(file, place, error) from None
 
 
 def _rows(page: Any, path: tuple[str, ...]) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from distsim.tables.cells import tidied
 from distsim.tables.delimited import DelimitedFile
 from distsim.tables.formats import read_declared
 from distsim.tables.header import key, match, unnamed
+from distsim.tables.json_lines import JsonLines
 from distsim.tables.layout import Layout
 from distsim.tables.nested import field_of_text, flattened
 from distsim.tables.options import TableOptions
@@ -40,6 +41,8 @@ class Part:
     """Further columns, each a field of the records that a column holds as text."""
     applied: Collection[str] = ()
     """The options that a source with no layout heeds."""
+    lines: JsonLines | None = None
+    """What `content` comes from, if it is parsed only as columns are asked for."""
 
     def __post_init__(self) -> None:
         if self.layout:
@@ -83,7 +86,17 @@ class Part:
             return frame.select(
                 *wanted, self.content.surplus([own[name] for name in own if name not in types])
             )
+        if self.lines:
+            used = dict.fromkeys(column for one in wanted for column in one.meta.root_names())
+            return self.lines.scan(used, head_only).select(wanted)
         return self.content.select(wanted)
+
+    def may_be_text(self, name: str) -> bool:
+        content = self.content
+        return (
+            not isinstance(content, pl.LazyFrame)
+            or content.collect_schema()[self._own_name(name)] == pl.String
+        )
 
     def place(self, row: int) -> str:
         if self.layout is None:
@@ -116,7 +129,13 @@ def open_file(
             if is_workbook(file):
                 sheet, layout = read_sheet(file, usual_names, options or TableOptions())
                 return Part(file, sheet.columns, sheet.lazy(), layout)
-            frame, applied = read_declared(file, options.skip_lines if options else None), ["skip_lines"]
+            declared, applied = (
+                read_declared(file, options.skip_lines if options else None, room),
+                ["skip_lines"],
+            )
+            if isinstance(declared, JsonLines):
+                return Part(file, list(declared.schema), declared.frame(), applied=applied, lines=declared)
+            frame = declared
         if frame is None:
             return text_part(DelimitedFile(file, usual_names, room, options=options))
         frame = flattened(frame, file)

@@ -25,7 +25,8 @@ class Rows:
         from distsim.parallel.visibility import require_shared_files
 
         require_shared_files(table.files)
-        return cls(table.parts(kinds, **options), address)
+        parts = table.parts(kinds, **options)
+        return cls(parts, None if table.is_on_this_host else address)
 
     @property
     def whole(self) -> pl.LazyFrame:

@@ -53,6 +53,9 @@ class Settler:
         while True:
             try:
                 self._check_quotes()
+                for part in self.parts:
+                    if part.lines:  # parsed whole first, so that the sample has the types of all rows
+                        part.scan(self.kinds, {})
                 head = self.sample()
                 samples = head.to_dict() | {
                     name: pl.concat([head[name], more]) for name, more in misfits.items()

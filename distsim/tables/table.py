@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -10,6 +11,7 @@ from distsim.errors import InputError, suggest
 from distsim.machine import require_memory
 from distsim.tables.cells import Conversion
 from distsim.tables.header import key, match
+from distsim.tables.json_lines import HEAD_ROWS
 from distsim.tables.options import TableOptions, TimeOptions
 from distsim.tables.parts import Part, open_file, open_frame, readable, share_fields
 from distsim.tables.settling import Kind as Kind
@@ -84,6 +86,11 @@ class Table:
                 notes.append(f"{self.options.setting(name, value)} does not apply to {self.name}.")
         return notes + [f"Column {name!r} {one.note}." for name, one in self._conversions.items() if one.note]
 
+    @property
+    def is_on_this_host(self) -> bool:
+        """Whether some of what was read is in temporary files, which other hosts cannot see."""
+        return any(part.lines and part.lines.is_on_disk for part in self._parts)
+
     def find(self, *names: str) -> str | None:
         """The column with the first of these names, whatever its letter case, spaces, _ and -."""
         return next(filter(None, (match(name, self.first.columns, self.name) for name in names)), None)
@@ -94,11 +101,12 @@ class Table:
             return found
         for dot in reversed([at for at, letter in enumerate(name) if letter == "."]):
             if column := self.find(name[:dot]):
+                if not any(part.may_be_text(column) for part in self._parts):
+                    return None
                 field = rf"^\s*[\[{{](?s).*[\"']{pl.escape_regex(name.rpartition('.')[2])}[\"']\s*:"
                 with readable(self.name):
-                    cells = pl.concat(part.scan([column], {}).select(column) for part in self._parts)
-                    if cells.collect_schema()[column] != pl.String:
-                        return None
+                    texts = (part for part in self._parts if part.may_be_text(column))
+                    cells = pl.concat(part.scan([column], {}).select(column) for part in texts)
                     if cells.filter(pl.col(column).str.contains(field)).head(1).collect().is_empty():
                         return None
                 for part in self._parts:
@@ -126,8 +134,12 @@ class Table:
 
     def sample(self, *names: str) -> pl.DataFrame:
         """The first cells of some columns, as they are stored."""
+        settler = self._settler(dict.fromkeys(names, "text"))
         with readable(self.name):
-            return self._settler(dict.fromkeys(names, "text")).sample()
+            # This spares parsing the head of every file of JSON Lines.
+            if self.first.lines and len(head := replace(settler, parts=[self.first]).sample()) >= HEAD_ROWS:
+                return head
+            return settler.sample()
 
     def scan(self, kinds: Mapping[str, Kind] | None = None, *, raw_ids: bool = False) -> pl.LazyFrame:
         """The given columns as the given kinds. Every fault in their cells is raised here, not later.
@@ -140,7 +152,7 @@ class Table:
     def read(self, kinds: Mapping[str, Kind], raw_ids: bool = False) -> pl.DataFrame:
         """Like `scan`, in one pass and into memory."""
         with readable(self.name):
-            typed = (part.content for part in self._parts if isinstance(part.content, pl.LazyFrame))
+            typed = (part.scan(kinds, {}) for part in self._parts if not part.text)
             rows = sum(frame.select(pl.len()).collect().item() for frame in typed) if self.files else 0
             needed = 2 * self._text_bytes + 12 * len(kinds) * rows
             require_memory(

@@ -3,7 +3,7 @@
 import os
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,6 +11,7 @@ from distsim.errors import InputError
 from distsim.machine import require_memory
 
 BLOCK = 1 << 20
+PIECE_BLOCKS = 4
 MAX_RATIO = 200
 """How many times its size a file may unpack to, beyond the first `FREE_BYTES`."""
 FREE_BYTES = 128 << 20
@@ -66,12 +67,30 @@ def check_ratio(file: str, packed: int, unpacked: int) -> None:
 
 def read_utf8(file: str) -> bytes:
     """A whole file in memory, with \\n line ends."""
-    parts = []
-    for count, block in enumerate(blocks(file), 1):
+    return b"".join(utf8_pieces(file, whole=True))
+
+
+def utf8_pieces(file: str, whole: bool = False) -> Iterator[bytes]:
+    """A few megabytes of whole lines at a time, with \\n line ends. UTF-16 comes in one piece."""
+    parts: list[bytes] = []
+    for block in blocks(file):
+        is_due = not whole and len(parts) >= PIECE_BLOCKS and 0 not in parts[0][:4]
+        if is_due and (end := block.rfind(b"\n") + 1):
+            yield _as_utf8(b"".join([*parts, block[:end]]), file)
+            parts = [block[end:]]
+            continue
         parts.append(block)
-        if count % 256 == 0:
-            require_memory(3 * count * BLOCK, f"Converting {file}", "Save it as plain UTF-8 CSV or Parquet.")
-    return decode(b"".join(parts), file).encode()
+        if len(parts) % 256 == 0:
+            needed = 3 * len(parts) * BLOCK
+            require_memory(needed, f"Converting {file}", "Save it as plain UTF-8 CSV or Parquet.")
+    yield _as_utf8(b"".join(parts), file)
+
+
+def _as_utf8(data: bytes, name: str) -> bytes:
+    with suppress(UnicodeDecodeError):  # most text needs no change, and this check is the quicker
+        if b"\r" not in data and 0 not in data[:4] and not data.decode().startswith("\ufeff"):
+            return data
+    return decode(data, name).encode()
 
 
 def decode(data: bytes, name: str) -> str:
