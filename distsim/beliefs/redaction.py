@@ -9,7 +9,6 @@ import polars as pl
 
 from distsim.beliefs.rosters import LONGEST_RECORDED, is_id_key, with_id_lists
 from distsim.reports.content import Content
-from distsim.reports.page import Redacted
 from distsim.reports.standins import StandIns
 
 _QUOTED_ROW = re.compile(r"(?<= was left out): .*(?=\.$)")
@@ -47,7 +46,7 @@ class Redaction:
             "under that name, one id a line below the header node. run.json has lists of up to "
             f"{LONGEST_RECORDED:,} ids."
         )
-        return Redacted(**vars(content), record=record, result_notes=notes, advice=advice * bool(self._files))
+        return replace(content, record=record, result_notes=notes, advice=advice * bool(self._files))
 
     def _file(self, _: str, ids: Any) -> Any:
         is_unrecorded = isinstance(ids, str) and ids.startswith("<")

@@ -1,7 +1,6 @@
 """HTML with no script and nothing remote. All text is escaped here."""
 
 from base64 import b64encode
-from dataclasses import dataclass
 from datetime import datetime
 from html import escape
 from importlib.resources import files
@@ -9,7 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from distsim.jobs.record import JobRecord
 from distsim.progress import moment
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import drawn, encoded
@@ -21,20 +19,7 @@ _LARGEST_SVG = 200_000
 _ROWS_IN_PAGE, _ROWS_IN_NOTEBOOK, _COLUMNS = 100, 8, 24
 
 
-@dataclass(kw_only=True)
-class Redacted(Content):
-    """For a result whose own settings and notes may name accounts: what the page shows in their place."""
-
-    record: JobRecord
-    result_notes: list[str]
-    advice: str
-    """On what the steps to repeat the job then lack."""
-
-
 def page(content: Content, result: Result, generator: str) -> str:
-    record, advice = (
-        (content.record, content.advice) if isinstance(content, Redacted) else (result.record, "")
-    )
     facts = result.record.inputs | result.record.versions if result.folder else {}
     made_with = ", ".join(f"{name} {value}" for name, value in facts.items())
     tables = [(title, table) for title, table in content.tables.items() if table is not None and len(table)]
@@ -56,8 +41,8 @@ def page(content: Content, result: Result, generator: str) -> str:
             *grids[1:],
             "<h2>To repeat this</h2>",
             f'<p class="note">Input hashes and versions: {escape(made_with)}.</p>' * bool(facts),
-            *[f'<p class="note">{escape(advice)}</p>'] * bool(advice),
-            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in instructions(record)),
+            *[f'<p class="note">{escape(content.advice)}</p>'] * bool(content.advice),
+            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in instructions(content.record or result.record)),
             "</main></html>\n",
         ]
     )
@@ -81,7 +66,7 @@ def fragment(content: Content, notes: list[str]) -> str:
 
 
 def _notes(content: Content, own: list[str]) -> list[str]:
-    return [*content.notes, *(content.result_notes if isinstance(content, Redacted) else own)]
+    return [*content.notes, *(own if content.result_notes is None else content.result_notes)]
 
 
 def _figure(chart: Chart) -> str:
