@@ -145,13 +145,10 @@ def _usual_ends(
     if len(pairs) == 1 and not any(ends):
         return [[name] for name in pairs[0]]
     if (reshares := reshare_ends(free)) and not any(ends):
-        # With these two keys, version 0.1.0 was told to turn round the columns as they stand.
-        return [
-            [name]
-            for name in (
-                sorted(reshares, key=free.index) if options.directed and options.reverse else reshares
-            )
-        ]
+        if options.directed and options.reverse:
+            # Together these say that the later column listens to the earlier, whatever their names.
+            reshares.sort(key=free.index)
+        return [[name] for name in reshares]
     left = [name for name in free if key(name) not in NEVER_ENDS and [name] not in ends]
     lacking = sum(not end for end in ends)
     if len(left) < lacking:
