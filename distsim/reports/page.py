@@ -20,6 +20,7 @@ _ROWS_IN_PAGE, _ROWS_IN_NOTEBOOK, _COLUMNS = 100, 8, 24
 
 
 def page(content: Content, result: Result, generator: str) -> str:
+    record = content.record or result.record
     facts = result.record.inputs | result.record.versions if result.folder else {}
     made_with = ", ".join(f"{name} {value}" for name, value in facts.items())
     tables = [(title, table) for title, table in content.tables.items() if table is not None and len(table)]
@@ -42,7 +43,7 @@ def page(content: Content, result: Result, generator: str) -> str:
             "<h2>To repeat this</h2>",
             f'<p class="note">Input hashes and versions: {escape(made_with)}.</p>' * bool(facts),
             *[f'<p class="note">{escape(content.advice)}</p>'] * bool(content.advice),
-            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in instructions(content.record or result.record)),
+            *(f"<p>{words}</p><pre>{escape(code)}</pre>" for words, code in instructions(record)),
             "</main></html>\n",
         ]
     )
