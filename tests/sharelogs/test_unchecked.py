@@ -11,8 +11,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.optimize import minimize
+from scipy.special import logit
 
 import distsim
+from distsim.sharelogs.shares import Block
+from distsim.sharelogs.unchecked.evidence import totals_at_end
 from distsim.sharelogs.unchecked.model import _ridge_logistic
 from scripts.check_unchecked import first_shares, measure
 from tests.sharelogs.logs import START, random_log
@@ -37,7 +40,7 @@ def ranked(log, rank_after=None, at=END):
 
 
 def slowly(log, story, rank_after):
-    """The story's moment, its sharers' other fake and real stories, and its score by evidence alone."""
+    """The story's moment, its sharers' other fake and real stories, and their evidence."""
     rows = [row for row in log.rows() if row[2] < END]
     times = {}
     for user, news, time, _ in sorted(rows, key=lambda row: row[2]):
@@ -51,8 +54,7 @@ def slowly(log, story, rank_after):
     sharers = [(records[user, "fake"], records[user, "real"]) for user in times if times[user] <= moment]
     known = [(fake + 2 * rate) / (fake + real + 2) for fake, real in sharers if fake + real]
     base = math.log(rate / (1 - rate))
-    odds = base + 4 * sum(math.log(one / (1 - one)) - base for one in known) / (len(known) + 10)
-    return moment, sharers, 1 / (1 + math.exp(-odds))
+    return moment, sharers, sum(math.log(one / (1 - one)) - base for one in known) / (len(known) + 10)
 
 
 @MODES
@@ -64,8 +66,10 @@ def test_the_evidence_matches_a_slow_reading(seed, rank_after):
     assert sorted(table["news_id"]) == sorted(set(expected))
     assert table["rank"].to_list() == list(range(1, len(table) + 1))
     assert table["score"].is_sorted(descending=True)
-    for story, score, _, shares, reason in table.rows():
+    evidence = []
+    for story, _, _, shares, reason in table.rows():
         _, sharers, by_evidence = slowly(log, story, rank_after)
+        evidence.append(by_evidence)
         known, fake, real = (
             sum(column) for column in zip(*((f + r > 0, f > r, r > f) for f, r in sharers), strict=True)
         )
@@ -73,7 +77,7 @@ def test_the_evidence_matches_a_slow_reading(seed, rank_after):
         assert (
             f"{known} of {shares} ({fake} mostly fake, {real} mostly real)" if known else "No sharer"
         ) in reason
-        assert rank_after or score == pytest.approx(by_evidence, abs=1e-6)
+    assert rank_after or np.corrcoef(evidence, logit(table["score"].to_numpy()))[0, 1] > 1 - 1e-9
 
 
 @MODES
@@ -92,13 +96,26 @@ def test_nothing_after_a_storys_own_moment_is_used(rank_after):
             assert ranked(until_then, rank_after).filter(news_id=story)["score"].item() == score
 
 
+def test_a_labelled_story_teaches_as_if_it_had_no_label():
+    random = np.random.default_rng(0)
+    stories = np.concatenate([random.choice(9, 4, False) for _ in range(30)])
+    blocks = [Block(np.arange(30), np.full(30, 4), stories, random.integers(0, 3, 120))]
+    is_fake, is_real = np.arange(9) % 3 == 1, np.arange(9) % 3 == 2
+    totals = totals_at_end(blocks, is_fake, is_real, 2)
+    for story, others in enumerate(~np.eye(9, dtype=bool)):
+        hidden = totals_at_end(blocks, is_fake & others, is_real & others, 2)
+        assert all(totals[name][story] == hidden[name][story] for name in totals)
+
+
 def log_of(stories):
     rows = [
         (user, name, START + timedelta(hours=hour, seconds=gap * order), label)
         for hour, (name, label, users, gap) in enumerate(stories)
         for order, user in enumerate(users)
     ]
-    return pl.DataFrame(rows, ["user_id", "news_id", "timestamp", "label"], orient="row")
+    return pl.DataFrame(
+        rows, ["user_id", "news_id", "timestamp", "label"], orient="row", infer_schema_length=None
+    )
 
 
 @MODES
@@ -144,9 +161,14 @@ def test_the_fit_finds_the_optimum_even_far_from_its_prior():
 
 def test_it_beats_the_simple_score_on_twitter(shared_data):
     found = measure(first_shares(str(shared_data / "shares/twitter1516_events.csv")), 0.7)
-    assert all(ours >= simple == pytest.approx(0.65, abs=0.005) for ours, simple in found.values())
+    assert all(ours >= 0.67 > simple == pytest.approx(0.65, abs=0.005) for ours, simple in found.values())
 
 
 def test_ranking_loads_no_compiler():
     code = "import sys, distsim.sharelogs.unchecked; assert not {'numba', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_log_with_every_label_is_not_read_again(monkeypatch):
+    monkeypatch.delattr("distsim.sharelogs.unchecked.latest.read_pace")
+    assert ranked(log_of([(n, label, range(3), 1) for n, label in enumerate(["fake", "real"])])).is_empty()

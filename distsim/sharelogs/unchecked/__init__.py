@@ -7,7 +7,7 @@ from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import Block
 from distsim.sharelogs.unchecked.early import score_early
-from distsim.sharelogs.unchecked.evidence import score_at_end
+from distsim.sharelogs.unchecked.latest import score_latest
 
 _SCHEMA = {"score": pl.Float64, "rank": pl.Int64, "shares": pl.Int64, "reason": pl.String}
 
@@ -21,7 +21,7 @@ def rank_unchecked(
         return pl.DataFrame(schema={"news_id": ids.dtype, **_SCHEMA})
     is_fake, is_real = (labels.eq_missing(label).to_numpy() for label in ("fake", "real"))
     if settings.rank_after is None:
-        scored = score_at_end(blocks, is_fake, is_real, len(instants))
+        scored = score_latest(log, survey, blocks, is_fake, is_real, instants)
     else:
         scored = score_early(log, survey, is_fake, is_real, instants, settings.rank_after)
     ranked = scored.sort("log_odds", "shares", "story", descending=[True, True, False])
@@ -30,11 +30,11 @@ def rank_unchecked(
         score=1 / (1 + (-pl.col("log_odds")).exp()),
         rank=pl.int_range(1, pl.len() + 1),
         shares="shares",
-        reason=_reason("quick" in ranked.columns),
+        reason=_reason(),
     )
 
 
-def _reason(has_pace: bool) -> pl.Expr:
+def _reason() -> pl.Expr:
     known = pl.format(
         "Sharers who also shared labelled stories: {} of {} ({} mostly fake, {} mostly real).",
         *("known", "shares", "mostly_fake", "mostly_real"),
@@ -42,7 +42,5 @@ def _reason(has_pace: bool) -> pl.Expr:
     reason = (
         pl.when(pl.col("known") > 0).then(known).otherwise(pl.lit("No sharer also shared a labelled story."))
     )
-    if not has_pace:
-        return reason
-    pace = pl.format(" Of the {} after the first, {} came within ten minutes.", pl.col("shares") - 1, "quick")
-    return reason + pl.when(pl.col("shares") > 1).then(pace).otherwise(pl.lit(""))
+    pace = pl.format(" Of the {} after the first, {} came within ten minutes.", "later", "quick")
+    return reason + pl.when(pl.col("later") > 0).then(pace).fill_null("")

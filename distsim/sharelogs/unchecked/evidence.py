@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from distsim.sharelogs.shares import Block
 
@@ -39,22 +38,26 @@ def evidence(totals: dict[str, np.ndarray]) -> np.ndarray:
     return totals["leaning"] / _UNIT / (totals["known"] + _PRIOR_SHARERS)
 
 
-def score_at_end(blocks: list[Block], is_fake: np.ndarray, is_real: np.ndarray, periods: int) -> pl.DataFrame:
-    """The totals and `log_odds` of each `story` without a label, from the shares before the last instant."""
+def totals_at_end(
+    blocks: list[Block], is_fake: np.ndarray, is_real: np.ndarray, periods: int
+) -> dict[str, np.ndarray]:
+    """Of every story, from the shares before the last instant, with its own label held out."""
     shares = np.zeros(len(is_fake), np.int64)
     for block in blocks:
         np.add.at(shares, block.stories[block.periods < periods], 1)
-    rate = fake_rate(np.count_nonzero(shares[is_fake]), np.count_nonzero(shares[is_real]))
-    totals = {name: np.zeros_like(shares) for name in testimony(shares[:0], shares[:0], rate)}
+    fakes, reals = np.count_nonzero(shares[is_fake]), np.count_nonzero(shares[is_real])
+    totals = {name: np.zeros_like(shares) for name in testimony(shares[:0], shares[:0], 0.5)}
     kinds = (is_fake + 2 * is_real).astype(np.int8)
     for block in blocks:
         kind = np.where(block.periods < periods, kinds.take(block.stories), -1)
-        fake, real, unlabelled = (
-            np.add.reduceat(kind == code, block.starts, dtype=np.int64) for code in (1, 2, 0)
-        )
-        stories = block.stories[kind == 0].astype(np.intp)
-        for name, terms in testimony(fake, real, rate).items():
-            np.add.at(totals[name], stories, terms.repeat(unlabelled))
-    odds = log_odds(rate) + WEIGHT * evidence(totals)
-    scored = pl.DataFrame({"shares": shares, "log_odds": odds, **totals}).with_row_index("story")
-    return scored.filter((kinds == 0) & (shares > 0))
+        counts = [np.add.reduceat(kind == code, block.starts, dtype=np.int64) for code in range(3)]
+        for code, (own_fake, own_real) in enumerate([(0, 0), (1, 0), (0, 1)]):
+            if not len(users := np.flatnonzero(counts[code])):
+                continue
+            stories = block.stories[kind == code].astype(np.intp)
+            rate = fake_rate(fakes - own_fake, reals - own_real)
+            for name, terms in testimony(
+                counts[1][users] - own_fake, counts[2][users] - own_real, rate
+            ).items():
+                np.add.at(totals[name], stories, terms.repeat(counts[code][users]))
+    return totals | {"shares": shares}

@@ -25,7 +25,7 @@ class Model:
     def fit(cls, totals: Totals, is_fake: np.ndarray) -> Self:
         """A ridge pulls the weights towards the evidence alone, which is what few labels come to."""
         fake, real = np.count_nonzero(is_fake), np.count_nonzero(~is_fake)
-        usual = np.array([totals[span].sum() for span in SPANS]) / max((totals["shares"] - 1).sum(), 1)
+        usual = np.array([totals[span].sum() for span in SPANS]) / max(totals["later"].sum(), 1)
         prior = np.array([log_odds(fake_rate(fake, real)), WEIGHT, *[0] * len(SPANS)])
         model = cls(usual, prior.copy())
         if fake and real:
@@ -39,8 +39,11 @@ class Model:
         # Not a matrix product, whose last bit can depend on the row: equal stories must tie.
         return (self._features(totals) * self.weights).cumsum(axis=1)[:, -1]
 
+    def loss(self, totals: Totals, is_fake: np.ndarray) -> float:
+        return _log_loss(self.log_odds(totals), is_fake)
+
     def _features(self, totals: Totals) -> np.ndarray:
-        later = totals["shares"] - 1
+        later = totals["later"]
         pace = (
             (totals[span] - usual * later) / (later + _PRIOR_SHARES)
             for span, usual in zip(SPANS, self.usual_pace, strict=True)
@@ -48,12 +51,15 @@ class Model:
         return np.column_stack([np.ones(len(later)), evidence(totals), *pace])
 
 
+def _log_loss(odds: np.ndarray, outcomes: np.ndarray) -> float:
+    return np.sum(np.logaddexp(0, odds) - outcomes * odds)
+
+
 def _ridge_logistic(features: np.ndarray, outcomes: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Newton's method, with steps halved until they help."""
 
     def loss(weights: np.ndarray) -> float:
-        odds = features @ weights
-        return np.sum(np.logaddexp(0, odds) - outcomes * odds) + np.sum((weights - prior) ** 2) / 2
+        return _log_loss(features @ weights, outcomes) + np.sum((weights - prior) ** 2) / 2
 
     weights = prior
     for _ in range(_STEPS):

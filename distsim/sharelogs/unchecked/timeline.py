@@ -11,6 +11,7 @@ from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.shares import starts_run
 from distsim.sharelogs.unchecked.evidence import fake_rate, testimony
 from distsim.sharelogs.unchecked.model import SPANS, Totals
+from distsim.sharelogs.unchecked.rows import coded_rows
 
 _BYTES_PER_ROW = 200
 
@@ -19,20 +20,12 @@ def read_timeline(log: Log, survey: Survey, end: datetime) -> pl.DataFrame:
     """`story`, `user` and `time` in microseconds, by story and time."""
     what = f"--rank-after on {survey.usable_rows:,} rows"
     require_memory(_BYTES_PER_ROW * survey.usable_rows, what, "Leave it out, or analyse part of the log.")
-    stories, with_user = survey.stories.select("news_id", "story").lazy(), survey.users.encoder()
+    code = coded_rows(survey, end)
 
     def first_shares(rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.group_by("story", "user").agg(pl.min("time"))
 
-    def read(events: pl.LazyFrame) -> pl.DataFrame:
-        rows = events.select("user_id", "news_id", "timestamp").filter(pl.col("timestamp") < end)
-        coded = with_user(rows.join(stories, on="news_id", build_side="force_right"))
-        time = pl.col("timestamp").dt.epoch("us")
-        return first_shares(
-            coded.select("story", pl.col("user").cast(pl.UInt32), time=time).drop_nulls()
-        ).collect()
-
-    parts = log.events.reduce(read, "Timing the shares")
+    parts = log.events.reduce(lambda events: first_shares(code(events)).collect(), "Timing the shares")
     shares = parts[0].lazy() if len(parts) == 1 else first_shares(pl.concat(parts).lazy())
     return shares.sort("story", "time").collect()
 
@@ -86,7 +79,7 @@ class Timeline:
         age = self._clock[rows] - self._clock[starts].repeat(sizes)
         for name, seconds in SPANS.items():
             totals[name] = np.add.reduceat(age <= seconds * 10**6, offsets, dtype=np.int64) - 1
-        return totals | {"shares": sizes}
+        return totals | {"shares": sizes, "later": sizes - 1}
 
     def _ends(self, stories: np.ndarray, moments: np.ndarray | int) -> np.ndarray:
         return self._by_story.searchsorted(_key(self.stories[stories], moments), "right")
