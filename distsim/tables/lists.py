@@ -2,10 +2,13 @@
 
 import polars as pl
 
+from distsim.tables.cells import MISSING, clean
 from distsim.tables.ids import PLACEHOLDERS
 
 MARK = "\x1f"
 """Stands before each item, so that a list of any origin is one text."""
+POOL = "|"
+"""Stands between the names of columns whose values are read as one list."""
 
 _TEXT = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _QUOTED = rf"^(?:[\[({{]|c\()\s*(?:(?:u?{_TEXT}|null|None|nan)[\s,]*)+[\])}}]$"
@@ -15,6 +18,17 @@ _BRACKETED = r"^\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]$"
 def marked(cell: pl.Expr) -> pl.Expr:
     """A typed list as text."""
     return MARK + cell.cast(pl.List(pl.String)).list.join(MARK)
+
+
+def pooled(columns: dict[str, pl.DataType]) -> pl.Expr:
+    """The values of several columns, each a list or not, as `marked` writes a list."""
+    texts = (
+        marked(pl.col(name))
+        if kind == pl.List
+        else mark_items(clean(pl.col(name).cast(pl.String)).replace(MISSING, None))
+        for name, kind in columns.items()
+    )
+    return MARK + pl.concat_str(texts, separator=MARK, ignore_nulls=True)
 
 
 def are_lists(cells: pl.Series) -> bool:

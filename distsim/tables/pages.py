@@ -47,7 +47,18 @@ def unwrapped(first: bytes, rest: Iterator[bytes], file: str) -> Iterator[bytes]
 
 def _posts(pages: Iterable[Any], path: tuple[str, ...]) -> bytes:
     post = {"messages": _message, "feed": _feed_item}.get(path[0], lambda row: row)
-    return b"".join(_as_lines(filter(None, map(post, _rows(page, path)))) for page in pages)
+    return b"".join(_as_lines(filter(None, map(post, _with_originals(page, path)))) for page in pages)
+
+
+def _with_originals(page: Any, path: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    """Twitter 2 keeps a retweet's original beside the rows. It is put where Twitter 1.1 has it."""
+    originals = {str(one.get("id")): one for one in _rows(page, ("includes", "tweets"))}
+    for row in _rows(page, path):
+        match _rows(row, ("referenced_tweets",)):
+            case [{"type": "retweeted", "id": str(original)}, *_] if original in originals:
+                yield {"retweeted_status": originals[original]} | row
+            case _:
+                yield row
 
 
 def _objects(text: str, file: str, lines_above: int = 0) -> Iterator[Any]:

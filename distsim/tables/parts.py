@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.tables.cells import tidied
-from distsim.tables.delimited import DelimitedFile
+from distsim.tables.delimited import SURPLUS, DelimitedFile
 from distsim.tables.formats import read_declared
 from distsim.tables.header import key, match, unnamed
 from distsim.tables.json_lines import JsonLines
 from distsim.tables.layout import Layout
+from distsim.tables.lists import pooled
 from distsim.tables.nested import field_of_text, flattened
 from distsim.tables.options import TableOptions
 from distsim.tables.sources import as_polars, is_url
@@ -39,6 +41,8 @@ class Part:
     """Further columns, each made of a date's and a clock's."""
     reached: dict[str, tuple[str, str]] = field(default_factory=dict)
     """Further columns, each a field of the records that a column holds as text."""
+    pools: dict[str, list[str]] = field(default_factory=dict)
+    """Further columns, each with the values of several."""
     applied: Collection[str] = ()
     """The options that a source with no layout heeds."""
     lines: JsonLines | None = None
@@ -79,6 +83,12 @@ class Part:
 
     def scan(self, names: Collection[str], types: Types, head_only: bool = False) -> pl.LazyFrame:
         """The table's columns, which this part may spell in its own way, and for text `SURPLUS`."""
+        if pools := {name: self.pools[name] for name in names if name in self.pools}:
+            plain = [name for name in names if name not in pools]
+            frame = self.scan(dict.fromkeys(chain(plain, *pools.values())), types, head_only)
+            kinds = frame.collect_schema()
+            made = {name: pooled({one: kinds[one] for one in pool}) for name, pool in pools.items()}
+            return frame.with_columns(**made).select(*names, *{SURPLUS} & kinds.keys())
         own = {name: self._own_name(name) for name in names if name not in self.joined | self.reached}
         wanted = [pl.col(own[name]).alias(name) if name in own else self._made(name) for name in names]
         if isinstance(self.content, DelimitedFile):

@@ -12,6 +12,7 @@ from distsim.machine import require_memory
 from distsim.tables.cells import Conversion
 from distsim.tables.header import key, match
 from distsim.tables.json_lines import HEAD_ROWS
+from distsim.tables.lists import POOL
 from distsim.tables.options import TableOptions, TimeOptions
 from distsim.tables.parts import Part, open_file, open_frame, readable, share_fields
 from distsim.tables.settling import Kind as Kind
@@ -96,9 +97,16 @@ class Table:
         return next(filter(None, (match(name, self.first.columns, self.name) for name in names)), None)
 
     def reach(self, name: str) -> str | None:
-        """Like `find`, and also a field of records that are held as text, for which a column is searched."""
+        """Like `find`, and also `a|b`, or a field of records held as text, for which a column is searched."""
         if found := self.find(name) or (name if name in self.first.reached else None):
             return found
+        if POOL in name:
+            pool = [one for each in name.split(POOL) if (one := self.reach(each.strip()))]
+            if len(pool) <= name.count(POOL):
+                return None
+            for part in self._parts:
+                part.pools[POOL.join(pool)] = pool
+            return POOL.join(pool)
         for dot in reversed([at for at, letter in enumerate(name) if letter == "."]):
             if column := self.find(name[:dot]):
                 if not any(part.may_be_text(column) for part in self._parts):

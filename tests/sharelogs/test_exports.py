@@ -151,6 +151,64 @@ def test_a_repost_in_a_feed_is_the_reposters(tmp_path):
     assert found.reshares().rows() == [("bo", "ana")]
 
 
+def long_tweet(user, time, urls):
+    stub = twitter_1(user, time, [*urls[:1], "https://twitter.com/i/web/status/1"])
+    return stub | {"extended_tweet": {"entities": twitter_1(user, time, urls)["entities"]}}
+
+
+def retweet_page(user, time, urls):
+    retweet = twitter_2(user, time, []) | {"referenced_tweets": [{"type": "retweeted", "id": "1"}]}
+    return {"data": [retweet], "includes": {"tweets": [twitter_2(7, time, urls) | {"id": "1"}]}}
+
+
+def embedding(user, time, urls):
+    post = bluesky(user, time, [f"{url}?utm_source=a" for url in urls[:1]] + urls[2:])
+    post["record"]["embed"] = {"external": {"uri": urls[0]}} if urls else None
+    if urls[1:]:
+        post["record"]["embed"]["media"] = {"external": {"uri": urls[1]}}
+    return post
+
+
+RESHARES = {
+    "long": long_tweet,
+    "retweet": lambda user, time, urls: (
+        twitter_1(user, time, urls[:1])
+        | {"retweeted_status": (long_tweet if user % 2 else twitter_1)(7, time, urls)}
+    ),
+    "page": retweet_page,
+    "boost": lambda user, time, urls: (
+        mastodon(user, time, []) | {"reblog": mastodon(7, time, urls)}
+        if user % 2
+        else mastodon(user, time, urls)
+    ),
+    "embed": embedding,
+}
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("name", RESHARES)
+def test_a_reshares_links_count_once_wherever_they_are_kept(tmp_path, monkeypatch, name, is_large):
+    if is_large:
+        monkeypatch.setattr("distsim.tables.text.BLOCK", 1 << 13)
+        monkeypatch.setattr("distsim.sharelogs.reading.objects._FEW", 0)
+    posts = SINGLE if name == "boost" else POSTS
+    (tmp_path / "log").write_text(lines(RESHARES[name](*post) for post in posts))
+    found = postings(tmp_path / "log")
+    assert posted(found) == posted(postings(tmp_path / "log", **found.reading)) == expected(posts)
+    assert found.left_out == {("rows", "no news_id"): sum(not urls for *_, urls in posts)}
+
+
+def test_columns_of_text_can_be_pooled(tmp_path):
+    rows = [(user, f"{time:%F %T}", "".join(urls[:1]) or "NA", repr(urls)) for user, time, urls in POSTS]
+    path = saved_csv(tmp_path / "log", ["user", "time", "first", "all"], rows)
+    assert posted(postings(path, "First|all")) == expected()
+    assert run(path, columns={"news_id": "first|all"}, domains=DOMAINS).complexity.equals(
+        run(LABELLED).complexity
+    )
+    with pytest.raises(InputError, match="no column"):
+        postings(path, "first|none")
+
+
 def saved_csv(path, header, rows):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([header, *rows])

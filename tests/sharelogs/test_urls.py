@@ -72,6 +72,41 @@ def test_spellings_merge_and_articles_do_not(monkeypatch, few):
     assert len(postings(log, keep_urls=True, fold_ids=False).objects) == len(set(urls))
 
 
+@pytest.mark.parametrize("few", [0, 10**6])
+def test_mirrors(monkeypatch, few):
+    monkeypatch.setattr(objects, "_FEW", few)
+    video = "https://youtube.com/watch?v=a-B"
+    wanted = {
+        **dict.fromkeys(["youtu.be/a-B", "https://YouTu.be/a-B/?si=1&t=2", "http://youtu.be/a-B#t=1"], video),
+        "https://m.youtube.com/watch?v=a-B": video,
+        **dict.fromkeys(["https://x.com/a?s=20", "https://mobile.twitter.com/a"], "https://twitter.com/a"),
+        "https://m.news.co.uk/a&utm_source=b": "https://news.co.uk/a",
+        **{
+            url: url
+            for url in ("https://m.me/a", "https://mobile.de/a", "https://mobile.co.uk/a", "https://ax.com/a")
+        },
+    }
+    assert {int(user): url for user, url, _ in posted(postings(log_of(wanted)))} == dict(
+        enumerate(wanted.values())
+    )
+
+
+def test_a_list_of_domains_knows_mirrors():
+    wanted = {
+        "https://twitter.com/liar/1": "fake",
+        "https://twitter.com/a": None,
+        "https://news.example/1": "real",
+        "https://youtube.com/watch?v=a": "fake",
+        "https://youtube.com/watch?list=1&v=b": "real",
+        "https://youtube.com/watch?v=c": None,
+    }
+    listed = {
+        "domain": ["x.com/liar", "m.news.example", "youtu.be/a", "youtube.com/watch?v=b"],
+        "label": ["fake", "real"] * 2,
+    }
+    assert labels(run(log_of(wanted), domains=listed)) == wanted
+
+
 def test_an_id_for_each_click_in_the_log_and_other_spellings_in_the_table():
     log = SHARES.with_columns(STORY + "?fbclid=" + pl.int_range(pl.len()).cast(str))
     table = LABELLED.select("label", url=STORY.str.replace("https://", "http://www.") + "/").unique()

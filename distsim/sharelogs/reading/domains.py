@@ -13,8 +13,8 @@ from distsim.tables.table import Table
 LISTED, UNLISTED = "listed", "unlisted"
 """The labels of a site that is, or is not, in a list with none of its own."""
 _PLATFORMS = (
-    r"(?:^|\.)(?:(?:facebook|twitter|x|youtube|instagram|tiktok|reddit|medium|vk|rumble|bitchute|gab|odysee"
-    r"|linkedin|google|weibo|truthsocial)\.com|t\.me|telegram\.me|youtu\.be|bsky\.app|threads\.net)$"
+    r"(?:^|\.)(?:(?:facebook|twitter|youtube|instagram|tiktok|reddit|medium|vk|rumble|bitchute|gab|odysee"
+    r"|linkedin|google|weibo|truthsocial)\.com|t\.me|telegram\.me|bsky\.app|threads\.net)$"
 )
 _SITE, _PATH = pl.col("site"), pl.col("path")
 

@@ -7,10 +7,11 @@ import polars as pl
 
 from distsim.errors import InputError
 from distsim.sharelogs.reading import urls
-from distsim.sharelogs.reading.log import Log, distinct
+from distsim.sharelogs.reading.log import Log
+from distsim.sharelogs.reading.platforms import REST_OF_TWEET
 from distsim.sharelogs.reading.settings import LogSettings
 from distsim.tables.cells import MISSING, BadCell, clean, refuse_records
-from distsim.tables.lists import MARK, are_lists, mark_items
+from distsim.tables.lists import MARK, POOL, are_lists, mark_items
 from distsim.tables.rows import Rows
 
 _TAG_NAME = re.compile(r"(?i)hash.?tag|(^|[._ ])tags?($|[._ ])")
@@ -18,7 +19,7 @@ _TAGS = r"^(?:[#＃]\d*[\pL_][^\s,;|#＃]*[\s,;|]*)+$"
 _SAMPLE_ROWS = 10_000
 _FEW = 1_000_000
 """So many distinct cells are each respelt once. More, as with an id for each click, are streamed."""
-_STORY = pl.col("news_id")
+_STORY, _CELL = pl.col("news_id"), "<cell>"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Form:
     urls: bool = False
     tags: bool = False
     keep_urls: bool = False
+    pooled: bool = False
+    """Whether the cells are those of several columns together."""
 
     def __bool__(self) -> bool:
         return self.lists or self.urls or self.tags
@@ -47,6 +50,24 @@ class Form:
     def respell(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return urls.with_canonical(rows, "news_id") if self.urls and not self.keep_urls else rows
 
+    def items(self, cells: pl.Series) -> pl.DataFrame:
+        """Each of these distinct cells, beside each news_id in it as it was written."""
+        rows = cells.drop_nulls().to_frame("news_id").lazy()
+        return self.split(rows.with_columns(_STORY.alias(_CELL))).collect()
+
+    def meanings(self, items: pl.DataFrame) -> pl.DataFrame:
+        """Respelt. A link counts once in a cell, as a retweet repeats those of its original."""
+        rows = items.lazy()
+        if self.pooled:
+            rows = rows.filter(~_STORY.str.contains(REST_OF_TWEET))
+        rows = self.respell(rows)
+        return (rows.unique(maintain_order=True) if self.urls else rows).collect()
+
+    def stories(self, cells: pl.Series) -> pl.Series:
+        """The list that each cell means."""
+        lists = self.meanings(self.items(cells.unique())).group_by(_CELL).agg(_STORY)
+        return cells.to_frame(_CELL).join(lists, on=_CELL, how="left", maintain_order="left")["news_id"]
+
 
 def form_of(cells: pl.Series, name: str, settings: LogSettings) -> Form:
     if cells.dtype != pl.String or "+" in name:
@@ -61,7 +82,7 @@ def form_of(cells: pl.Series, name: str, settings: LogSettings) -> Form:
         cells = Form(lists=True).split(cells.to_frame("news_id").lazy()).collect().to_series().drop_nulls()
     has_urls = cells.str.contains(urls.URLS).any()
     tags = not has_urls and (bool(_TAG_NAME.search(name)) or 2 * cells.str.contains(_TAGS).sum() > len(cells))
-    return Form(lists, has_urls, tags, settings.keep_urls)
+    return Form(lists, has_urls, tags, settings.keep_urls, POOL in name)
 
 
 class Objects:
@@ -81,26 +102,32 @@ class Objects:
         if not found or (found.lists <= self.form.lists and found.urls <= self.form.urls and self.form):
             return False
         tags = self.form.tags or (found.tags and not self.form.urls)
-        form = Form(found.lists or self.form.lists, found.urls or self.form.urls, tags, found.keep_urls)
+        form = replace(
+            found, lists=found.lists or self.form.lists, urls=found.urls or self.form.urls, tags=tags
+        )
         self.form, rows = form, self._written
-        self._is_exact = is_few = _count_roughly(rows) <= _FEW
-        if not is_few and form.urls and not form.keep_urls:
-            self._spellings = _count_roughly(rows.pipe(form.split))
+        written = _count_roughly(rows)
+        if written > _FEW and form.urls and not form.keep_urls:
             rows = rows.pipe(lambda part: part.with_columns(urls.without_clicks(_STORY)))
-            is_few = _count_roughly(rows) <= _FEW
+        cells = rows.whole.select(_STORY).unique(maintain_order=True).head(_FEW + 1).collect().to_series()
+        is_few = len(cells) <= _FEW
+        items = form.items(cells if is_few else cells.head(_SAMPLE_ROWS))
+        self._is_exact = is_few and written <= _FEW
+        if self._is_exact:
+            self._spellings = items["news_id"].drop_nulls().n_unique()
+        elif form.urls and not form.keep_urls:
+            has_several = items[_CELL].is_duplicated().any()  # only then is it worth a slow pass
+            self._spellings = _count_roughly(self._written.pipe(form.split)) if has_several else written
         if is_few:
-            cell = distinct(rows, "news_id").to_frame().lazy().with_columns(_STORY.alias("<cell>"))
-            items = form.split(cell).collect()
-            if self._is_exact:
-                self._spellings = items["news_id"].drop_nulls().n_unique()
-            meanings = form.respell(items.lazy()).collect().lazy()
+            meanings = form.meanings(items).lazy()
             log.events = rows.pipe(
-                lambda part: (
-                    part.rename({"news_id": "<cell>"}).join(meanings, on="<cell>", how="left").drop("<cell>")
-                )
+                lambda part: part.rename({"news_id": _CELL}).join(meanings, on=_CELL, how="left").drop(_CELL)
             )
         else:
-            log.events = rows.pipe(form.split).pipe(form.respell)
+            lists = _STORY.map_batches(form.stories, pl.List(pl.String), is_elementwise=True)
+            log.events = rows.pipe(
+                lambda part: part.with_columns(lists).explode("news_id", empty_as_null=True)
+            )
         log.is_spelt = form.tags or (form.urls and not form.keep_urls)
         log.has_tags, log.has_lists = form.tags, form.lists
         return True

@@ -1,5 +1,6 @@
 """Where the platforms' own exports keep the account, the time and the links."""
 
+from distsim.tables.lists import POOL
 from distsim.tables.table import Table
 
 _PREFIXES = ("", "data.", "post.")
@@ -18,6 +19,20 @@ _EXPORTS = [
     ("account.id", "date", "expandedLinks.expanded"),  # CrowdTangle
     ("Facebook Id", "Post Created", "Link"),  # CrowdTangle's CSV, whose `URL` is the post's own
 ]
+_TWEET_LINKS = "entities.urls.expanded_url"
+_EMBEDS = ("record.embed.external.uri", "record.embed.media.external.uri")
+_MORE_LINKS = {
+    _TWEET_LINKS: [
+        f"{place}.{_TWEET_LINKS}"
+        for place in ("extended_tweet", "retweeted_status", "retweeted_status.extended_tweet")
+    ],
+    "record.facets.features.uri": list(_EMBEDS),
+    "commit.record.facets.features.uri": [f"commit.{name}" for name in _EMBEDS],
+    "card.url": ["reblog.card.url"],
+}
+"""Where else a post's links are, if it is long or is a reshare."""
+REST_OF_TWEET = r"^https://twitter\.com/i/web/status/\d+$"
+"""Twitter 1.1 ends a long tweet with a link to itself, in place of those in `extended_tweet`."""
 _ROLES = ("user_id", "timestamp", "news_id")
 
 
@@ -27,5 +42,7 @@ def platform_column(table: Table, role: str) -> str | None:
     for export in _EXPORTS:
         for prefix in _PREFIXES:
             if all(table.find(prefix + name) for name in export[:2]):
-                return table.reach(prefix + export[_ROLES.index(role)])
+                name = export[_ROLES.index(role)]
+                found = (table.reach(prefix + one) for one in (name, *_MORE_LINKS.get(name, ())))
+                return table.reach(names) if (names := POOL.join(filter(None, found))) else None
     return None

@@ -24,8 +24,8 @@ _TRACKING = (
 )
 # Elsewhere these may name the page: WordPress searches with s, and forums number their threads with t.
 _TRACKING_BY_SITE = {
-    r"youtube\.com|youtu\.be": "si|feature|t|pp|ab_channel|app",
-    r"twitter\.com|x\.com": "s|t|lang|cxt",
+    r"youtube\.com": "si|feature|t|pp|ab_channel|app",
+    r"twitter\.com": "s|t|lang|cxt",
     r"facebook\.com|fb\.watch": r"sfnsn|rdid|share_url|ref|fref|__tn__|__(?:cft|xts)__[^=&]*",
     r"tiktok\.com": "_r|_t|is_from_webapp|sender_device|is_copy_url|web_id",
     r"reddit\.com": "share_id|rdt",
@@ -34,6 +34,8 @@ _TRACKING_BY_SITE = {
     r"theguardian\.com": "cmp",
     r"dailymail\.co\.uk": "ito",
 }
+_MIRRORS = {"x.com": "twitter.com", "youtu.be": "youtube.com"}
+_SUFFIX = r"(?:com?|org|net|gov|edu|ac|or|ne|go)\.\w\w"
 _UNRESERVED = string.ascii_letters + string.digits + "-._~"
 _ESCAPES = {f"%{code:02X}": chr(code) if chr(code) in _UNRESERVED else f"%{code:02X}" for code in range(256)}
 
@@ -47,22 +49,22 @@ def parted(cell: pl.Expr, mark: str) -> pl.Expr:
 
 
 def without_clicks(cell: pl.Expr) -> pl.Expr:
-    """Blank the commonest ids of clicks. It is quick, and changes nothing that `with_canonical` keeps."""
-    for mark in "?&":
-        cell = cell.str.replace_all(
-            rf"[{mark}](?:fbclid|gclid|igshid|igsh|mc_eid)=[0-9A-Za-z_.-]+", f"{mark}gclid="
-        )
-    return cell
+    """Blank the ids of clicks. It is quick, and changes nothing that `with_canonical` keeps."""
+    value = "=[0-9A-Za-z_.-]+"
+    # A ? may also stand within a parameter, where other trackers would be kept.
+    cell = cell.str.replace_all(rf"\?(?:fbclid|gclid|igshid|igsh|mc_eid){value}", "?gclid=")
+    return cell.str.replace_all(rf"(?-u)(?:&(?:{_TRACKING}){value})+", "&gclid=")
 
 
 def host(url: pl.Expr) -> pl.Expr:
-    """In lower case, and without www, a login or a port. Null for what is neither a URL nor a host."""
+    """In lower case, and without www or m, a login or a port. Null for what is neither a URL nor a host."""
     parts = url.str.extract_groups(_PARTS).struct
     return _plain_host(pl.coalesce(parts["host"], parts["bare"])).str.replace(r"\.?:\d+$", "")
 
 
 def path(url: pl.Expr) -> pl.Expr:
-    """In lower case, and without a final slash."""
+    """In lower case, and without a final slash. A video's id is part of it, so that one is not all."""
+    url = _long_form(url).str.replace(r"(youtube\.com/watch)/?\?(?:[^#]*&)?v=([\w-]+).*", "${1}/${2}")
     return (
         url.str.extract_groups(_PARTS)
         .struct["path"]
@@ -74,13 +76,14 @@ def path(url: pl.Expr) -> pl.Expr:
 
 def with_canonical(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
     """Respell the URLs in a column. Its other cells stay as they are."""
-    url = pl.col(name).str.replace_many(_ESCAPES, ascii_case_insensitive=True)
+    url = _long_form(pl.col(name).str.replace_many(_ESCAPES, ascii_case_insensitive=True))
     rows = rows.with_columns(url.str.extract_groups(_PARTS).alias("<url>")).unnest("<url>", separator="")
     site, path, query, fragment = (pl.col(f"<url>{part}") for part in ("host", "path", "query", "fragment"))
     # Each parameter gets an & of its own on both sides, so that one match cannot use up the next one's.
     fenced = "&" + query.str.replace_all(r"&(?:amp;)*", "&&") + "&"
     rows = rows.with_columns(
-        _plain_host(pl.coalesce(site, "<url>bare")), _without(fenced, _TRACKING).alias("<url>query")
+        _plain_host(pl.coalesce(site, "<url>bare")).alias("<url>host"),
+        _without(fenced, _TRACKING).alias("<url>query"),
     )
     own = [
         _without(pl.when(site.str.contains(rf"(?:^|\.)(?:{hosts})$")).then(query), names)
@@ -90,15 +93,25 @@ def with_canonical(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
     route = fragment.str.replace_all(rf"(?i)[?&](?:{_TRACKING})=[^&]*", "")
     whole = pl.concat_str(
         "https://" + site,
-        path.str.replace(r"(?i);jsessionid=[^/]*$", "").str.strip_chars_end("/").fill_null(""),
+        path.str.replace(rf"(?i)(?:;jsessionid|&(?:{_TRACKING}))=[^/]*$", "")
+        .str.strip_chars_end("/")
+        .fill_null(""),
         ("?" + kept).str.strip_suffix("?").fill_null(""),
         route.str.extract(r"^(#(?:!/?|/)[^/].*?)/?$").fill_null(""),  # a route, and not a place on the page
     )
     return rows.with_columns(pl.coalesce(whole, name).alias(name)).drop(pl.selectors.starts_with("<url>"))
 
 
+def _long_form(url: pl.Expr) -> pl.Expr:
+    short = rf"^{_SCHEME}?(?i:(?:www\.)?youtu\.be)/([\w-]+)/?(?:[?&]|(#)|$)"
+    return url.str.replace(short, "https://youtube.com/watch?v=${1}&${2}")
+
+
 def _plain_host(host: pl.Expr) -> pl.Expr:
-    return host.str.to_lowercase().str.replace_all(r"^(?:.*@)?(?:www\d?\.)?|\.?(?::(?:80|443)?)?$", "")
+    host = host.str.to_lowercase().str.replace_all(r"^(?:.*@)?(?:www\d?\.)?|\.?(?::(?:80|443)?)?$", "")
+    # m.me is a site, and mobile.co.uk another.
+    is_mobile = host.str.contains(r"^m(?:obile)?\..+\.") & ~host.str.contains(rf"^\w+\.{_SUFFIX}(?::|$)")
+    return pl.when(is_mobile).then(host.str.replace(r"^\w+\.", "")).otherwise(host).replace(_MIRRORS)
 
 
 def _without(query: pl.Expr, names: str) -> pl.Expr:
