@@ -71,7 +71,7 @@ class JsonLines:
             return _united([head.lazy() for head in heads], kinds)
         stored = ((found.schema, self._store(found)) for found in self._each(parse, "Parsing"))
         runs = groupby(stored, lambda one: (one[0], type(one[1])))
-        frames = [pl.scan_parquet([source for _, source in run], glob=False) for _, run in runs]
+        frames = [pl.scan_ipc([source for _, source in run], glob=False) for _, run in runs]
         self._loaded.append(_united(frames, kinds))
         return self._loaded[-1]
 
@@ -109,7 +109,7 @@ class JsonLines:
         return flattened(frame, self._file)
 
     def _store(self, columns: pl.DataFrame) -> Any:
-        columns.write_parquet(packed := io.BytesIO(), statistics=False)
+        columns.write_ipc(packed := io.BytesIO(), compression="zstd")  # Parquet cannot hold {}
         self._room -= packed.tell()
         if not self.is_on_disk:
             return packed.getvalue()

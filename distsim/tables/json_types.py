@@ -7,6 +7,7 @@ import polars as pl
 
 _MOST_FIELDS = 1000
 """An object with more is keyed by its data, as Reddit's `media_metadata` is, and so stays text."""
+_EMPTY = pl.Struct({})
 
 
 def merged(one: Any, other: Any, is_record: bool = False) -> Any:
@@ -20,8 +21,10 @@ def merged(one: Any, other: Any, is_record: bool = False) -> Any:
         return pl.Struct(kinds) if is_record or len(kinds) <= _MOST_FIELDS else pl.String
     if one == pl.List and other == pl.List:
         return pl.List(merged(one.inner, other.inner))
-    if one == other:
+    if one == other or other == _EMPTY:
         return one
+    if one == _EMPTY:
+        return other
     if one.is_numeric() and other.is_numeric():
         return pl.Int128 if one.is_integer() and other.is_integer() else pl.Float64
     return pl.String

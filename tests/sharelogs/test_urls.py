@@ -55,7 +55,7 @@ def spelt(draw, host, path, query, route):
     )
 
 
-@pytest.mark.parametrize("few", [0, 850, 10**6])
+@pytest.mark.parametrize("few", [0, 700, 850, 10**6])
 def test_spellings_merge_and_articles_do_not(monkeypatch, few):
     monkeypatch.setattr(objects, "_FEW", few)
     draw = random.Random(few)

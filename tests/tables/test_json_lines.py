@@ -41,6 +41,7 @@ def runs(source, name, kind="text"):
         ([None, LONG, 2**63 + 1], "id", [None, LONG, 2**63 + 1]),
         ([LONG, str(LONG + 1)], "id", [str(LONG), str(LONG + 1)]),
         ([1, 1.5, float("nan")], "number", [1, 1.5, None]),
+        ([{}, 1, {}], "id", [None, 1, None]),
         ([False, 1.5], "text", ["false", "1.5"]),
         (["a", ["b"], {"c": 1}], "text", ["a", '["b"]', '{"c": 1}']),
         ([[], [1], ["a"]], "ids", ["\x1f", "\x1f1", "\x1fa"]),

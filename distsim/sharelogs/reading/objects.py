@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from operator import methodcaller
 
 import polars as pl
 
@@ -108,8 +109,9 @@ class Objects:
         self.form, rows = form, self._written
         written = _count_roughly(rows)
         if written > _FEW and form.urls and not form.keep_urls:
-            rows = rows.pipe(lambda part: part.with_columns(urls.without_clicks(_STORY)))
-        cells = rows.whole.select(_STORY).unique(maintain_order=True).head(_FEW + 1).collect().to_series()
+            rows, cells = _without_clicks(rows)
+        else:
+            cells = _first_distinct(rows)
         is_few = len(cells) <= _FEW
         items = form.items(cells if is_few else cells.head(_SAMPLE_ROWS))
         self._is_exact = is_few and written <= _FEW
@@ -157,6 +159,20 @@ class Objects:
                 f"In column {name!r}, {'about ' * (not self._is_exact)}{self._spellings:,} spellings of "
                 f"URLs were merged into {count:,}. --keep-urls keeps them apart."
             )
+
+
+def _without_clicks(written: Rows) -> tuple[Rows, pl.Series]:
+    """Every pass pays for this, so the quicker way is taken if it leaves few distinct cells."""
+    for blank in urls.without_last_clicks, urls.without_clicks:
+        rows = written.pipe(methodcaller("with_columns", blank(_STORY)))
+        if len(cells := _first_distinct(rows)) <= _FEW:
+            break
+    return rows, cells
+
+
+def _first_distinct(rows: Rows) -> pl.Series:
+    """The pass stops once they are more than few."""
+    return rows.whole.select(_STORY).unique(maintain_order=True).head(_FEW + 1).collect().to_series()
 
 
 def _count_roughly(rows: Rows) -> int:

@@ -22,6 +22,7 @@ _TRACKING = (
     r"|at_(?:medium|campaign\w*|custom\d|link_\w+|ptr_name|format|bbc_team)|ns_(?:mchannel|source|campaign|"
     r"linkname|fee)|wt\.mc_id|wt_z?mc|xtor|cmpid|ocid|ncid|smid|smtyp|sr_share|guccounter|guce_referrer\w*"
 )
+_VALUE = "=[0-9A-Za-z_.-]*"
 # Elsewhere these may name the page: WordPress searches with s, and forums number their threads with t.
 _TRACKING_BY_SITE = {
     r"youtube\.com": "si|feature|t|pp|ab_channel|app",
@@ -48,12 +49,16 @@ def parted(cell: pl.Expr, mark: str) -> pl.Expr:
     return pl.coalesce(bare.str.replace_all(rf"[,;|]+({_NAME}/)", mark + "${1}"), urls, cell)
 
 
+def without_last_clicks(cell: pl.Expr) -> pl.Expr:
+    """Drop the trackers at the end, where ids of clicks are mostly added. `with_canonical` does so too."""
+    return cell.str.replace(rf"(?-u)(?:[?&](?:{_TRACKING}){_VALUE})+$", "")
+
+
 def without_clicks(cell: pl.Expr) -> pl.Expr:
-    """Blank the ids of clicks. It is quick, and changes nothing that `with_canonical` keeps."""
-    value = "=[0-9A-Za-z_.-]+"
+    """Blank them anywhere, as in a list. It changes nothing that `with_canonical` keeps."""
     # A ? may also stand within a parameter, where other trackers would be kept.
-    cell = cell.str.replace_all(rf"\?(?:fbclid|gclid|igshid|igsh|mc_eid){value}", "?gclid=")
-    return cell.str.replace_all(rf"(?-u)(?:&(?:{_TRACKING}){value})+", "&gclid=")
+    cell = cell.str.replace_all(rf"\?(?:fbclid|gclid|igshid|igsh|mc_eid){_VALUE}", "?gclid=")
+    return cell.str.replace_all(rf"(?-u)(?:&(?:{_TRACKING}){_VALUE})+", "&gclid=")
 
 
 def host(url: pl.Expr) -> pl.Expr:
@@ -76,7 +81,8 @@ def path(url: pl.Expr) -> pl.Expr:
 
 def with_canonical(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
     """Respell the URLs in a column. Its other cells stay as they are."""
-    url = _long_form(pl.col(name).str.replace_many(_ESCAPES, ascii_case_insensitive=True))
+    url = pl.col(name).str.replace_many(_ESCAPES, ascii_case_insensitive=True)
+    url = _long_form(without_last_clicks(url))
     rows = rows.with_columns(url.str.extract_groups(_PARTS).alias("<url>")).unnest("<url>", separator="")
     site, path, query, fragment = (pl.col(f"<url>{part}") for part in ("host", "path", "query", "fragment"))
     # Each parameter gets an & of its own on both sides, so that one match cannot use up the next one's.
