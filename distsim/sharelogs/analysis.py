@@ -1,6 +1,7 @@
 """The steps of `disorder`, in order. The log is read a few times, however many windows there are."""
 
 from collections import Counter
+from datetime import time
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,12 @@ class Analysis:
         self.comments = sentiment_columns(inputs.events, settings, settings.columns)
         self.log = inputs.open_log(self.comments)
         self.survey = survey = take_survey(self.log, settings, self.left_out)
+        is_dated_by_day = (survey.stories["first"].dt.time() == time()).all() and survey.last.time() == time()
+        if is_dated_by_day and settings.zone != "UTC" and settings.time_zone is None:
+            raise InputError(
+                "The log has dates without times, which would move to another day in another zone. Give "
+                f"--time-zone {settings.zone} in place of --window-zone."
+            )
         self.labels = label_codes(survey.stories)
         at = inputs.at
         self.instants = (
@@ -107,7 +114,7 @@ class Analysis:
         ).any():
             raise InputError(
                 f"No kept share comes before the last instant, {moment(self.instants[-1])}. The log runs "
-                f"from {moment(self.survey.first)} to {moment(self.survey.last)}: choose later dates for --at."
+                f"from {moment(self.survey.first)} to {moment(self.survey.last)}: give --at later dates."
             )
         self.left_out.update(kept.left_out)
         return kept

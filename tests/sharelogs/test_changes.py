@@ -80,7 +80,9 @@ def test_the_headline_gives_the_window_and_the_size():
         ([("fake", 60, 1), ("real", 90, 10)], "decreases"),
         ([("fake", 90, 50), ("real", 270, 50)], "none"),
         ([("fake", 1, 20_000), ("fake", 29, 10), ("real", 90, 10)], "none"),
-        ([("fake", 4, 500), ("real", 4, 10)], "untested"),
+        ([("fake", 10, 600), ("fake", 30, 10), ("real", 90, 10)], "increases"),
+        ([("fake", 30, 100), ("real", 400, 10)], "increases"),
+        ([("fake", 2, 500), ("real", 4, 10)], "untested"),
         ([], "untested"),
     ],
 )
@@ -152,8 +154,61 @@ def test_a_log_that_swings_by_more_than_chance_learns_its_swings():
     assert (set(changes[15:-1]), changes[-1]) == ({"none"}, "increases")
 
 
+def days_of(log, start, end):
+    return log.filter(pl.col("timestamp").is_between(START + start * DAY, START + end * DAY, "left"))
+
+
+def test_the_ends_and_gaps_of_a_log_raise_no_alarm():
+    slow = Platform(6000, median_shares=5, lifetimes=(0.5, 5)).log(0)
+    assert not alarms(run(pl.concat([days_of(slow, 0, 63), days_of(slow, 77, 182)]), "1w"))
+    trailing = run(slow.filter(pl.min("timestamp").over("news_id") < START + 122 * DAY))
+    assert (alarms(trailing), trailing.changes["change"][4]) == ([], "untested")
+    weekends = Platform(100_000, median_shares=0.5, weekend=(1, 2), lifetimes=(0.01, 0.01)).log(0)
+    assert not alarms(run(days_of(weekends, 4, 45), "1w"))
+    assert not alarms(
+        run(days_of(weekends, 0, 98), at=["2024-02-01", "2024-03-30", "2024-05-01"], every=None)
+    )
+
+
+def test_a_campaign_is_found_just_after_the_start_of_a_cut_log():
+    log = with_campaign(Platform(lifetimes=(2, 2)).log(0), 0, larger=8)
+    assert alarms(run(log, since="2024-04-15")) == [(5, "increases")]
+
+
+def test_a_second_campaign_on_the_same_weekday_is_no_rhythm():
+    log = days_of(Platform(40_000, median_shares=0.5, lifetimes=(0.01, 0.01)).log(1), 0, 28)
+    is_turned = ((pl.min("timestamp").over("news_id") - START) // DAY).is_in([10, 17]) & (
+        pl.col("news_id") % 3 > 0
+    )
+    changes = run(
+        log.with_columns(label=pl.when(is_turned).then(pl.lit("fake")).otherwise("label")), "1d"
+    ).changes
+    assert (changes["change"] == "increases").arg_true().to_list() == [10, 17]
+
+
+def test_a_jump_that_chance_could_make_is_stated_and_a_log_of_fakes_is_untested():
+    viral = run(monthly(USUAL, USUAL, [("fake", 1, 3000), *USUAL], USUAL))
+    assert "had 79% of shares in March 2024, against a usual 25%, but chance could" in viral.finding
+    assert set(run(monthly(*[[("fake", 30, 10)]] * 3, [("fake", 30, 90)])).changes["change"]) == {"untested"}
+
+
+def test_dates_alone_are_not_moved_to_another_day():
+    log = monthly(USUAL, USUAL).with_columns(pl.col("timestamp").dt.date())
+    with pytest.raises(distsim.InputError, match="--time-zone America/New_York"):
+        run(log, window_zone="America/New_York")
+    assert run(log, time_zone="America/New_York").changes["shares"].to_list() == [1200, 1200]
+
+
+def test_what_is_usual_for_an_account_allows_for_the_windows_lengths():
+    log = with_campaign(Platform().log(1), 1, more=3)
+    monthly, given = (
+        run(log, **options).drivers for options in ({}, {"every": None, "at": "2024-05-01,2024-06-01"})
+    )
+    assert given.filter(kind="account")["id", "shares"].equals(monthly.filter(kind="account")["id", "shares"])
+
+
 def test_stories_that_never_fade_show_a_push_and_a_takedown():
-    platform = Platform(stories=200, median_shares=150, sigma=0.5, evergreen=True)
+    platform = Platform(stories=45, median_shares=200, evergreen=True)
     assert alarms(run(with_campaign(platform.log(0), 0, larger=2.5)))[0] == (5, "increases")
     is_removed = (
         (pl.col("timestamp") > MAY.timestamp()) & (pl.col("label") == "fake") & (pl.col("user_id") % 3 > 0)

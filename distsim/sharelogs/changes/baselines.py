@@ -6,16 +6,16 @@ import numpy as np
 
 from distsim.sharelogs.changes.scores import student_score, tail
 from distsim.sharelogs.changes.signs import Comparer, Signs
+from distsim.sharelogs.changes.tally import DAY
 
 FALSE_ALARMS = 0.03
 """For a whole log. The tests are approximate, and this leaves room under the 5% that is promised."""
 
-_WEIGHTS = np.outer([0.25, 0.75], [0.3, 0.6, 0.1])
+_WEIGHTS = np.outer([0.25, 0.75], [0.28, 0.54, 0.08, 0.1])
 """How the chance of a false alarm is shared between decreases and increases, and among the signs."""
 _STANDS_OUT = 0.001
 _NEW_LEVEL = 3
 _ENOUGH_HISTORY = 8
-_DAY = 86_400 * 10**6
 
 
 @dataclass
@@ -36,7 +36,8 @@ def judge_windows(comparer: Comparer, clock: np.ndarray) -> dict[int, Outcome]:
     rhythm, outcomes = _Rhythm(clock), {}
     usual: list[int] = []
     unusual: list[int] = []
-    history = np.full((len(clock), 3, 3), np.nan)
+    is_event = np.zeros(len(clock), bool)
+    history = np.full((len(clock), 3, 4), np.nan)
     for period in range(len(clock) - 1):
         plain = comparer.compare(period, baseline := np.array(usual, int))
         if np.isnan(plain.scores).all():
@@ -44,10 +45,11 @@ def judge_windows(comparer: Comparer, clock: np.ndarray) -> dict[int, Outcome]:
             continue
         signs = _allowing_for_swings(plain, history[:period])
         history[period] = plain
-        outcome = _outcome(signs, baseline)
+        outcome, has_twins = _outcome(signs, baseline), False
         for cycle in rhythm.cycles if outcome.p_value < 1 else ():
             alike = rhythm.alike([period], cycle)
-            if len(alike := alike[alike < period]):
+            if len(alike := alike[(alike < period) & ~is_event[alike]]):
+                has_twins = True
                 signs = signs.checked_by(comparer.compare(period, alike))
                 if (weaker := _outcome(signs, alike)).p_value > outcome.p_value:
                     outcome = weaker
@@ -55,6 +57,7 @@ def judge_windows(comparer: Comparer, clock: np.ndarray) -> dict[int, Outcome]:
         if outcome.p_value >= _STANDS_OUT:
             usual, unusual = [*usual, period], []
             continue
+        is_event[period] = has_twins
         # A window that stands out is no part of what is usual, until it has become the rule.
         unusual = [*(one for one in unusual if outcomes[one].direction == outcome.direction), period]
         if len(unusual) == _NEW_LEVEL:
@@ -97,7 +100,7 @@ class _Rhythm:
         self._starts, self._lengths = clock[:-1], np.diff(clock)
         self.cycles = [
             cycle
-            for cycle in (_DAY, 7 * _DAY)
+            for cycle in (DAY, 7 * DAY)
             if ((self._lengths % cycle > 0) & (self._lengths < 4 * cycle)).any()
         ]
 

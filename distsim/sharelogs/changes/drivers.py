@@ -52,7 +52,8 @@ def _shift(tally: Tally, period: int, change: str) -> dict[str, object]:
     """What the whole platform did: how much of its earlier shares each account might now repeat."""
     earlier, order = tally.totals[:period], slice(None, None, 1 if change == "increases" else -1)
     (lost, gained), (had_lost, had_gained) = tally.totals[period][order], earlier.sum(axis=0)[order]
-    steady = 1 / earlier.any(axis=1).sum()
+    lengths = np.diff(tally.edges)
+    steady = lengths[period] / lengths[:period][earlier.any(axis=1)].sum()
     rise, fall = gained - steady * had_gained, steady * had_lost - lost
     return {
         "period": period,

@@ -17,6 +17,10 @@ def tail(score: float) -> float:
     return math.erfc(abs(score) / math.sqrt(2)) / 2
 
 
+def normal_score(chance: float) -> float:
+    return -NormalDist().inv_cdf(min(0.5, max(chance, 1e-300)))
+
+
 def student_score(t: float, freedom: float) -> float:
     """Wallace's approximation."""
     size = math.sqrt(freedom * math.log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3)
@@ -35,7 +39,7 @@ def fisher_score(real: int, fake: int, usual_real: int, usual_fake: int) -> floa
         - _log_ways(real + fake, usual_real + usual_fake)
     )
     chance = math.exp(observed) * (1 + np.exp(np.log(steps).cumsum()).sum())
-    return -NormalDist().inv_cdf(min(0.5, max(chance, 1e-300)))
+    return normal_score(chance)
 
 
 def _log_ways(chosen: int, rest: int) -> float:

@@ -1,24 +1,26 @@
-"""The three signs that a window differs from others."""
+"""The four signs that a window differs from others."""
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from distsim.sharelogs.changes.cohorts import FEWEST_STORIES, Cohorts
-from distsim.sharelogs.changes.scores import NO_DATA, TRIFLE, Sign
+from distsim.sharelogs.changes.cohorts import CLEAR, Cohorts
+from distsim.sharelogs.changes.hits import Hits
+from distsim.sharelogs.changes.revival import revival
+from distsim.sharelogs.changes.scores import NO_DATA
 from distsim.sharelogs.changes.tally import Tally
+from distsim.sharelogs.changes.volumes import Volumes
 
-NUMBER, SIZE, REVIVAL = range(3)
+NUMBER, SIZE, REVIVAL, HITS = range(4)
 
-_LASTING = 0.7
-_BUSY = 3
-_CROWDED = 3
-_WHOLE = 0.8
+_CROWDED = _STRIKING = 3
+_GAP = 0.5
+_CONTRARY = math.log(1.3)
 
 
 class Signs(NamedTuple):
-    """By NUMBER, SIZE and REVIVAL. Positive is towards fake, and NaN is for want of data."""
+    """By NUMBER, SIZE, REVIVAL and HITS. Positive is towards fake, and NaN is for want of data."""
 
     scores: np.ndarray
     effects: np.ndarray
@@ -35,49 +37,44 @@ class Signs(NamedTuple):
 class Comparer:
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
-        self.new, self._active = Cohorts(tally, tally.is_new), Cohorts(tally, np.ones_like(tally.is_new))
-        self._crowding = _crowding(tally)
+        self.new, self._hits, self._crowding = Cohorts(tally), Hits(tally), _crowding(tally)
+        self._volumes = Volumes(tally, np.ones_like(tally.is_new))
+        largest = np.zeros_like(tally.totals)
+        np.maximum.at(largest, (tally.periods, tally.is_fake.astype(int)), tally.shares)
+        self._without_largest = tally.totals - largest
 
     def compare(self, period: int, others: np.ndarray) -> Signs:
         """`others` are periods, in order."""
-        revival = self._revival(period, others)
+        if not self._tally.totals[others].any() or (
+            len(others) > 1 and self.new.has_dried_up(period, others)
+        ):
+            return Signs(*np.transpose([NO_DATA] * 4))
+        trusted = self._trusted(period, others)
+        new = self.new.compare(period, trusted if len(trusted) else others)
+        old = revival(self._tally, period, others[others < period])
+        volume, *of_volume = self._volumes.compare(period, others)
+        hits = self._hits.score(period, others) * (volume > CLEAR)
+        signs = Signs(*np.column_stack([new, old, [hits, *of_volume]]))
+        if np.isnan(signs.scores[:HITS]).all() and hits < _STRIKING:
+            signs.scores[HITS] = np.nan
+        if not len(trusted):  # the shares of all stories do not mind which pass for new
+            signs = signs.checked_by(signs._replace(scores=np.array([volume, volume, np.nan, np.nan])))
+        # Whatever the stories show, it is no decrease while the fake part of the shares rises far.
+        shares = np.array([self._without_largest[period], self._without_largest[others].sum(axis=0)])
+        now, usual = np.diff(np.log(shares + 0.5)).ravel()
+        signs.scores[np.sign(signs.scores) * (now - usual) < -_CONTRARY] = 0
+        return signs
 
-        def among(cohorts: Cohorts, periods: np.ndarray) -> Signs:
-            return Signs(*np.column_stack([cohorts.compare(period, periods), revival]))
-
-        # In a log that begins amid stories, the older ones at first pass for new.
+    def _trusted(self, period: int, others: np.ndarray) -> np.ndarray:
+        """Those whose new stories can be compared. After a log's start or a gap, older ones pass for new."""
+        shares = self._tally.totals.sum(axis=1)
+        lately = shares[max(period - 2, self._tally.periods[0] + 1) : period]
+        if (lately < _GAP * np.median(shares[others])).any():
+            return others[:0]
         seen = [(until, is_crowded) for until, is_crowded in self._crowding if until <= period]
         if not (crowded := [until for until, is_crowded in seen if is_crowded]):
-            return among(self.new, others)
-        if not seen[-1][1] and len(later := others[others > crowded[-1]]):
-            return among(self.new, later)
-        # A count of all stories that were shared does not mind that, in windows of like length.
-        if self.new.spans[first := self._tally.periods[0]] < _WHOLE * self.new.spans[period]:
-            others = others[others > first]
-        return among(self.new, others).checked_by(among(self._active, others))
-
-    def _revival(self, period: int, others: np.ndarray) -> Sign:
-        """Did one label's older stories outgrow all of the other's? Stories that fade say nothing."""
-        earlier = others[others < period]
-        if not len(earlier):
-            return NO_DATA
-        stories, is_fake, before, now = self._tally.paired(earlier[-1], period)
-        is_old = self._tally.born_in[stories] < earlier[-1]
-        if (leaning := now[is_fake].sum() * before.sum() - before[is_fake].sum() * now.sum()) < 0:
-            is_fake = ~is_fake
-        ours, rest = is_fake & is_old, ~is_fake
-        base, their_base = before[ours].sum(), before[rest].sum()
-        least = max(_LASTING * base, _BUSY * ours.sum())
-        if ours.sum() < FEWEST_STORIES or not their_base or now[ours].sum() < least:
-            return NO_DATA
-        growth = max(now[rest].sum() / their_base, _LASTING)
-        excess = now - growth * before
-        variance = math.fsum(excess[ours] ** 2) + math.fsum(excess[rest] ** 2) * (base / their_base) ** 2
-        expected = growth * base
-        variance = (variance + 1) / (expected + 1) ** 2 + TRIFLE**2
-        gain = max(now[ours].sum() - expected, 0) / (expected + 1)
-        side = np.sign(leaning)
-        return side * gain / math.sqrt(variance), side * math.log1p(gain), variance / (1 + gain) ** 2
+            return others
+        return others[:0] if seen[-1][1] else others[others > crowded[-1]]
 
 
 def _crowding(tally: Tally) -> list[tuple[int, bool]]:

@@ -7,16 +7,17 @@ import numpy as np
 import polars as pl
 
 from distsim.sharelogs.changes.baselines import Outcome, judge_windows
-from distsim.sharelogs.changes.cohorts import FEWEST_STORIES
-from distsim.sharelogs.changes.signs import NUMBER, SIZE, Comparer
+from distsim.sharelogs.changes.cohorts import FEWEST_STORIES, Cohorts
+from distsim.sharelogs.changes.signs import HITS, NUMBER, SIZE, Comparer
 from distsim.sharelogs.changes.tally import Tally
+from distsim.sharelogs.changes.wording import JUMP
 from distsim.sharelogs.instants import regular_instants
 from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.settings import DisorderSettings
 
 _UNCOVERED = 0.05
 """No log begins on the stroke of midnight, so this much of a window may lie outside it."""
-_VIRAL = 0.25
+_VIRAL = _FAR = 0.25
 
 
 def window_edges(instants: pl.Series, first: datetime, settings: DisorderSettings) -> pl.Series:
@@ -47,7 +48,7 @@ def find_changes(tally: Tally, edges: pl.Series, survey: Survey) -> pl.DataFrame
                 "p_value": outcome.p_value,
                 "change": change,
             }
-        rows.append(row | {"reason": _reason(tally, comparer.new.counts, period, outcome)})
+        rows.append(row | {"reason": _reason(tally, comparer.new, period, outcome)})
     schema = dict.fromkeys(("shares", "fake_shares", "new_stories", "new_fake_stories"), pl.Int64)
     schema |= dict.fromkeys(("usual_fake_fraction", "p_value"), pl.Float64)  # type: ignore[arg-type]
     found = pl.DataFrame(rows, schema | {"change": pl.String, "reason": pl.String})
@@ -65,23 +66,22 @@ def _is_partial(edges: pl.Series, first: datetime, last: datetime) -> pl.Series:
     return pl.Series("partial", covered < (1 - _UNCOVERED) * np.diff(ticks))
 
 
-def _reason(tally: Tally, new_stories: np.ndarray, period: int, outcome: Outcome | None) -> str:
+def _reason(tally: Tally, cohorts: Cohorts, period: int, outcome: Outcome | None) -> str:
     if not (shares := tally.totals[period].sum()):
         return "it has no labelled share"
     if outcome is None:
-        if not tally.totals[:period].any():
-            return "no earlier window has labelled shares"
-        has = "it has" if new_stories[period].sum() < FEWEST_STORIES else "the earlier windows have"
-        return f"{has} fewer than {FEWEST_STORIES} new stories, and too few older ones last"
+        return _why_untested(tally, cohorts, period)
     if outcome.is_rhythm:
         return "later windows at this time of the day or week are like it"
     if not outcome.is_alarm:
-        largest = tally.shares[tally.cells(period)].max() / shares
-        return "it is within the usual swings" + f"; one story has {largest:.0%} of its shares" * bool(
-            largest >= _VIRAL
-        )
+        usual = tally.totals[outcome.baseline].sum(axis=0)
+        largest, fraction = tally.shares[tally.cells(period)].max() / shares, tally.totals[period, 1] / shares
+        words = JUMP if abs(fraction - usual[1] / usual.sum()) >= _FAR else "it is within the usual swings"
+        return words + f"; one story has {largest:.0%} of its shares" * bool(largest >= _VIRAL)
+    if outcome.sign == HITS:
+        return "too many of the largest fake stories so far were shared in it"
     if outcome.sign == NUMBER:
-        now, usual = new_stories[period], new_stories[outcome.baseline].sum(axis=0)
+        now, usual = cohorts.counts[period], cohorts.counts[outcome.baseline].sum(axis=0)
         return (
             f"{now[1]:,} of its {now.sum():,} new stories are fake ({now[1] / now.sum():.0%}), "
             f"against {usual[1] / usual.sum():.0%} before"
@@ -91,3 +91,15 @@ def _reason(tally: Tally, new_stories: np.ndarray, period: int, outcome: Outcome
     if outcome.sign == SIZE:
         return f"beside new {other} stories, new {gaining} ones drew {times} their usual shares"
     return f"beside {other} stories, older {gaining} ones drew {times} their earlier shares"
+
+
+def _why_untested(tally: Tally, cohorts: Cohorts, period: int) -> str:
+    if not tally.totals[:period].any():
+        return "no earlier window has labelled shares"
+    if not tally.totals[: period + 1, 0].any():
+        return "there is no real story to compare the fake ones with"
+    if cohorts.counts[period].sum() < FEWEST_STORIES:
+        return f"it has fewer than {FEWEST_STORIES} new stories, and too few older ones last"
+    if cohorts.has_dried_up(period, np.arange(period)):
+        return "it has far fewer new stories than usual, and only near its start"
+    return "the windows to compare it with have too few new stories"

@@ -8,6 +8,9 @@ import polars as pl
 
 from distsim.sharelogs.shares import REAL, UNLABELLED, Block
 
+DAY = 86_400 * 10**6
+_UNITS = 2**20
+
 
 @dataclass
 class Tally:
@@ -24,6 +27,8 @@ class Tally:
     """The period of each story's first share."""
     totals: np.ndarray
     """The real and the fake shares of each period."""
+    edges: np.ndarray
+    """Period i runs from edge i to edge i + 1. None lies before the first share."""
 
     @cached_property
     def is_new(self) -> np.ndarray:
@@ -32,6 +37,18 @@ class Tally:
 
     def cells(self, period: int) -> slice:
         return slice(*np.searchsorted(self.periods, np.array([period, period + 1], self.periods.dtype)))
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Of a value for each cell, by period and label. Whole units add up alike in any order."""
+        sums = np.bincount(2 * self.periods + self.is_fake, np.round(values * _UNITS), self.totals.size)
+        return sums.reshape(-1, 2) / _UNITS
+
+    def moments(self, is_chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By period and label: the count, mean and squared deviations of some cells' log shares."""
+        logs = np.log(self.shares)
+        counts, sums, squares = (self.sums(is_chosen * logs**power) for power in range(3))
+        means = sums / counts.clip(1)
+        return counts, means, (squares - means * sums).clip(0)
 
     def paired(self, earlier: int, period: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The stories shared in either period, whether each is fake, and its shares in the two."""
@@ -54,12 +71,14 @@ def take_tally(blocks: list[Block], labels: np.ndarray, born: pl.Series, instant
     counts = (labels[stories] != UNLABELLED) & (periods < len(instants))
     periods, stories, sizes = periods[counts], stories[counts], found["len"].to_numpy()[counts]
     is_fake, times = labels[stories] != REAL, born.to_physical().to_numpy()
+    ends = instants.to_physical().to_numpy()
     return Tally(
         periods,
         stories,
         sizes,
         is_fake,
         times,
-        np.searchsorted(instants.to_physical().to_numpy(), times, "right"),
+        np.searchsorted(ends, times, "right"),
         np.bincount(2 * periods + is_fake, sizes, 2 * len(instants)).reshape(-1, 2).astype(np.int64),
+        np.append(times.min(), ends.clip(times.min())),
     )

@@ -8,6 +8,7 @@ import polars as pl
 from distsim.progress import counted, moment
 
 IS_ALARM = pl.col("change").is_in(["increases", "decreases"])
+JUMP = "the fake part of its shares is far from usual, but chance cannot be ruled out"
 
 
 def finding(changes: pl.DataFrame) -> str:
@@ -17,7 +18,7 @@ def finding(changes: pl.DataFrame) -> str:
         is_one = (changes["shares"] > 0).sum() < 2
         return (
             "No window could be tested for change, which takes two with enough labelled stories. "
-            f"Choose {'shorter' if is_one else 'longer'} windows, or a longer log."
+            f"Choose {'more' if is_one else 'longer'} windows, or a longer log."
         )
     if not (alarms := len(tested.filter(IS_ALARM))):
         # The first window never has a test, and needs no excuse.
@@ -25,8 +26,8 @@ def finding(changes: pl.DataFrame) -> str:
         return (
             f"No change in information disorder stands out from chance in the "
             f"{counted(len(tested), 'window')} that could be tested."
-            + f" {counted(len(rest), 'more window')} had too little data to tell."
-            * bool(len(rest))
+            + f" {counted(len(rest), 'more window')} had too little data to tell." * bool(len(rest))
+            + _jump(tested)
         )
     clearest = clearest_run(changes)
     first, others = clearest.row(0, named=True), alarms - len(clearest)
@@ -82,6 +83,23 @@ def _size(change: dict[str, Any]) -> str:
         return change["reason"]
     digits = 0 if abs(now - usual) >= 0.02 else 1 if abs(now - usual) >= 0.002 else 3
     return f"fake stories went from {usual:.{digits}%} to {now:.{digits}%} of shares"
+
+
+def _jump(tested: pl.DataFrame) -> str:
+    """The furthest that the shares went with no alarm, if a reader of the log would notice it."""
+    fraction = pl.col("fake_shares") / pl.col("shares")
+    jumps = tested.filter(
+        pl.col("reason").str.starts_with(JUMP), pl.col("shares") > 1.5 * pl.median("shares")
+    )
+    for jump in jumps.top_k(1, by=(fraction - pl.col("usual_fake_fraction")).abs() * pl.col("shares")).rows(
+        named=True
+    ):
+        return (
+            f" Fake stories had {jump['fake_shares'] / jump['shares']:.0%} of shares "
+            f"{window(jump['start'], jump['end'])}, against a usual {jump['usual_fake_fraction']:.0%}, but "
+            "chance could do that."
+        )
+    return ""
 
 
 def _p_value(p_value: float) -> str:
