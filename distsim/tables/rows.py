@@ -60,3 +60,14 @@ def watched(rows: pl.LazyFrame, doing: str) -> Iterator[pl.LazyFrame]:
             return batch
 
         yield rows.map_batches(count, streamable=True, projection_pushdown=True, validate_output_schema=False)
+
+
+def blocks(rows: pl.LazyFrame, size: int) -> Iterator[pl.DataFrame]:
+    """At least one. They are gathered here, since Polars would queue several blocks of this size."""
+    batches, count = [pl.DataFrame(schema=rows.collect_schema())], 0
+    for batch in rows.collect_batches(maintain_order=False):
+        batches.append(batch)
+        if (count := count + len(batch)) >= size:
+            yield pl.concat(batches)
+            batches, count = batches[:1], 0
+    yield pl.concat(batches)

@@ -135,9 +135,11 @@ def test_the_most_specific_domain_wins(table):
         "http://pasted.org/about.html": "bad",
         "facebook.com/liar": "bad",
         "*.wild[.]net": "bad",
+        "bücher.de": "bad",
     }
     wanted = {
         "https://example.com/1": "fake",
+        "https://xn--bcher-kva.de/1": "fake",
         "https://a.b.example.com:8080/1": "fake",
         "https://x.good.example.com/1": "real",
         "https://example.com/checked/1": "real",

@@ -1,5 +1,6 @@
 """Labels from a list of domains: a story takes those of the most specific entry that covers its URL."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -60,12 +61,21 @@ def read_domains(roles: Roles, settings: LabelSettings, notes: list[str]) -> Dom
         if len(odd) == len(entries):
             raise InputError(f"{problem}. Name their column with --column {roles.title}.domain=NAME.")
         notes.append(f"{problem}, and were left out.")
-    return Domains(table.name, entries.drop_nulls("site").drop("domain").unique(), names)
+    return Domains(table.name, _in_ascii(entries.drop_nulls("site")).drop("domain").unique(), names)
 
 
 def _plain(entry: pl.Expr) -> pl.Expr:
     """Lists also write *.example.com, and example[.]com so that nobody clicks it."""
     return entry.str.replace(r"^\*?\.", "").str.replace_many({"[.]": ".", "hxxp": "http"})
+
+
+def _in_ascii(table: pl.DataFrame) -> pl.DataFrame:
+    """bücher.de is also written xn--bcher-kva.de."""
+    spellings = {}
+    for site in table.filter(_SITE.str.len_bytes() > _SITE.str.len_chars())["site"].unique():
+        with suppress(UnicodeError):
+            spellings[site] = site.encode("idna").decode()
+    return table.with_columns(_SITE.replace(spellings))
 
 
 def _is_sites(cells: pl.Series) -> bool:
@@ -86,7 +96,7 @@ def claims_of(
             f"{domains.name} labels stories by their domain, but no story is a URL. Name the column of URLs "
             "with --column news_id=NAME, or with --column domain=NAME to keep the stories' ids."
         )
-    links = links.with_row_index("link")
+    links = _in_ascii(links).with_row_index("link")
     levels, level = [], links
     while len(level):
         levels.append(level)

@@ -14,7 +14,7 @@ from distsim.sharelogs.reading.roles import Names, Roles
 from distsim.sharelogs.reading.settings import ALIASES, LabelSettings
 from distsim.tables.ids import combined_id, resolved_column
 from distsim.tables.options import TableOptions
-from distsim.tables.rows import Rows
+from distsim.tables.rows import Rows, blocks
 
 _KINDS = {
     "user_id": "id",
@@ -26,6 +26,7 @@ _KINDS = {
     "subjectivity": "number",
 }
 _FIXES = {"label": "Name it with --column label=NAME, or take labels from --stories or --domains."}
+_BLOCK = 25_000_000
 STORY_FACTS = ("label", "topic")
 LeftOut = Counter[tuple[str, str]]
 """How many were left out, by what they are (rows, shares, stories, users) and why."""
@@ -173,7 +174,14 @@ def _resolved(rows: Rows, name: str, roles: Roles) -> pl.Expr:
 
 
 def distinct(rows: Rows, name: str) -> pl.Series:
-    parts = rows.reduce(lambda part: part.select(name).unique().collect(), f"Listing {name}")
-    return (
-        (parts[0] if len(parts) == 1 else pl.concat(parts).lazy().unique().collect()).to_series().drop_nulls()
-    )
+    def of_part(part: pl.LazyFrame) -> pl.DataFrame:
+        """Block by block, since one `unique` over many values keeps most of its rows in memory."""
+        seen: list[pl.DataFrame] = []
+        for block in blocks(part.select(name).drop_nulls(), _BLOCK):
+            found = pl.concat([*seen, block]).lazy().unique()
+            # Text is copied, or each value would hold on to the page that it was read from.
+            seen = [found.with_columns(pl.selectors.string() + "").collect()]
+        return seen[0]
+
+    parts = rows.reduce(of_part, f"Listing {name}")
+    return (parts[0] if len(parts) == 1 else pl.concat(parts).lazy().unique().collect()).to_series()

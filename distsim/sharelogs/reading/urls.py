@@ -16,8 +16,9 @@ _PARTS = (
     r"(?P<path>/[^?#\s]*)?(?:\?(?P<query>[^#\s]*))?(?P<fragment>#\S*)?$"
 )
 _TRACKING = (
-    r"(?:utm|pk|mtm|hsa|itm)_\w*|utm|(?:fb|g|d|ms|tw|tt|y|ys)clid|[gw]braid|gclsrc|gad_(?:source|campaignid)"
-    r"|srsltid|_ga|_gl|igshid|igsh|mibextid|fb_(?:action_ids|action_types|ref|source)|__twitter_impression"
+    r"(?:utm|pk|mtm|hsa|itm)_\w*|utm|(?:fb|g|d|tw|tt|y|ys)clid|msclkid|[gw]braid|gclsrc"
+    r"|gad_(?:source|campaignid)|srsltid|_ga|_gl|igshid|igsh|mibextid|__twitter_impression"
+    r"|fb_(?:action_ids|action_types|ref|source)"
     r"|ref_src|ref_url|mc_[ce]id|mkt_tok|_hsenc|_hsmi|li_fat_id|vero_(?:id|conv)|oly_(?:anon|enc)_id|_openstat"
     r"|at_(?:medium|campaign\w*|custom\d|link_\w+|ptr_name|format|bbc_team)|ns_(?:mchannel|source|campaign|"
     r"linkname|fee)|wt\.mc_id|wt_z?mc|xtor|cmpid|ocid|ncid|smid|smtyp|sr_share|guccounter|guce_referrer\w*"

@@ -3,14 +3,14 @@
 Rows whose hash of user and story is unique are summed as they stream by. Only the rest are held.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from distsim.tables.rows import Rows
+from distsim.tables.rows import Rows, blocks
 
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
@@ -27,10 +27,10 @@ class Summing:
     merged: Step
     """From several such sums to one."""
 
-    def total(self, blocks: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    def total(self, pieces: Iterable[pl.DataFrame]) -> pl.DataFrame:
         """Block by block, since one group-by over many groups keeps most of its rows in memory."""
         sums: list[pl.DataFrame] = []
-        for block in blocks:
+        for block in pieces:
             sums.append(self.summed(block.lazy()).collect())
             if sum(map(len, sums[1:])) > max(len(sums[0]), _BLOCK):
                 sums = [self.merge(sums)]
@@ -50,7 +50,7 @@ def sum_first_shares(
     suspects, rows = _repeated_hashes(events) if has_repeats else (np.empty(0, np.uint64), 0)
     events, doing = events.pipe(kept), "Reading comments"
     if not rows:
-        return summing.merge(events.reduce(lambda part: summing.total(_blocks(part)), doing))
+        return summing.merge(events.reduce(lambda part: summing.total(blocks(part, _BLOCK)), doing))
     sums = []
     for turn, some in enumerate(np.array_split(suspects, min(len(suspects), 1 + rows // _MOST_HELD))):
         read = partial(_sum_and_hold, summing=summing, held=some, unsummed=suspects if turn == 0 else None)
@@ -59,23 +59,12 @@ def sum_first_shares(
     return summing.merge(sums)
 
 
-def _blocks(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """At least one. They are gathered here, since Polars would queue several blocks of this size."""
-    batches, count = [pl.DataFrame(schema=rows.collect_schema())], 0
-    for batch in rows.collect_batches(maintain_order=False):
-        batches.append(batch)
-        if (count := count + len(batch)) >= _BLOCK:
-            yield pl.concat(batches)
-            batches, count = batches[:1], 0
-    yield pl.concat(batches)
-
-
 def _repeated_hashes(events: Rows) -> tuple[np.ndarray, int]:
     """In order, with the number of rows that have them."""
 
     def hashed(part: pl.LazyFrame) -> list[np.ndarray]:
         rows = part.select(_PAIR).drop_nulls().select(_HASH)
-        return [block.to_series().to_numpy(writable=True) for block in _blocks(rows)]
+        return [block.to_series().to_numpy(writable=True) for block in blocks(rows, _BLOCK)]
 
     pieces = [one for part in events.reduce(hashed, "Finding repeats") for one in part]
     hashes = np.empty(end := sum(map(len, pieces)), np.uint64)
@@ -108,7 +97,7 @@ def _sum_and_hold(
         is_other[rows] = False
         return block.filter(is_other)
 
-    return summing.total(map(divert, _blocks(part))), pl.concat(pieces, rechunk=True)
+    return summing.total(map(divert, blocks(part, _BLOCK))), pl.concat(pieces, rechunk=True)
 
 
 def _firsts(rows: pl.DataFrame, preferred: list[pl.Expr]) -> pl.DataFrame:
