@@ -94,6 +94,9 @@ def test_the_objects_of_one_post_are_one_piece_of_evidence(random):
 def test_dates_among_times_make_no_ring(random):
     dated = ring(random).with_columns(pl.col("timestamp") // DAY * DAY)
     assert rings_in(ordinary(random), dated) == []
+    in_delhi = pl.concat([ordinary(random), dated.with_columns(pl.col("timestamp") - 19_800)])
+    assert rings_in(in_delhi, time_zone="Asia/Kolkata") == rings_in(in_delhi, time_zone="+05:30") == []
+    assert "18:30:00 UTC. That is a schedule, or dates" in distsim.coordination(in_delhi).notes[-1]
 
 
 def test_what_was_nearly_flagged_is_told(random):

@@ -15,6 +15,7 @@ from distsim.parallel.executor import Executor
 from distsim.progress import counted
 from distsim.roughsets.columns import as_list
 from distsim.sharelogs.coordination import evidence
+from distsim.sharelogs.coordination.dates import check_evidence
 from distsim.sharelogs.coordination.loading import check_grain, load_columns
 from distsim.sharelogs.coordination.pairs import find_pairs
 from distsim.sharelogs.coordination.result import NETWORK, CoordinationResult, write_network
@@ -50,7 +51,7 @@ def coordination(
     def compute(folder: ResultFolder | None) -> tuple[dict[str, Any], Tables]:
         with executor.connected():
             postings = read_postings(events, settings.objects, settings, address)
-            summary, tables = _analyse(postings, settings.microseconds)
+            summary, tables = _analyse(postings, settings)
             if (links := postings.reshares()) is not None:
                 tables["reshares"] = _with_every_account(links, tables["accounts"]["user_id"])
         if folder:
@@ -67,15 +68,18 @@ def _implied(_: JobRecord) -> dict[str, Any]:
     return {key: field.default for key, field in fields if not field.is_required()}
 
 
-def _analyse(postings: Postings, within: int) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
-    columns, users = load_columns(postings)
+def _analyse(
+    postings: Postings, settings: CoordinationSettings
+) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
+    within, (columns, users) = settings.microseconds, load_columns(postings)
     postings.notes += check_grain(columns["time"], within, postings.columns["timestamp"])
-    line = make_timeline(columns, within)
+    line = make_timeline(columns, within, {"UTC", settings.time_zone or settings.zone})
     pairs, odds = find_pairs(line)
     search = Search(line, pairs, odds)
     rings = search.rings()
     postings.notes += search.notes()
     tables = evidence.tables(line, pairs, rings, users, postings.objects)
+    postings.notes += check_evidence(tables["evidence"])
     left_out = postings.left_out.copy()
     left_out["shares", "repeats of an account's share"] += postings.usable_rows - len(line.time)
     tables["left_out"] = pl.DataFrame(

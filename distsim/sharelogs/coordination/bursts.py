@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distsim.sharelogs.coordination.arrays import run_offsets, spread
-from distsim.sharelogs.coordination.chance import one_per_occasion, unless_undated
+from distsim.sharelogs.coordination.chance import one_per_occasion
 from distsim.sharelogs.coordination.pairs import Odds
 from distsim.sharelogs.coordination.timeline import Timeline
 
@@ -73,7 +73,7 @@ class Bursts:
         inside -= np.bincount(suspects.burst[suspects.gap <= line.within], minlength=size)
         others = line.sharers(self.objects) - np.bincount(suspects.burst, minlength=size)
         chance = (inside + _USUAL_WEIGHT * self.odds.usual) / (others + _USUAL_WEIGHT)
-        return unless_undated(chance, line.time[self.middles], line.within)
+        return line.unless_undated(chance, line.time[self.middles])
 
     def could_be_fans(self, members: Visits) -> np.ndarray:
         """Whether the group stands out on each object by being near one another, as fans would.

@@ -14,7 +14,6 @@ TIGHT = 2 / 3
 CROWD = 100
 """More accounts than this may be a source's whole audience, woken by one notification."""
 
-_DAY = 86_400 * 10**6
 _DILIGENCE = (1.0, 0.6, 0.15)
 
 
@@ -42,11 +41,6 @@ def one_per_occasion(
         return np.arange(len(keys))
     order = np.lexsort((chance, ~is_hit, keys))
     return np.sort(order[starts_run(keys[order])])
-
-
-def unless_undated(chance: np.ndarray, time: np.ndarray, within: int) -> np.ndarray:
-    """Midnight to the second is usually a date without a time, at which everyone is together."""
-    return np.where(time % _DAY == 0, 1.0, chance) if within < _DAY else chance
 
 
 def log_choices(pool: int, chosen: int) -> float:

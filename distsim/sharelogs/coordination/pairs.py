@@ -6,14 +6,7 @@ import numpy as np
 
 from distsim.sharelogs.coordination.arrays import blocks, each, offsets, unpacked
 from distsim.sharelogs.coordination.candidates import candidate_pairs
-from distsim.sharelogs.coordination.chance import (
-    CROWD,
-    NEAR,
-    TIGHT,
-    one_per_occasion,
-    surprise,
-    unless_undated,
-)
+from distsim.sharelogs.coordination.chance import CROWD, NEAR, TIGHT, one_per_occasion, surprise
 from distsim.sharelogs.coordination.timeline import Timeline
 
 _USUAL_WITHOUT_DATA, _ITS_WEIGHT = 0.1, 2
@@ -67,7 +60,7 @@ def find_pairs(line: Timeline) -> tuple[Pairs, Odds]:
     def judge(part: slice) -> None:
         pair, objects, time, gap = _in_common(line, pairs.one[part], pairs.other[part])
         chance, size = odds.of_object[objects], part.stop - part.start
-        chance = np.where(gap == 0, unless_undated(chance, time, line.within), chance)
+        chance = np.where(gap == 0, line.unless_undated(chance, time), chance)
         trials = one_per_occasion(pair, time, gap <= line.within, chance, line.within)
         pair, objects, gap = pair[trials], objects[trials], gap[trials]
         is_hit, is_near, is_slow = gap <= line.within, gap <= NEAR * line.within, ~odds.is_quick[objects]

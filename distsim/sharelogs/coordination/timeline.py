@@ -13,6 +13,8 @@ from distsim.sharelogs.coordination.arrays import (
     sort_with_order,
     spread,
 )
+from distsim.sharelogs.coordination.dates import is_midnight
+from distsim.sharelogs.coordination.settings import UNITS
 from distsim.sharelogs.shares import starts_run
 
 
@@ -22,6 +24,8 @@ class Timeline:
 
     within: int
     """In microseconds, as the times are."""
+    zones: set[str]
+    """Those in which a date may have been read."""
     account: np.ndarray
     time: np.ndarray
     low: np.ndarray
@@ -49,6 +53,10 @@ class Timeline:
     def has_company(self, shares: np.ndarray | slice) -> np.ndarray:
         return self.high[shares] - self.low[shares] > 1
 
+    def unless_undated(self, chance: np.ndarray, time: np.ndarray) -> np.ndarray:
+        """The chance to be together is 1 at a date without a time."""
+        return np.where(is_midnight(time, self.zones), 1.0, chance) if self.within < UNITS["d"] else chance
+
     def shares_by(self, accounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For every share by these accounts: which of them made it, and the share."""
         which, at = spread(self.history_starts[accounts], self.history_starts[accounts + 1])
@@ -62,7 +70,7 @@ class Timeline:
         return np.where((at < stops) & (shares < self.object_starts[objects + 1]), shares, -1)
 
 
-def make_timeline(columns: dict[str, np.ndarray], within: int) -> Timeline:
+def make_timeline(columns: dict[str, np.ndarray], within: int, zones: set[str]) -> Timeline:
     """From `user`, `object` and `time`, which it takes out of `columns` to free each as soon as it can."""
     objects = columns.pop("object")
     order = sort_with_order(objects)
@@ -85,6 +93,7 @@ def make_timeline(columns: dict[str, np.ndarray], within: int) -> Timeline:
     low, high, close = _find_company(time, starts, within)
     return Timeline(
         within,
+        zones,
         account,
         time,
         low,
