@@ -128,10 +128,11 @@ def test_the_page_names_no_account_unless_asked(log):
         retweeted="okapi" + story,
         hashtag="#zebra" + story + "_rocks",
         news_id="tale" + story,
+        story_id="1234567890" + story,
     )
-    result = distsim.coordination(log, objects=["news_id", "url", "retweeted", "hashtag"])
+    result = distsim.coordination(log, objects=["news_id", "url", "retweeted", "hashtag", "story_id"])
     page = page_text(result)
-    assert not re.search("zebra|quagga|okapi", page + result._repr_html_())
+    assert not re.search("zebra|quagga|okapi|1234567890", page + result._repr_html_())
     assert all(words in page for words in ("account 6", "object 2", "tale3", "not guilt", "row N"))
     assert {*re.findall("zebra0|quagga|okapi", page_text(result, show_ids=True))} == {
         "zebra0",

@@ -8,7 +8,9 @@ import polars as pl
 # Nothing tells a retweeted account's id from a story's, so only columns known to hold things are shown.
 _THINGS = re.compile(r"news|story|article|tag|topic|claim|image|hash")
 _PEOPLE = re.compile(r"user|author|account|mention|name|handle|channel|page|source|tagged|\+")
-_PLAIN = re.compile(r"#?[\w -]+")
+_PLAIN = re.compile(
+    r"(?!.*\d{9})#?[\w -]+"
+)  # a long number is an account's id, or a post's, which leads to it
 
 
 def masked_objects(result: Any) -> pl.Series:
