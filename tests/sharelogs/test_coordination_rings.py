@@ -36,7 +36,8 @@ NULLS = {
     "fans alone": lambda random: fans(random, strangers=0),
     "devoted fans": lambda random: fans(random, turnout=0.9, delay=90),
     "occasional fans": lambda random: fans(random, count=300, turnout=0.05, delay=90),
-    "one audience in a minute": lambda random: viral(random, range(300), 5, 60),
+    "one audience in a minute": lambda random: viral(random, range(300), 4, 60),
+    "most of one audience in a minute": lambda random: viral(random, range(300), 8, 60, 0.8),
     "one audience in minutes": lambda random: viral(random, range(300), 12, 400, 0.8),
     "one audience in an hour": lambda random: viral(random, range(1000), 3, 3600),
 }
@@ -47,13 +48,21 @@ def test_no_ring_is_found_by_chance(kind, random):
     assert rings_in(NULLS[kind](random), ordinary(random, stories=100, first=1000)) == []
 
 
+@pytest.mark.parametrize(("users", "quick"), [(80, 60), (500, 100)])
+def test_breaking_news_makes_no_ring_of_the_whole_public(users, quick, random):
+    log = ordinary(random, users, tail=3)
+    news = viral(random, range(users), quick, 40, 0.12)
+    assert rings_in(log, news) == []
+    assert_found(rings_in(log, news, ring(random, log, turnout=0.8)), FIRST)
+
+
 def test_both_kinds_are_found_among_ordinary_accounts(random):
     log, members = ordinary(random), np.arange(40, 55)
     assert_found(rings_in(log, ring(random, log, members), ring(random)), members, FIRST)
 
 
 @pytest.mark.parametrize(
-    ("size", "stories", "turnout"), [(15, 12, 0.5), (5, 3, 1), (2, 8, 1), (200, 15, 0.5)]
+    ("size", "stories", "turnout"), [(15, 12, 0.5), (5, 3, 1), (2, 8, 1), (200, 15, 0.5), (300, 5, 1)]
 )
 def test_a_ring_that_is_the_whole_log_is_found(size, stories, turnout, random):
     assert_found(rings_in(ring(random, None, range(size), stories, turnout)), range(size))
@@ -106,6 +115,16 @@ def test_what_was_nearly_flagged_is_told(random):
     notes = " ".join(distsim.coordination(log).notes)
     assert "Not taken as evidence: 1 object" in notes and "Not flagged: 15 accounts" in notes
     assert_found(rings_in(log, within="4m"), FIRST)
+
+
+@pytest.mark.parametrize("kind", ["crowd", "one moment", "waves"])
+def test_the_finding_does_not_clear_accounts_that_came_close(kind, random):
+    log = ring(random, None, RING + np.arange(300 if kind == "crowd" else 30), 4, 1, 10)
+    time = {"one moment": pl.min("timestamp"), "waves": log["timestamp"] + random.choice([0, 90], len(log))}
+    log = log.with_columns(timestamp=time.get(kind, "timestamp"))
+    result = distsim.coordination(pl.concat([log, ordinary(random)]))
+    assert result.summary["finding"].startswith("No ring was found, but")
+    assert "Look at the pairs" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,8 @@ def _analyse(
             f"{len(tables['accounts']):,} accounts, in {counted(len(rings), 'ring')}, acted together more "
             "than chance allows."
         )
+    elif close := sum(search.near_misses):
+        finding = f"No ring was found, but {counted(close, 'account')} came close to one. The notes say how."
     summary = {
         "finding": finding,
         "rows": postings.total_rows,

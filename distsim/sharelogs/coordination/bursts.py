@@ -12,6 +12,7 @@ from distsim.sharelogs.coordination.timeline import Timeline
 _USUAL_WEIGHT = 3  # how many sharers the log's usual pace counts for, beside an object's own
 _HABIT_DOUBT = 10  # objects without company, so that a small log shows no habits
 _LARGEST_COUNTED = 20_000
+_MOST, _FEW = 0.6, 1 / 3
 
 
 @dataclass
@@ -91,6 +92,23 @@ class Bursts:
         everywhere = np.bincount(who[self.line.has_company(shares)], minlength=len(accounts))
         here = np.bincount(visits.who[self.line.has_company(visits.share)], minlength=len(accounts))
         return (everywhere - here) / (self.odds.shared_objects - len(self.objects) + _HABIT_DOUBT)
+
+    def turnout(self, members: np.ndarray) -> float:
+        present = np.count_nonzero(self.visits(members).gap <= self.line.within)
+        return present / len(members) / len(self.objects) if present else 1.0
+
+    def are_the_publics(self, members: np.ndarray) -> bool:
+        """Whether few of the members are at each, and they make most shares of the log's other objects.
+
+        Then it is these objects that are quick, as breaking news is, and not the accounts.
+        """
+        line, size, visits = self.line, len(self.objects), self.visits(members)
+        if self.turnout(members) >= _FEW or self.odds.shared_objects - size < _FEW * size:
+            return False
+        # An object with one sharer shows no pace.
+        theirs = np.count_nonzero(line.sharers(line.object_of(line.shares_by(members)[1])) > 1)
+        everyones = len(line.time) - (len(line.object_codes) - self.odds.shared_objects)
+        return bool(theirs - len(visits.share) >= _MOST * (everyones - line.sharers(self.objects).sum()))
 
     def occasions(self) -> int:
         """How many bursts begin after the one before has ended."""

@@ -1,6 +1,7 @@
 """Grow groups from the most telling pairs, and keep those that beat chance as wholes."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from distsim.sharelogs.coordination.timeline import Timeline
 _ROUNDS = 8
 _PATIENCE = 300
 _LONE_PAIR = 5  # two accounts need more occasions than this to be closer than fans
-_OCCASIONS_OF_A_CROWD = 10
+_OCCASIONS_OF_A_CROWD, _OCCASIONS_OF_A_FULL_CROWD, _FULL = 10, 5, 0.95
+_SEVERAL = 3
 _STRIKING = 5  # a surprise
 
 
@@ -54,12 +56,26 @@ class Search:
                 break
         return sorted(found, key=lambda ring: (-len(ring.members), ring.members[0]))
 
+    @cached_property
+    def near_misses(self) -> tuple[int, int]:
+        """After the search: how many in no ring may be fans, and how many others are seldom seen apart."""
+        pairs, activity = self.pairs, self.line.activity
+        often = np.flatnonzero(pairs.together >= _SEVERAL)
+        one, other = pairs.one[often], pairs.other[often]
+        is_close = 2 * pairs.together[often] >= np.maximum(activity(one), activity(other))
+        partners = np.bincount(np.append(one[is_close], other[is_close]), minlength=len(self._is_fan))
+        is_inseparable = (partners >= _SEVERAL) & ~self._is_fan
+        return int((self._is_fan & ~self._is_taken).sum()), int((is_inseparable & ~self._is_taken).sum())
+
     def notes(self) -> list[str]:
         """What came near to being flagged."""
-        stampedes, fans = int(self.odds.is_stampede.sum()), int((self._is_fan & ~self._is_taken).sum())
+        stampedes, (fans, inseparable) = int(self.odds.is_stampede.sum()), self.near_misses
         notes = {
-            f"Not taken as evidence: {counted(stampedes, 'object')} that over {CROWD} accounts shared nearly "
-            "all at once, as a large audience may. Their pairs are listed all the same.": stampedes,
+            f"Not taken as evidence: {counted(stampedes, 'object')} that an audience shared nearly all at "
+            "once, as with breaking news. Their pairs are listed all the same.": stampedes,
+            f"Not flagged: {counted(inseparable, 'account')} that shared much of what they did together "
+            "with several others, but on too few occasions, in waves, or at midnight. Look at the pairs "
+            "with the most objects together.": inseparable,
             f"Not flagged: {counted(fans, 'account')} that share soon after one another, but too loosely or "
             "too seldom to be told from the fans of one source. A longer --within may flag them.": fans,
             f"The search for rings ended when {_PATIENCE} pairs in a row, the most telling first, had led to "
@@ -91,15 +107,22 @@ class Search:
                 yield from [ring] * ring.is_closer_than_fans
 
     def _set_aside_if_audience(self, members: np.ndarray) -> bool:
-        """A crowd that meets only a few times may be a source's audience, and would hide any ring in it."""
-        if len(members) <= CROWD:
+        """The log's public, or a crowd that meets only a few times, is no ring and would hide any in it."""
+        if not len(members):
             return False
         bursts = Bursts.of(self.line, self.odds, members)
-        crowded = bursts.objects[self.line.high[bursts.middles] - self.line.low[bursts.middles] > CROWD]
-        if bursts.occasions() >= _OCCASIONS_OF_A_CROWD:
+        sizes = self.line.high[bursts.middles] - self.line.low[bursts.middles]
+        if bursts.are_the_publics(members):
+            objects = bursts.objects
+        elif len(members) > CROWD and bursts.occasions() < (
+            # People miss some stories, so the very same crowd each time is known sooner for no audience.
+            _OCCASIONS_OF_A_FULL_CROWD if bursts.turnout(members) >= _FULL else _OCCASIONS_OF_A_CROWD
+        ):
+            objects = bursts.objects[sizes > CROWD]
+        else:
             return False
-        self.odds.is_stampede[crowded] = True
-        return len(crowded) > 0
+        self.odds.is_stampede[objects] = True
+        return len(objects) > 0
 
     def _partners_of(self, accounts: np.ndarray) -> np.ndarray:
         """Those in no ring yet who were with one of these on two occasions."""
