@@ -72,6 +72,7 @@ def _analyse(
     postings: Postings, settings: CoordinationSettings
 ) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
     within, (columns, users) = settings.microseconds, load_columns(postings)
+    postings.users, postings.rows.parts = users, []  # frees the ids in their first order, and their hashes
     postings.notes += check_grain(columns["time"], within, postings.columns["timestamp"])
     line = make_timeline(columns, within, {"UTC", settings.time_zone or settings.zone})
     pairs, odds = find_pairs(line)

@@ -149,7 +149,8 @@ def count_unusable(log: Log, seen: pl.DataFrame, settings: LogSettings, left_out
     if not seen["dated"].sum():
         raise InputError(
             f"No row of the log has a user, a story and a time in {log.names['timestamp']!r}. Add the "
-            "times, or name another column with --column timestamp=NAME."
+            "times, or name another column with --column timestamp=NAME. Times at 1970-01-01 and the like "
+            "stand for none, unless --valid-times spans them."
         )
     return seen
 
