@@ -43,7 +43,7 @@ def collect_shares(log: Log, survey: Survey, instants: pl.Series, left_out: Left
     story_bits, period_bits = len(survey.stories).bit_length(), len(instants).bit_length()
     if survey.users.count << story_bits + period_bits > 1 << 64:
         raise InputError("The log has too many users, stories and windows at once. Choose fewer windows.")
-    require_memory(20 * survey.usable_rows, f"A log of {survey.usable_rows:,} rows", "Analyse part of it.")
+    require_memory(25 * survey.usable_rows, f"A log of {survey.usable_rows:,} rows", "Analyse part of it.")
     user, story = (pl.col(name).cast(pl.UInt64) for name in ("user", "story"))
     key = user * (1 << story_bits + period_bits) + story * (1 << period_bits) + period(instants)
     stories, with_user = survey.stories.select("news_id", "story").lazy(), survey.users.encoder()
