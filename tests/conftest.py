@@ -1,7 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# A stray call to Ray would otherwise start a default one, which listens on the network.
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
 pytest_plugins = ["tests.ray_fixtures", "tests.s3_fixtures"]
 
