@@ -24,7 +24,8 @@ class Rows:
             return cls([table.scan(kinds, **options)])
         from distsim.parallel.visibility import require_shared_files
 
-        require_shared_files(table.files)
+        with Executor(address).connected():
+            require_shared_files(table.files)
         parts = table.parts(kinds, **options)
         return cls(parts, None if table.is_on_this_host else address)
 

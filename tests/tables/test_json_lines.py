@@ -94,12 +94,14 @@ def test_an_object_keyed_by_its_data_stays_text(written, monkeypatch):
 
 
 @pytest.mark.parametrize("room", [0, 1 << 20])
-def test_a_folder_is_parsed_once_and_kept_in_memory_or_on_disk(written, monkeypatch, tmp_path, room):
+def test_a_folder_is_parsed_once_and_kept_in_memory_or_on_disk(
+    written, monkeypatch, tmp_path, room, embedded_ray
+):
     monkeypatch.setattr(table, "IN_MEMORY_BYTES", room)
     files = [written({"a": 1}, name="1"), written({"a": 2, "b": {"c": 3}}, name="2")]
     found = opened(tmp_path)
     assert found.first.content.head(1).collect().row(0) == (1, None)
-    assert Rows.read(found, {"a": "id", "b.c": "id"}, "ray").address == ("ray" if room else None)
+    assert Rows.read(found, {"a": "id", "b.c": "id"}, "local").address == ("local" if room else None)
     for file in files:
         file.unlink()
     parts = pickle.loads(pickle.dumps(found.parts({"a": "id", "b.c": "id"})))
