@@ -119,10 +119,12 @@ def _in_a_fork(call):
 
 @pytest.mark.skipif(not os.access("/proc/self", os.R_OK), reason="needs /proc")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_process_forked_after_polars_ran_says_so_at_once(tmp_path):
+def test_a_process_forked_after_polars_ran_says_so_at_once(tmp_path, no_ray):
     distsim.simulate(SMALL, out=tmp_path)
     with multiprocessing.get_context("fork").Pool(4) as pool:
         said = pool.map_async(_in_a_fork, [*COMMANDS, str(tmp_path)], chunksize=1).get(60)
+        pool.close()  # a child may miss the SIGTERM of `terminate` under a handler that it inherited
+        pool.join()
     assert all('get_context("spawn")' in text for text in said)
 
 
