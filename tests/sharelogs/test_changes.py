@@ -83,6 +83,7 @@ def test_the_headline_gives_the_window_and_the_size():
         ([("fake", 10, 600), ("fake", 30, 10), ("real", 90, 10)], "increases"),
         ([("fake", 30, 100), ("real", 400, 10)], "increases"),
         ([("fake", 2, 500), ("real", 4, 10)], "untested"),
+        ([("fake", 4, 10), ("real", 4, 10)], "untested"),
         ([], "untested"),
     ],
 )

@@ -102,7 +102,10 @@ class Cohorts:
         others = others[counts[others].min(axis=1) > 0]
         own, theirs = counts[period], counts[others]
         freedom = (theirs - 1).sum(axis=0)
-        if min(*own, *theirs.sum(axis=0)) < _FEWEST_OF_A_LABEL:
+        if (
+            min(*own, *theirs.sum(axis=0)) < _FEWEST_OF_A_LABEL
+            or min(own.sum(), theirs.sum()) < FEWEST_STORIES
+        ):
             return NO_DATA
         # A viral story raises its own side's variance, and a few like-sized ones cannot lower it.
         pooled = (squares[period] + squares[others].sum(axis=0)) / (own - 1 + freedom)
