@@ -42,6 +42,10 @@ class Settings(BaseModel):
             raise InputError(cls._explain(error.errors()[0])) from None
 
     @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return {key: field.default for key, field in cls.model_fields.items() if not field.is_required()}
+
+    @classmethod
     def dotted_keys(cls) -> list[str]:
         keys = []
         for name, field in cls.model_fields.items():

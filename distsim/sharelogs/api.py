@@ -79,9 +79,7 @@ def disorder(
 
 
 def _implied(stored: JobRecord) -> dict[str, Any]:
-    fields = DisorderSettings.model_fields.items()
-    defaults = {key: field.default for key, field in fields if not field.is_required()}
-    defaults |= {key: [] for key in (*_LISTS, "at")}
+    defaults = DisorderSettings.defaults() | {key: [] for key in (*_LISTS, "at")}
     is_zoned = stored.settings.get("time_zone") and stored.settings.get("every")
     older = {"filter": "whole-log", "window_zone": "UTC" if is_zoned else None}
     return (disorder.__kwdefaults__ or {}) | defaults | older

@@ -91,15 +91,15 @@ def _jump(tested: pl.DataFrame) -> str:
     jumps = tested.filter(
         pl.col("reason").str.starts_with(JUMP), pl.col("shares") > 1.5 * pl.median("shares")
     )
-    for jump in jumps.top_k(1, by=(fraction - pl.col("usual_fake_fraction")).abs() * pl.col("shares")).rows(
-        named=True
-    ):
-        return (
-            f" Fake stories had {jump['fake_shares'] / jump['shares']:.0%} of shares "
-            f"{window(jump['start'], jump['end'])}, against a usual {jump['usual_fake_fraction']:.0%}, but "
-            "chance could do that."
-        )
-    return ""
+    if jumps.is_empty():
+        return ""
+    excess = (fraction - pl.col("usual_fake_fraction")).abs() * pl.col("shares")
+    jump = jumps.top_k(1, by=excess).row(0, named=True)
+    return (
+        f" Fake stories had {jump['fake_shares'] / jump['shares']:.0%} of shares "
+        f"{window(jump['start'], jump['end'])}, against a usual {jump['usual_fake_fraction']:.0%}, but "
+        "chance could do that."
+    )
 
 
 def _p_value(p_value: float) -> str:

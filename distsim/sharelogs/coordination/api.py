@@ -64,8 +64,7 @@ def coordination(
 
 
 def _implied(_: JobRecord) -> dict[str, Any]:
-    fields = CoordinationSettings.model_fields.items()
-    return {key: field.default for key, field in fields if not field.is_required()}
+    return CoordinationSettings.defaults()
 
 
 def _analyse(
