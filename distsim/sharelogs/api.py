@@ -79,7 +79,7 @@ def disorder(
 
 
 def _implied(stored: JobRecord) -> dict[str, Any]:
-    defaults = DisorderSettings.defaults() | {key: [] for key in (*_LISTS, "at")}
+    defaults: dict[str, Any] = DisorderSettings.defaults() | {key: [] for key in (*_LISTS, "at")}
     is_zoned = stored.settings.get("time_zone") and stored.settings.get("every")
     older = {"filter": "whole-log", "window_zone": "UTC" if is_zoned else None}
     return (disorder.__kwdefaults__ or {}) | defaults | older
