@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 import distsim
-from distsim.beliefs.shares import FIRST_DAY
+from distsim.engine.results.shares import FIRST_DAY
 from distsim.progress import bar
 
 WINDOW, START, TICKS = 5, 41, 70

@@ -7,29 +7,29 @@ from distsim.errors import InputError as InputError
 from distsim.errors import RunError as RunError
 
 if TYPE_CHECKING:
-    from distsim.beliefs.api import simulate as simulate
     from distsim.parallel.session import connect as connect
-    from distsim.planning.api import plan as plan
-    from distsim.planning.tipping import tipping as tipping
     from distsim.results import load as load
     from distsim.results import report as report
     from distsim.roughsets.api import approximate as approximate
     from distsim.sharelogs.api import disorder as disorder
     from distsim.sharelogs.coordination.api import coordination as coordination
+    from distsim.simulation.api import simulate as simulate
     from distsim.starters import example as example
-    from distsim.sweeps.api import sweep as sweep
-    from distsim.sweeps.tuning import trainable as trainable
+    from distsim.studies.planning.api import plan as plan
+    from distsim.studies.planning.tipping import tipping as tipping
+    from distsim.studies.sweeps.api import sweep as sweep
+    from distsim.studies.sweeps.tuning import trainable as trainable
 
 # Each export loads on first use, so that `import distsim` and `distsim --help` stay instant.
 _HOMES = {
-    "simulate": "distsim.beliefs.api",
-    "plan": "distsim.planning.api",
+    "simulate": "distsim.simulation.api",
+    "plan": "distsim.studies.planning.api",
     "approximate": "distsim.roughsets.api",
     "disorder": "distsim.sharelogs.api",
     "coordination": "distsim.sharelogs.coordination.api",
-    "sweep": "distsim.sweeps.api",
-    "tipping": "distsim.planning.tipping",
-    "trainable": "distsim.sweeps.tuning",
+    "sweep": "distsim.studies.sweeps.api",
+    "tipping": "distsim.studies.planning.tipping",
+    "trainable": "distsim.studies.sweeps.tuning",
     "connect": "distsim.parallel.session",
     "report": "distsim.results",
     "load": "distsim.results",

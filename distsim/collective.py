@@ -16,7 +16,7 @@ Collective = Generator[list[Any], list[Any], Outcome]
 
 
 @dataclass(frozen=True)
-class Place:
+class Rank:
     """Which partition this is, of how many, and the threads that it may use."""
 
     index: int = 0
@@ -24,7 +24,7 @@ class Place:
     threads: int = 1
 
 
-class Line:
+class Control:
     """How running partitions and their driver talk, outside the partitions' own messages."""
 
     interrupted = False
@@ -36,9 +36,9 @@ class Line:
         self.status = status
 
 
-def share(value: Any, place: Place) -> Collective[list[Any]]:
+def all_gather(value: Any, rank: Rank) -> Collective[list[Any]]:
     """Every partition's value, in partition order."""
-    return (yield [value] * place.count)
+    return (yield [value] * rank.count)
 
 
 def run_together(collectives: Sequence[Collective[Outcome]]) -> list[Outcome]:

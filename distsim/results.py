@@ -52,12 +52,12 @@ def report(
 
 
 def _result_class(command: str) -> type[Result] | None:
-    from distsim.beliefs.result import Simulation
-    from distsim.planning.result import Plan, Tipping
+    from distsim.engine.results.result import Simulation
     from distsim.roughsets.result import ApproximateResult
     from distsim.sharelogs.coordination.result import CoordinationResult
     from distsim.sharelogs.result import DisorderResult
-    from distsim.sweeps.result import SweepResult
+    from distsim.studies.planning.result import Plan, Tipping
+    from distsim.studies.sweeps.result import SweepResult
 
     kinds = Simulation, SweepResult, Tipping, Plan, ApproximateResult, DisorderResult, CoordinationResult
     return next((kind for kind in kinds if command == kind.COMMAND), None)

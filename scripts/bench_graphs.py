@@ -9,12 +9,12 @@ import numpy as np
 from scipy import sparse
 from timing import seconds, show
 
-from distsim.collective import Place, run_together
+from distsim.collective import Rank, run_together
 from distsim.graphs.building import from_arcs
+from distsim.graphs.distributing import distribute
 from distsim.graphs.generators import generate
 from distsim.graphs.rewiring import prepare, rewire
 from distsim.graphs.settings import GraphSettings
-from distsim.graphs.spreading import spread
 from distsim.machine import cores
 
 NODES = {"small": 100_000, "usual": 1_000_000, "tenfold": 10_000_000}
@@ -66,7 +66,7 @@ def partitioning(nodes, parts=4):
             kind="block-model", nodes=nodes, blocks=16, mixing=0.1, shuffled=True, partitioner=name
         )
         remote[name] = 0
-        for graph, _ in run_together([spread(settings, 1, Place(index, parts)) for index in range(parts)]):
+        for graph, _ in run_together([distribute(settings, 1, Rank(index, parts)) for index in range(parts)]):
             is_heard = np.zeros(nodes, bool)
             is_heard[graph.speakers] = True
             is_heard[graph.agents] = False

@@ -5,12 +5,12 @@ import sys
 import numpy as np
 from timing import seconds, show
 
-from distsim.beliefs.quick import quick_run
-from distsim.beliefs.scenario import Scenario
+from distsim.engine.quick import quick_run
 from distsim.graphs.building import from_arcs
 from distsim.machine import cores
-from distsim.planning.choosing import choose
-from distsim.planning.situation import Situation
+from distsim.scenarios.scenario import Scenario
+from distsim.studies.planning.choosing import choose
+from distsim.studies.planning.situation import Situation
 
 CASES = {
     "small": [("barabasi-albert", 100_000, 100, False)],

@@ -16,21 +16,21 @@ from scipy_baseline import Baseline
 from timing import DISTSIM, command_seconds, in_turns, run_command, seconds, show
 
 import distsim
-from distsim.beliefs.loading import with_values
-from distsim.beliefs.parts.block import aligned_zeros
-from distsim.beliefs.roles import assign_groups
-from distsim.beliefs.scenario import Scenario
-from distsim.beliefs.shard import Shard
-from distsim.collective import Place, run_alone
+from distsim.collective import Rank, run_alone
 from distsim.compiled.memory import load, prefetch, store
 from distsim.compiled.vectors import filled
+from distsim.engine.step import Shard
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, spans
 from distsim.graphs.generators import generate
 from distsim.graphs.halo import Halo
 from distsim.graphs.layout import Layout
 from distsim.machine import cores, in_threads
+from distsim.models.block import aligned_zeros
 from distsim.parallel.session import connect
+from distsim.scenarios.loading import with_values
+from distsim.scenarios.roles import assign_groups
+from distsim.scenarios.scenario import Scenario
 
 NODES = {"small": 10_000, "usual": 1_000_000, "tenfold": 10_000_000}
 GRAPHS: dict[str, dict[str, Any]] = {"Erdős–Rényi": {}, "Barabási–Albert": {"graph.kind": "barabasi-albert"}}
@@ -71,7 +71,7 @@ def graph_for(name: str, scenario: Scenario) -> Graph:
 
 def our_tick(scenario: Scenario, graph: Graph) -> Callable[[], None]:
     graph = replace(graph, speakers=frozen(graph.speakers))
-    groups = run_alone(assign_groups(scenario, 1, graph, Layout.whole(graph.nodes), Place()))
+    groups = run_alone(assign_groups(scenario, 1, graph, Layout.whole(graph.nodes), Rank()))
     shard = Shard(scenario, 1, graph, groups, Halo.empty(graph), cores())
     shard.begin(0)
     ticks = iter(range(1, scenario.ticks))

@@ -8,8 +8,8 @@ from scipy_baseline import Baseline
 from timing import DISTSIM, run_command, seconds, show
 
 import distsim
-from distsim.beliefs.scenario import Scenario
 from distsim.graphs.generators import generate
+from distsim.scenarios.scenario import Scenario
 
 ROOT = Path(__file__).parent.parent
 TICKS = 150

@@ -21,7 +21,7 @@ import psutil
 
 import distsim
 from scripts.timing import DISTSIM
-from tests.beliefs.comparing import assert_identical
+from tests.engine.comparing import assert_identical
 from tests.ray_fixtures import quiet_cluster
 
 COMMON = {

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from distsim.beliefs.scenario import Scenario
 from distsim.errors import InputError
 from distsim.graphs.reading import read_graph
 from distsim.machine import cores
-from distsim.planning.checking import NOBODY, Trial, heuristics
-from distsim.planning.choosing import choose
-from distsim.planning.situation import Situation
+from distsim.scenarios.scenario import Scenario
+from distsim.studies.planning.checking import NOBODY, Trial, heuristics
+from distsim.studies.planning.choosing import choose
+from distsim.studies.planning.situation import Situation
 
 TARGETS = {"facebook": 1.15, "ca-GrQc": 1.15}
 FIRST_SEED = 1000

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from distsim.beliefs.scenario import Scenario
 from distsim.graphs.adjacency import Graph
+from distsim.scenarios.scenario import Scenario
 
 
 class Baseline:

@@ -32,7 +32,7 @@ def shared_data():
 @pytest.fixture
 def made(monkeypatch):
     """The seed of each run of a sweep that this process makes."""
-    from distsim.sweeps import batches
+    from distsim.studies.sweeps import batches
 
     seeds, quick_run = [], batches.quick_run
     monkeypatch.setattr(batches, "quick_run", lambda *given: seeds.append(given[1]) or quick_run(*given))

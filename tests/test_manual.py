@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import distsim
-from distsim.beliefs.scenario import Scenario
+from distsim.scenarios.scenario import Scenario
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -52,6 +52,15 @@ class _StampedCache(FunctionCache):
         files._source_stamp = stamp
         # numba numbers a function's variants, so two processes compiling at once could swap their code.
         files._data_name = lambda _: f"{self._impl.filename_base}.{uuid.uuid4().hex[:12]}.nbc"
+        load_index = files._load_index
+
+        def load_index_of_any_version() -> dict[Any, Any]:
+            try:
+                return load_index()
+            except (ImportError, AttributeError):  # it names a class that an upgrade has moved
+                return {}
+
+        files._load_index = load_index_of_any_version
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler, which takes half a second; loading needs only this.

@@ -28,6 +28,14 @@ class Stream(IntEnum):
     REWIRING = 8
     REPLICATE = 9
     STORIES = 11
+    ACTIVITY = 12
+    SAYING = 13
+    UPDATING = 14
+    ONE_VOICE = 15
+    UNFOLLOWING = 16
+    POLICY = 17
+    UPDATE_RULE = 18
+    POOLING_RULE = 19
 
 
 @inlined

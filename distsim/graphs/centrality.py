@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from distsim.collective import Collective, Place, share
+from distsim.collective import Collective, Rank, all_gather
 from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds, frozen
@@ -19,37 +19,37 @@ _WHOLE_RANK = 2**61
 _MOST_TALLIES = 4
 
 
-def listener_counts(graph: Graph, layout: Layout, place: Place) -> Collective[np.ndarray]:
+def listener_counts(graph: Graph, layout: Layout, rank: Rank) -> Collective[np.ndarray]:
     if graph.complete:
         return np.full(len(graph.agents), graph.nodes - 1)
-    halo = yield from plan_halo(graph, layout, place, keep_speakers=True)
-    return (yield from _to_speakers(graph, halo, np.diff(graph.starts), NO_WEIGHTS, place))
+    halo = yield from plan_halo(graph, layout, rank, keep_speakers=True)
+    return (yield from _to_speakers(graph, halo, np.diff(graph.starts), NO_WEIGHTS, rank))
 
 
-def pagerank(graph: Graph, layout: Layout, place: Place) -> Collective[np.ndarray]:
+def pagerank(graph: Graph, layout: Layout, rank: Rank) -> Collective[np.ndarray]:
     """Rank flows from listener to speaker by link weight; an agent who listens to no one gives to all."""
     if graph.complete:
         return np.full(len(graph.agents), 1 / graph.nodes)
-    halo = yield from plan_halo(graph, layout, place, keep_speakers=True)
+    halo = yield from plan_halo(graph, layout, rank, keep_speakers=True)
     weights = NO_WEIGHTS if graph.weights is None else frozen(graph.weights)
     deaf = np.flatnonzero(graph.starts[1:] == graph.starts[:-1])
-    rank, change = np.full(len(graph.agents), _WHOLE_RANK // graph.nodes), _WHOLE_RANK
+    scores, change = np.full(len(graph.agents), _WHOLE_RANK // graph.nodes), _WHOLE_RANK
     while True:
-        totals = yield from share((int(rank[deaf].sum()), change), place)
+        totals = yield from all_gather((int(scores[deaf].sum()), change), rank)
         unspent, change = map(sum, zip(*totals, strict=True))
         if change < _TOLERANCE * _WHOLE_RANK:
-            return rank / _WHOLE_RANK
-        received = yield from _to_speakers(graph, halo, rank, weights, place)
+            return scores / _WHOLE_RANK
+        received = yield from _to_speakers(graph, halo, scores, weights, rank)
         floor = int(((1 - _DAMPING) * _WHOLE_RANK + _DAMPING * unspent) / graph.nodes)
-        change = _damp(received, floor, rank)
+        change = _damp(received, floor, scores)
 
 
 def _to_speakers(
-    graph: Graph, halo: Halo, amounts: np.ndarray, weights: np.ndarray, place: Place
+    graph: Graph, halo: Halo, amounts: np.ndarray, weights: np.ndarray, rank: Rank
 ) -> Collective[np.ndarray]:
     """What each own agent receives when everyone divides an integer amount among its speakers."""
     starts, slots = frozen(graph.starts), frozen(halo.slots)
-    threads = min(threads_for(len(slots), place.threads), _MOST_TALLIES)
+    threads = min(threads_for(len(slots), rank.threads), _MOST_TALLIES)
 
     def tally(span: tuple[int, int]) -> np.ndarray:
         received = np.zeros(halo.bounds[-1], np.int64)
@@ -59,7 +59,7 @@ def _to_speakers(
     received, *others = in_threads(tally, pairwise(balanced_bounds(starts, threads)), threads)
     for other in others:
         received += other
-    if place.count > 1:
+    if rank.count > 1:
         inbox = yield [received[start:stop] for start, stop in pairwise(halo.bounds)]
         for rows, amount in zip(halo.sends, inbox, strict=True):
             received[rows] += amount[: len(rows)]
@@ -92,10 +92,10 @@ def _hand_out(
 
 
 @kernel
-def _damp(received: np.ndarray, floor: int, rank: np.ndarray) -> int:
+def _damp(received: np.ndarray, floor: int, scores: np.ndarray) -> int:
     change = 0
-    for row in range(len(rank)):
+    for row in range(len(scores)):
         updated = floor + np.int64(_DAMPING * received[row])
-        change += abs(updated - rank[row])
-        rank[row] = updated
+        change += abs(updated - scores[row])
+        scores[row] = updated
     return change

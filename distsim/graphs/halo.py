@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from distsim.collective import Collective, Place
+from distsim.collective import Collective, Rank
 from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, renumber, spans
@@ -40,17 +40,17 @@ class Halo:
         return cls(graph.speakers, [len(graph.agents)] * 2, [graph.agents])
 
 
-def plan_halo(graph: Graph, layout: Layout, place: Place, keep_speakers: bool) -> Collective[Halo]:
+def plan_halo(graph: Graph, layout: Layout, rank: Rank, keep_speakers: bool) -> Collective[Halo]:
     """Unless `keep_speakers`, the slots take over the memory of the graph's speakers."""
-    if place.count == 1 or graph.complete:
+    if rank.count == 1 or graph.complete:
         return Halo.empty(graph)
-    speakers, pieces = graph.speakers, spans(len(graph.speakers), place.threads)
+    speakers, pieces = graph.speakers, spans(len(graph.speakers), rank.threads)
     is_heard = np.zeros(graph.nodes, np.bool_)
-    in_threads(lambda span: _mark(frozen(speakers[span[0] : span[1]]), is_heard), pieces, place.threads)
+    in_threads(lambda span: _mark(frozen(speakers[span[0] : span[1]]), is_heard), pieces, rank.threads)
     is_heard[graph.agents] = False
     remote = np.flatnonzero(is_heard).astype(np.uint32)
     owners = layout.owner_of(remote)
-    wanted = [remote[owners == other] for other in range(place.count)]
+    wanted = [remote[owners == other] for other in range(rank.count)]
     del remote, owners
 
     first = -(-len(graph.agents) // _ALIGNMENT) * _ALIGNMENT
@@ -63,10 +63,10 @@ def plan_halo(graph: Graph, layout: Layout, place: Place, keep_speakers: bool) -
     def translate(span: tuple[int, int]) -> int:
         return int(np.count_nonzero(renumber(slots[span[0] : span[1]], slot_of) >= first))
 
-    cuts = in_threads(translate, spans(len(slots), len(slots) // _PIECE + place.threads), place.threads)
+    cuts = in_threads(translate, spans(len(slots), len(slots) // _PIECE + rank.threads), rank.threads)
     sends = [slot_of[agents] for agents in (yield wanted)]
-    heard = [graph.agents if other == place.index else agents for other, agents in enumerate(wanted)]
-    return Halo(slots, bounds, heard, sends, sum(cuts), place.index)
+    heard = [graph.agents if other == rank.index else agents for other, agents in enumerate(wanted)]
+    return Halo(slots, bounds, heard, sends, sum(cuts), rank.index)
 
 
 def most_slots(graph: Graph, halo: Halo) -> int:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from distsim.collective import Collective, Place, share
+from distsim.collective import Collective, Rank, all_gather
 from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
@@ -27,7 +27,7 @@ _PER_LINK_PARTITIONED = 1e-7
 _FOR_METIS = 0.5
 
 
-def could_pay(graph: Graph, ticks: int, place: Place) -> Collective[bool]:
+def could_pay(graph: Graph, ticks: int, rank: Rank) -> Collective[bool]:
     """Whether halving what ranges exchange would save more time than partitioning takes."""
     others = max(graph.nodes - len(graph.agents), 1)
     sample = graph.speakers[:: len(graph.speakers) // 100_000 + 1]
@@ -36,52 +36,52 @@ def could_pay(graph: Graph, ticks: int, place: Place) -> Collective[bool]:
         cut = len(graph.speakers) * np.mean((sample < graph.agents[0]) | (sample > graph.agents[-1]))
     saved = -math.expm1(-cut / others) * others / 2 * ticks * _PER_REMOTE_SPEAKER_AND_TICK
     spent = _FOR_METIS + len(graph.speakers) * _PER_LINK_PARTITIONED
-    return sum((yield from share(saved - spent, place))) > 0
+    return sum((yield from all_gather(saved - spent, rank))) > 0
 
 
-def cut_links(graph: Graph, owners: np.ndarray, place: Place) -> Collective[int]:
+def cut_links(graph: Graph, owners: np.ndarray, rank: Rank) -> Collective[int]:
     """Links of the whole graph whose ends have different owners."""
     cut = _count_cut(*_rows(graph), owners.astype(np.uint16, copy=False))
-    return sum((yield from share(cut, place)))
+    return sum((yield from all_gather(cut, rank)))
 
 
-def choose_owners(graph: Graph, place: Place) -> Collective[np.ndarray]:
+def choose_owners(graph: Graph, rank: Rank) -> Collective[np.ndarray]:
     """Every agent's partition. The partitions must hold consecutive ranges of rows."""
     work = np.diff(graph.starts) + 1
-    links = sum((yield from share(len(graph.speakers), place)))
+    links = sum((yield from all_gather(len(graph.speakers), rank)))
     if links + graph.nodes <= _MOST_GATHERED_LINKS:
         count, clusters, sample = graph.nodes, np.arange(graph.nodes), np.arange(len(graph.speakers))
     else:
-        count = min(graph.nodes, max(_CLUSTERS, 64 * place.count))
-        clusters = yield from _grow_clusters(graph, count, place)
+        count = min(graph.nodes, max(_CLUSTERS, 64 * rank.count))
+        clusters = yield from _grow_clusters(graph, count, rank)
         size = len(graph.speakers) * min(links, _MOST_GATHERED_LINKS) // max(links, 1)
-        sample = np.sort(np.random.default_rng(place.index).integers(max(len(graph.speakers), 1), size=size))
+        sample = np.sort(np.random.default_rng(rank.index).integers(max(len(graph.speakers), 1), size=size))
     own = clusters[graph.agents]
     listeners = own[graph.starts.searchsorted(sample, "right") - 1]
     piece = listeners, clusters[graph.speakers[sample]], np.bincount(own, work, count)
-    pieces = yield [piece, *[None] * (place.count - 1)]
-    split = (yield from share(None if place.index else _split(pieces, place.count), place))[0]
-    return (yield from _refine(graph, split[clusters], work, place))
+    pieces = yield [piece, *[None] * (rank.count - 1)]
+    split = (yield from all_gather(None if rank.index else _split(pieces, rank.count), rank))[0]
+    return (yield from _refine(graph, split[clusters], work, rank))
 
 
 def _rows(graph: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return frozen(graph.agents), frozen(graph.starts), frozen(graph.speakers)
 
 
-def _everyones(values: np.ndarray, place: Place) -> Collective[np.ndarray]:
-    return np.concatenate((yield from share(values, place)))
+def _everyones(values: np.ndarray, rank: Rank) -> Collective[np.ndarray]:
+    return np.concatenate((yield from all_gather(values, rank)))
 
 
-def _grow_clusters(graph: Graph, count: int, place: Place) -> Collective[np.ndarray]:
+def _grow_clusters(graph: Graph, count: int, rank: Rank) -> Collective[np.ndarray]:
     clusters = np.full(graph.nodes, _NO_CLUSTER)
     clusters[np.random.default_rng(0).choice(graph.nodes, count, replace=False)] = np.arange(count)
     # Bounded, so that a seed beside a hub cannot outgrow a partition.
-    room = np.full(count, (len(graph.speakers) + len(graph.agents)) // (16 * place.count) + 1)
+    room = np.full(count, (len(graph.speakers) + len(graph.agents)) // (16 * rank.count) + 1)
     own = clusters[graph.agents]
     for _ in range(_GROWING_ROUNDS):
         joined = _join_clusters(*_rows(graph), clusters, room, own)
-        clusters = yield from _everyones(own.copy(), place)
-        if sum((yield from share(joined, place))) < min(count, graph.nodes / 100):
+        clusters = yield from _everyones(own.copy(), rank)
+        if sum((yield from all_gather(joined, rank))) < min(count, graph.nodes / 100):
             break
     left_over = np.flatnonzero(clusters == _NO_CLUSTER)
     clusters[left_over] = left_over * count // graph.nodes
@@ -107,14 +107,14 @@ def _split(pieces: list[tuple[np.ndarray, np.ndarray, np.ndarray]], parts: int) 
     return np.array(owners, np.uint16)
 
 
-def _refine(graph: Graph, owners: np.ndarray, work: np.ndarray, place: Place) -> Collective[np.ndarray]:
+def _refine(graph: Graph, owners: np.ndarray, work: np.ndarray, rank: Rank) -> Collective[np.ndarray]:
     for _ in range(_REFINING_ROUNDS):
         loads = np.sum(
-            (yield from share(np.bincount(owners[graph.agents], work, place.count), place)), axis=0
+            (yield from all_gather(np.bincount(owners[graph.agents], work, rank.count), rank)), axis=0
         )
-        moved = _follow_speakers(*_rows(graph), owners, (loads.mean() * _SLACK - loads) / place.count)
-        owners = yield from _everyones(owners[graph.agents], place)
-        if sum((yield from share(moved, place))) <= graph.nodes / 1000:
+        moved = _follow_speakers(*_rows(graph), owners, (loads.mean() * _SLACK - loads) / rank.count)
+        owners = yield from _everyones(owners[graph.agents], rank)
+        if sum((yield from all_gather(moved, rank))) <= graph.nodes / 1000:
             break
     return owners
 

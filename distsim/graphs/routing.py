@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from distsim.collective import Collective, Place
+from distsim.collective import Collective, Rank
 
 
 class Route:
     """Items arrive in the order of the partitions that sent them, each sender's in its own order."""
 
-    def __init__(self, destinations: np.ndarray, place: Place) -> None:
-        destinations = destinations.astype(np.min_scalar_type(place.count), copy=False)
+    def __init__(self, destinations: np.ndarray, rank: Rank) -> None:
+        destinations = destinations.astype(np.min_scalar_type(rank.count), copy=False)
         self._order = np.argsort(destinations, kind="stable")
         self._cuts = destinations[self._order].searchsorted(
-            np.arange(1, place.count, dtype=destinations.dtype)
+            np.arange(1, rank.count, dtype=destinations.dtype)
         )
         self._arrival_cuts = np.empty(0, np.int64)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from distsim.collective import Collective, Place, share
+from distsim.collective import Collective, Rank, all_gather
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds, spans
@@ -43,11 +43,11 @@ class _Slice(NamedTuple):
     notes: list[str]
 
 
-def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, np.ndarray]]:
+def read_rows(settings: GraphSettings, rank: Rank) -> Collective[tuple[Graph, np.ndarray]]:
     """This partition's range of rows, and the bounds of everyone's."""
-    piece = (yield [None] * place.count if place.index else _slices(settings, place))[0]
-    name, arcs = piece.name, (yield from _read_slice(piece, settings, place))
-    numbers, held_ids, held_bounds = yield from _number_together(arcs.ids, place)
+    piece = (yield [None] * rank.count if rank.index else _slices(settings, rank))[0]
+    name, arcs = piece.name, (yield from _read_slice(piece, settings, rank))
+    numbers, held_ids, held_bounds = yield from _number_together(arcs.ids, rank)
     nodes = int(held_bounds[-1])
     if nodes > MOST_NODES:
         raise InputError(f"{name} has {nodes:,} nodes; the limit is {MOST_NODES:,}.")
@@ -57,19 +57,19 @@ def read_rows(settings: GraphSettings, place: Place) -> Collective[tuple[Graph, 
 
     def gather(arcs: Arcs, both_ways: bool) -> Collective[tuple[Arcs, range]]:
         nonlocal bounds
-        bounds = yield from _balance(arcs, both_ways, nodes, place)
-        rows = range(bounds[place.index], bounds[place.index + 1])
-        return (yield from _shuffle(arcs, both_ways, Layout(bounds), place)), rows
+        bounds = yield from _balance(arcs, both_ways, nodes, rank)
+        rows = range(bounds[rank.index], bounds[rank.index + 1])
+        return (yield from _shuffle(arcs, both_ways, Layout(bounds), rank)), rows
 
-    graph = yield from build_rows(arcs, nodes, settings, place, gather)
-    first = int(held_bounds[place.index])
-    if not all((yield from share(are_agent_numbers(held_ids, first), place))):
+    graph = yield from build_rows(arcs, nodes, settings, rank, gather)
+    first = int(held_bounds[rank.index])
+    if not all((yield from all_gather(are_agent_numbers(held_ids, first), rank))):
         cuts = (bounds - first).clip(0).tolist()
         graph.ids = pl.concat((yield [held_ids[start:stop] for start, stop in pairwise(cuts)])).alias("node")
     return graph, bounds
 
 
-def _slices(settings: GraphSettings, place: Place) -> list[_Slice]:
+def _slices(settings: GraphSettings, rank: Rank) -> list[_Slice]:
     """Equally many rows for each partition, whatever the sizes of the files."""
     table = Table(settings.path, usual_names(settings), settings)
     columns = find_columns(table, settings)
@@ -79,9 +79,9 @@ def _slices(settings: GraphSettings, place: Place) -> list[_Slice]:
         [0, *(size.item() for size in pl.collect_all(file.select(pl.len()) for file in files))]
     ).tolist()
     fix = "Use more machines, or ones with more memory."
-    require_memory(_BYTES_PER_LINK * ends[-1] / place.count, f"Reading a share of {table.name}", fix)
+    require_memory(_BYTES_PER_LINK * ends[-1] / rank.count, f"Reading a share of {table.name}", fix)
     slices = []
-    for start, stop in spans(ends[-1], place.count):
+    for start, stop in spans(ends[-1], rank.count):
         pieces = [
             file.slice(max(start - first, 0), min(stop, last) - max(start, first))
             for file, (first, last) in zip(files, pairwise(ends), strict=True)
@@ -91,31 +91,31 @@ def _slices(settings: GraphSettings, place: Place) -> list[_Slice]:
     return slices
 
 
-def _read_slice(piece: _Slice, settings: GraphSettings, place: Place) -> Collective[Arcs]:
+def _read_slice(piece: _Slice, settings: GraphSettings, rank: Rank) -> Collective[Arcs]:
     """Arcs among this slice's own ids."""
     with readable(piece.name):
         links, columns = piece.frame.collect(), piece.columns
-    arcs = number_ends(piece.name, links[columns.listener[0]], links[columns.speaker[0]], place.threads)
+    arcs = number_ends(piece.name, links[columns.listener[0]], links[columns.speaker[0]], rank.threads)
     arcs.choices, arcs.notes = dict(piece.choices), list(piece.notes)
-    yield from check_header(arcs, columns, settings, place, typed=True)
-    yield from identify_ends(arcs, links, columns, settings, place, typed=True)
-    arcs = yield from add_attributes(arcs, links, columns, settings, place)
+    yield from check_header(arcs, columns, settings, rank, typed=True)
+    yield from identify_ends(arcs, links, columns, settings, rank, typed=True)
+    arcs = yield from add_attributes(arcs, links, columns, settings, rank)
     if arcs.weights is not None:
         check_weights(arcs.weights, arcs.describe)
     return arcs
 
 
-def _number_together(ids: pl.Series, place: Place) -> Collective[tuple[np.ndarray, pl.Series, np.ndarray]]:
+def _number_together(ids: pl.Series, rank: Rank) -> Collective[tuple[np.ndarray, pl.Series, np.ndarray]]:
     """These ids' agent numbers; this partition's run of all ids in order; the bounds of all runs."""
     keys = ids.to_frame("id")
     if ids.dtype == pl.String:
         numbers = ids.cast(pl.Int128, strict=False).alias("number")
-        if not any((yield from share(numbers.has_nulls(), place))):
+        if not any((yield from all_gather(numbers.has_nulls(), rank))):
             keys.insert_column(0, numbers)
     order = keys.columns
-    samples = yield from share(keys.gather_every(len(ids) // _SAMPLES_PER_PARTITION + 1), place)
+    samples = yield from all_gather(keys.gather_every(len(ids) // _SAMPLES_PER_PARTITION + 1), rank)
     sample = pl.concat(samples, how="vertical_relaxed").sort(order)
-    splitters = sample[[start for start, _ in spans(sample.height, place.count)[1:]]]
+    splitters = sample[[start for start, _ in spans(sample.height, rank.count)[1:]]]
 
     # A splitter has no row number, so it sorts before an equal id.
     merged = pl.concat([keys.with_row_index("row"), splitters], how="diagonal_relaxed").sort(*order, "row")
@@ -127,35 +127,35 @@ def _number_together(ids: pl.Series, place: Place) -> Collective[tuple[np.ndarra
 
     arrived = pl.concat(inbox).with_row_index("row").sort(order)
     is_new = arrived["id"].ne_missing(arrived["id"].shift())
-    bounds = np.cumsum([0, *(yield from share(is_new.sum(), place))])
+    bounds = np.cumsum([0, *(yield from all_gather(is_new.sum(), rank))])
     ranks = np.empty(arrived.height, np.uint32)
-    ranks[arrived["row"].to_numpy()] = is_new.cum_sum().to_numpy() + (bounds[place.index] - 1)
+    ranks[arrived["row"].to_numpy()] = is_new.cum_sum().to_numpy() + (bounds[rank.index] - 1)
     answers = yield np.split(ranks, np.cumsum([part.height for part in inbox[:-1]], dtype=np.int64))
     agents = np.empty(len(ids), np.uint32)
     agents[merged["row"].to_numpy()] = np.concatenate(answers)
     return agents, arrived["id"].filter(is_new), bounds
 
 
-def _balance(arcs: Arcs, both_ways: bool, nodes: int, place: Place) -> Collective[np.ndarray]:
+def _balance(arcs: Arcs, both_ways: bool, nodes: int, rank: Rank) -> Collective[np.ndarray]:
     """Bounds of ranges with equal work, from a histogram of listeners."""
-    width = nodes // (_SAMPLES_PER_PARTITION * place.count) + 1
+    width = nodes // (_SAMPLES_PER_PARTITION * rank.count) + 1
     edges = np.append(np.arange(0, nodes, width), nodes)
     own = sum(
         np.bincount(ends // np.uint32(width), minlength=len(edges) - 1)
         for ends in [arcs.listeners, arcs.speakers][: 1 + both_ways]
     )
-    work = np.sum((yield from share(own, place)), axis=0) + width - 1
-    return edges[balanced_bounds(np.cumsum(np.append(0, work)), place.count)]
+    work = np.sum((yield from all_gather(own, rank)), axis=0) + width - 1
+    return edges[balanced_bounds(np.cumsum(np.append(0, work)), rank.count)]
 
 
-def _shuffle(arcs: Arcs, both_ways: bool, layout: Layout, place: Place) -> Collective[Arcs]:
+def _shuffle(arcs: Arcs, both_ways: bool, layout: Layout, rank: Rank) -> Collective[Arcs]:
     """Links keep the order of the files, in which the weights of repeats add up."""
     owners = [
-        layout.owner_of(ends).astype(np.min_scalar_type(place.count))
+        layout.owner_of(ends).astype(np.min_scalar_type(rank.count))
         for ends in [arcs.listeners, arcs.speakers][: 1 + both_ways]
     ]
     fields = [field for field in ("listeners", "speakers", "weights") if getattr(arcs, field) is not None]
-    chosen = (np.flatnonzero((owners[0] == other) | (owners[-1] == other)) for other in range(place.count))
+    chosen = (np.flatnonzero((owners[0] == other) | (owners[-1] == other)) for other in range(rank.count))
     inbox = yield [{field: getattr(arcs, field)[links] for field in fields} for links in chosen]
     gathered: dict[str, Any] = {field: np.concatenate([part[field] for part in inbox]) for field in fields}
     return replace(arcs, **gathered)

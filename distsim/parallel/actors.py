@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import ray
 
-from distsim.collective import Collective, Line, Place
+from distsim.collective import Collective, Control, Rank
 from distsim.errors import RunError
 from distsim.parallel.placement import Placement, place_actors
 from distsim.parallel.session import limit_threads
@@ -34,9 +34,9 @@ class Finished:
 
 
 def run_on_actors(
-    start: Callable[[Any, Place, Line], Collective[Any]],
+    start: Callable[[Any, Rank, Control], Collective[Any]],
     first_only: Any,
-    line: Line,
+    control: Control,
     partitions: int | None,
     threads: int | None,
     memory: Callable[[int], float],
@@ -52,7 +52,7 @@ def run_on_actors(
         partitions = placement.partitions  # a lost actor may still write, and must write the same files
         actor_class = ray.remote(num_cpus=placement.cpus, **_ACTOR_OPTIONS)(PartitionActor)
         actors: list[Any] = [
-            actor_class.remote(Place(index, partitions, placement.threads)) for index in range(partitions)
+            actor_class.remote(Rank(index, partitions, placement.threads)) for index in range(partitions)
         ]
         try:
             begun = [
@@ -60,7 +60,7 @@ def run_on_actors(
                 for index, actor in enumerate(actors)
             ]
             _wait_until_placed(begun, placement)
-            return Finished(_carry_messages(actors, line), placement, restarts)
+            return Finished(_carry_messages(actors, control), placement, restarts)
         except ray.exceptions.RayError as raised:
             if not isinstance(cause := explained(raised), WorkerDied):
                 raise cause from None
@@ -86,20 +86,20 @@ class _Report(NamedTuple):
 
 
 class PartitionActor:
-    def __init__(self, place: Place) -> None:
-        limit_threads(place.threads)
-        self._place, self._line = place, Line()
+    def __init__(self, rank: Rank) -> None:
+        limit_threads(rank.threads)
+        self._rank, self._control = rank, Control()
         self._collective: Collective[Any] | None = None
         self._own_message: Any = None
 
     def begin(self, start: bytes, first_only: Any) -> None:
-        self._collective = pickle.loads(start)(first_only, self._place, self._line)
+        self._collective = pickle.loads(start)(first_only, self._rank, self._control)
         self._is_new = True
 
     def step(self, interrupted: bool, *inbox: Any) -> Any:
         """Run to the next exchange. Returns a report, then a message for each other partition."""
-        index, self._line.interrupted = self._place.index, interrupted
-        outbox, report = [None] * self._place.count, _Report(None, "")
+        index, self._control.interrupted = self._rank.index, interrupted
+        outbox, report = [None] * self._rank.count, _Report(None, "")
         if collective := self._collective:
             self._collective = None  # stays so if it ends or fails
             received: Any = None if self._is_new else [*inbox[:index], self._own_message, *inbox[index:]]
@@ -108,9 +108,9 @@ class PartitionActor:
                 try:
                     outbox = list(collective.send(received))
                     self._collective = collective
-                    report = _Report(self._line.status, notices.getvalue())
+                    report = _Report(self._control.status, notices.getvalue())
                 except StopIteration as stop:
-                    report = _Report(self._line.status, notices.getvalue(), True, stop.value)
+                    report = _Report(self._control.status, notices.getvalue(), True, stop.value)
         self._own_message = outbox.pop(index)
         return (report, *outbox) if outbox else report
 
@@ -129,7 +129,7 @@ def _wait_until_placed(begun: list[Any], placement: Placement) -> None:
             has_told = True
 
 
-def _carry_messages(actors: list[Any], line: Line) -> list[Any]:
+def _carry_messages(actors: list[Any], control: Control) -> list[Any]:
     """Pass each message's reference to its receiver. Ray moves the data from node to node."""
     count = len(actors)
     steps = [actor.step.options(num_returns=count) for actor in actors]
@@ -139,7 +139,7 @@ def _carry_messages(actors: list[Any], line: Line) -> list[Any]:
     while True:
         while len(rounds) < _ROUNDS_AHEAD:
             returns = [
-                step.remote(line.interrupted, *inbox) for step, inbox in zip(steps, inboxes, strict=True)
+                step.remote(control.interrupted, *inbox) for step, inbox in zip(steps, inboxes, strict=True)
             ]
             rounds.append([refs[0] for refs in returns] if count > 1 else returns)
             inboxes = [
@@ -155,6 +155,6 @@ def _carry_messages(actors: list[Any], line: Line) -> list[Any]:
             told.add(text)
             notice(text)
         if reports[0].status is not None:
-            line.report(reports[0].status)
+            control.report(reports[0].status)
         if reports[0].is_done:
             return [report.outcome for report in reports]

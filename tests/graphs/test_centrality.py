@@ -2,20 +2,20 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from distsim.collective import Place, run_together
+from distsim.collective import Rank, run_together
 from distsim.graphs.building import from_arcs
 from distsim.graphs.centrality import listener_counts, pagerank
+from distsim.graphs.distributing import distribute
 from distsim.graphs.settings import GraphSettings
-from distsim.graphs.spreading import spread
 
 
 def scores(measure, whole, count, partitioner="ranges"):
-    def partition(place):
+    def partition(rank):
         settings = GraphSettings(partitioner=partitioner)
-        graph, layout = yield from spread(settings, 1, place, None if place.index else whole)
-        return graph.agents, (yield from measure(graph, layout, place))
+        graph, layout = yield from distribute(settings, 1, rank, None if rank.index else whole)
+        return graph.agents, (yield from measure(graph, layout, rank))
 
-    parts = run_together([partition(Place(index, count, 2)) for index in range(count)])
+    parts = run_together([partition(Rank(index, count, 2)) for index in range(count)])
     agents, values = map(np.concatenate, zip(*parts, strict=True))
     return values[np.argsort(agents)]
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from distsim.collective import Place, run_together
+from distsim.collective import Rank, run_together
 from distsim.graphs.building import from_arcs
 from distsim.graphs.generators import generate
 from distsim.graphs.rewiring import pick, prepare, rewire
@@ -99,14 +99,14 @@ def test_partitions_give_the_same_bits(nodes, fraction, count, contiguous, seed)
         owners.sort()
     parts = [whole.rows(np.flatnonzero(owners == index)) for index in range(count)]
 
-    def partition(place):
-        work = yield from prepare_partition(parts[place.index], fraction, seed, place)
+    def partition(rank):
+        work = yield from prepare_partition(parts[rank.index], fraction, seed, rank)
         refusals = []
         for tick in (1, 2, 3):
-            refusals.append((yield from rewire_partition(parts[place.index], work, tick, place)))
+            refusals.append((yield from rewire_partition(parts[rank.index], work, tick, rank)))
         return refusals
 
-    shared = run_together([partition(Place(index, count)) for index in range(count)])
+    shared = run_together([partition(Rank(index, count)) for index in range(count)])
     work = prepare(whole, fraction, seed)
     assert shared == [[rewire(whole.starts, whole.speakers, work, tick) for tick in (1, 2, 3)]] * count
     for part in parts:

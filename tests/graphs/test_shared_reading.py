@@ -2,12 +2,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from distsim.collective import Place, run_together
+from distsim.collective import Rank, run_together
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
+from distsim.graphs.distributing import distribute, needs_driver
 from distsim.graphs.reading import read_graph
 from distsim.graphs.settings import GraphSettings
-from distsim.graphs.spreading import needs_driver, spread
 
 IDS = {
     "counted": lambda numbers: numbers,
@@ -31,7 +31,7 @@ def read_together(links, folder, count, **keys):
         links[cuts[index] : cuts[index + 1]].write_parquet(folder / f"part-{index}.parquet")
     settings = GraphSettings(path=str(folder), **keys)
     assert not needs_driver(settings)
-    results = run_together([spread(settings, 1, Place(index, count)) for index in range(count)])
+    results = run_together([distribute(settings, 1, Rank(index, count)) for index in range(count)])
     for index, (part, layout) in enumerate(results):
         assert (layout.owner_of(part.agents) == index).all()
     return [part for part, _ in results]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from distsim.collective import Collective, Place, share
+from distsim.collective import Collective, Rank, all_gather
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, total
@@ -30,7 +30,7 @@ class Respelling(NamedTuple):
 
 
 def identify(
-    arcs: Arcs, options: GraphOptions, place: Place, listed: bool = False, typed: bool = True
+    arcs: Arcs, options: GraphOptions, rank: Rank, listed: bool = False, typed: bool = True
 ) -> Collective[None]:
     """Give `arcs` its resolved ids. An end that was a placeholder becomes `UNKNOWN`.
 
@@ -38,13 +38,13 @@ def identify(
     """
     ids = arcs.ids.drop_nulls()
     if ids.dtype.is_integer():
-        ids = pl.concat([ids, *(yield from share(ids.head(1), place))])  # -1 depends on the least of all
-    elif place.count > 1:
-        ids = yield from _gather_distinct(ids, arcs.name, place)
+        ids = pl.concat([ids, *(yield from all_gather(ids.head(1), rank))])  # -1 depends on the least of all
+    elif rank.count > 1:
+        ids = yield from _gather_distinct(ids, arcs.name, rank)
     found = None
-    if ids.dtype.is_integer() or place.index == 0:
+    if ids.dtype.is_integer() or rank.index == 0:
         found = _respelling(ids, arcs.name, options, listed, typed)
-    founds = [one for one in (yield from share(found, place)) if one is not None]
+    founds = [one for one in (yield from all_gather(found, rank)) if one is not None]
     if not founds and not arcs.ids.has_nulls():
         return
     spelt = arcs.ids
@@ -60,26 +60,26 @@ def identify(
             )
         if change.new.count() and not options.fold_ids:
             arcs.saw(respelt=True)
-    arcs.ids, (numbers,) = number_with_gaps([spelt], place.threads)
+    arcs.ids, (numbers,) = number_with_gaps([spelt], rank.threads)
     numbers = np.append(numbers, UNKNOWN)
     arcs.listeners, arcs.speakers = (
         numbers.take(ends, mode="clip") for ends in (arcs.listeners, arcs.speakers)
     )
 
 
-def without_unknown(arcs: Arcs, options: GraphOptions, place: Place) -> Collective[Arcs]:
+def without_unknown(arcs: Arcs, options: GraphOptions, rank: Rank) -> Collective[Arcs]:
     """The account at a link's other end stays, as one who posts to nobody or whom nobody hears."""
     if not (
         yield from total(
-            max(ends.max(initial=0) for ends in (arcs.listeners, arcs.speakers)) == UNKNOWN, place
+            max(ends.max(initial=0) for ends in (arcs.listeners, arcs.speakers)) == UNKNOWN, rank
         )
     ):
         return arcs
     known = arcs.has_both_ends
-    count = yield from total(len(known) - known.sum(), place)
+    count = yield from total(len(known) - known.sum(), rank)
     placeholders = arcs.choices.get("seen", {}).get("placeholders", [])
     what = f"{counted(count, 'link')} with a missing id" + "".join(f" or {one!r}" for one in placeholders[:5])
-    is_all = count == (yield from total(len(known), place))
+    is_all = count == (yield from total(len(known), rank))
     if options.drop_missing is False or (is_all and not options.drop_missing):
         raise InputError(
             f"{arcs.name} has {what}{', and no other' * is_all}. Set graph.drop_missing = true to leave "
@@ -90,15 +90,15 @@ def without_unknown(arcs: Arcs, options: GraphOptions, place: Place) -> Collecti
     return arcs.only(known)
 
 
-def _gather_distinct(ids: pl.Series, name: str, place: Place) -> Collective[pl.Series]:
+def _gather_distinct(ids: pl.Series, name: str, rank: Rank) -> Collective[pl.Series]:
     """Every text id, once, on the first partition: what one means can depend on all the others."""
-    owners = ids.hash() % place.count
-    ids = pl.concat((yield [ids.filter(owners == other) for other in range(place.count)])).unique()
-    count = yield from total(len(ids), place)
-    if place.index == 0:
+    owners = ids.hash() % rank.count
+    ids = pl.concat((yield [ids.filter(owners == other) for other in range(rank.count)])).unique()
+    count = yield from total(len(ids), rank)
+    if rank.index == 0:
         fix = "Number the accounts with integers, or use machines with more memory."
         require_memory(_BYTES_PER_ID * count, f"Comparing the {count:,} text ids of {name}", fix)
-    return pl.concat((yield [ids, *[ids.clear()] * (place.count - 1)]))
+    return pl.concat((yield [ids, *[ids.clear()] * (rank.count - 1)]))
 
 
 def _respelling(

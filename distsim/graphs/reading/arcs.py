@@ -7,7 +7,7 @@ from typing import Any, SupportsInt
 import numpy as np
 import polars as pl
 
-from distsim.collective import Collective, Place, run_alone, share
+from distsim.collective import Collective, Rank, all_gather, run_alone
 from distsim.compiled.jit import kernel
 from distsim.compiled.random import subkey
 from distsim.errors import InputError
@@ -71,8 +71,8 @@ class Arcs:
         self.choices["seen"] = self.choices.get("seen", {}) | facts
 
 
-def total(count: SupportsInt, place: Place) -> Collective[int]:
-    return sum((yield from share(int(count), place)))
+def total(count: SupportsInt, rank: Rank) -> Collective[int]:
+    return sum((yield from all_gather(int(count), rank)))
 
 
 def check_node_count(nodes: int, name: str) -> None:
@@ -107,7 +107,7 @@ def build(arcs: Arcs, options: GraphOptions, threads: int) -> Graph:
         raise InputError(f"{arcs.name} is empty: it has no nodes.")
     if arcs.weights is not None:
         check_weights(arcs.weights, arcs.describe)
-    graph = run_alone(build_rows(arcs, len(arcs.ids), options, Place(threads=threads), _all_rows))
+    graph = run_alone(build_rows(arcs, len(arcs.ids), options, Rank(threads=threads), _all_rows))
     graph.ids = None if are_agent_numbers(arcs.ids, 0) else arcs.ids.alias("node")
     return graph
 
@@ -121,7 +121,7 @@ def build_rows(
     arcs: Arcs,
     nodes: int,
     options: GraphOptions,
-    place: Place,
+    rank: Rank,
     gather: Callable[[Arcs, bool], Collective[tuple[Arcs, range | None]]],
 ) -> Collective[Graph]:
     """One partition's rows, from its share of the arcs.
@@ -132,13 +132,11 @@ def build_rows(
     notes = list(arcs.notes)
     if arcs.weights is not None:
         weightless = np.flatnonzero(arcs.weights == 0)
-        if count := (
-            yield from total(np.sum(arcs.listeners[weightless] != arcs.speakers[weightless]), place)
-        ):
+        if count := (yield from total(np.sum(arcs.listeners[weightless] != arcs.speakers[weightless]), rank)):
             notes.append(f"Left out {counted(count, 'link')} of weight 0.")
     if arcs.mutual is not None:
-        count = yield from total(np.count_nonzero(arcs.mutual), place)
-        if count < (yield from total(len(arcs.mutual), place)):
+        count = yield from total(np.count_nonzero(arcs.mutual), rank)
+        if count < (yield from total(len(arcs.mutual), rank)):
             arcs = arcs.with_reverse_of(arcs.mutual) if count else replace(arcs, directed=True)
         elif count:
             arcs = replace(arcs, directed=False)
@@ -152,7 +150,7 @@ def build_rows(
     # An undirected graph may list each link once or in both directions; its weights are the same either way.
     listed_once = directed is False
     if listed_once and arcs.weights is not None:
-        listed_once = not (yield from _mirrors_itself(arcs.listeners, arcs.speakers, arcs.weights, place))
+        listed_once = not (yield from _mirrors_itself(arcs.listeners, arcs.speakers, arcs.weights, rank))
     arcs, rows = yield from gather(arcs, listed_once)
     graph = from_arcs(
         nodes,
@@ -160,19 +158,19 @@ def build_rows(
         arcs.speakers,
         arcs.weights,
         both_ways=listed_once,
-        threads=place.threads,
+        threads=rank.threads,
         rows=rows,
     )
     if directed is None:
         listeners = np.repeat(graph.agents, np.diff(graph.starts))
-        if not (yield from _mirrors_itself(listeners, graph.speakers, None, place)):
+        if not (yield from _mirrors_itself(listeners, graph.speakers, None, rank)):
             raise InputError(
                 f"{arcs.name} does not say whether it is directed, and its links are not symmetric. Set "
                 "graph.directed = true if a link u,v means that u listens to (follows) v, with "
                 "graph.reverse = true if v listens to u; or graph.directed = false if every link "
                 "goes both ways."
             )
-    if len(set().union(*(yield from share(_extreme_weights(graph), place)))) <= 1:
+    if len(set().union(*(yield from all_gather(_extreme_weights(graph), rank)))) <= 1:
         graph.weights = graph.loop_weights = None
     given = options.model_dump(include={"placeholders", "fold_ids", "drop_missing"}, exclude_none=True)
     graph.choices = given | arcs.choices | {"directed": directed is not False, "reverse": options.reverse}
@@ -203,11 +201,11 @@ def _extreme_weights(graph: Graph) -> set[float]:
 
 
 def _mirrors_itself(
-    listeners: np.ndarray, speakers: np.ndarray, weights: np.ndarray | None, place: Place
+    listeners: np.ndarray, speakers: np.ndarray, weights: np.ndarray | None, rank: Rank
 ) -> Collective[bool]:
     words = np.empty(0, np.uint32) if weights is None else weights.astype(np.float32).view(np.uint32)
     own = _asymmetry(frozen(listeners, np.uint32), frozen(speakers, np.uint32), frozen(words))
-    return (yield from total(int(own), place)) % 2**64 == 0
+    return (yield from total(int(own), rank)) % 2**64 == 0
 
 
 @kernel

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from distsim.collective import Collective, Place, share
+from distsim.collective import Collective, Rank, all_gather
 from distsim.errors import InputError, suggest
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, total
@@ -129,7 +129,7 @@ def weight_note(weight: str | None) -> str:
 
 
 def choose_relations(
-    arcs: Arcs, candidates: Mapping[str, pl.Series], options: GraphOptions, place: Place
+    arcs: Arcs, candidates: Mapping[str, pl.Series], options: GraphOptions, rank: Rank
 ) -> Collective[np.ndarray | None]:
     """Which links to keep, given the columns that may say what kind each is. None for all."""
     given = options.relation
@@ -137,11 +137,11 @@ def choose_relations(
     known: list[str] = []
     for name, cells in candidates.items():
         own = cells.filter(arcs.has_both_ends).unique().fill_null("").sort().head(SAMPLE)
-        kinds = pl.concat((yield from share(own, place))).unique().sort()
+        kinds = pl.concat((yield from all_gather(own, rank))).unique().sort()
         known += kinds.to_list()
         if wanted is not None and set(wanted) <= set(kinds):
             kept = cells.fill_null("").is_in(wanted).to_numpy()
-            count = yield from total(len(kept) - kept.sum(), place)
+            count = yield from total(len(kept) - kept.sum(), rank)
             arcs.notes.append(f"Kept the relation {_listed(wanted)}, and left out {counted(count, 'link')}.")
             arcs.choices |= {"relation": given, "relation_column": name}
             return kept

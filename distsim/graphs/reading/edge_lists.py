@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from distsim.collective import Place, run_alone
+from distsim.collective import Rank, run_alone
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, check_node_count
@@ -46,14 +46,14 @@ def read_edge_list(
             f"{table.name} calls its third column {konect[2]}: signs, ratings or events. "
             "Set graph.weight = 3 to weigh links by it, or graph.weight = false."
         )
-    columns, place = find_columns(table, options, bool(konect)), Place(threads=threads)
+    columns, rank = find_columns(table, options, bool(konect)), Rank(threads=threads)
     links, arcs = _read_links(table, columns, threads)
     if columns.weight and absent_weight is not None:
         links = links.with_columns(pl.col(columns.weight).fill_null(absent_weight))
     arcs.choices, arcs.notes = describe_columns(table, columns, options)
     typed = table.first.first_line is None
     if table.first.has_header:
-        run_alone(check_header(arcs, columns, options, place, typed))
+        run_alone(check_header(arcs, columns, options, rank, typed))
     elif options.header is None:
         _check_first_row(table, arcs)
     could_be_damaged = options.drop_missing is None and not columns.are_reshares
@@ -61,8 +61,8 @@ def read_edge_list(
         _check_merged_cells(table, links, columns)
     if could_be_damaged and table.first.text:
         _check_short_rows(table, links, columns)
-    run_alone(identify_ends(arcs, links, columns, options, place, typed))
-    arcs = run_alone(add_attributes(arcs, links, columns, options, place))
+    run_alone(identify_ends(arcs, links, columns, options, rank, typed))
+    arcs = run_alone(add_attributes(arcs, links, columns, options, rank))
     if not table.first.has_header and not konect:
         if options.header is None and table.first.text:
             check_counts_line(arcs, options)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from distsim.collective import Collective, Place, share
+from distsim.collective import Collective, Rank, all_gather
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.accounts import identify, without_unknown
@@ -47,7 +47,7 @@ def describe_columns(table: Table, columns: EdgeColumns, options: GraphOptions) 
 
 
 def check_header(
-    arcs: Arcs, columns: EdgeColumns, options: GraphOptions, place: Place, typed: bool
+    arcs: Arcs, columns: EdgeColumns, options: GraphOptions, rank: Rank, typed: bool
 ) -> Collective[None]:
     """Names that are numbers, or are found among the ids, may be a first link."""
     names = [columns.listener[0], columns.speaker[0]]
@@ -55,7 +55,7 @@ def check_header(
     if is_usual or options.header or options.source is not None:
         return
     is_id = arcs.ids.is_in(pl.Series(names).cast(arcs.ids.dtype, strict=False).drop_nulls().implode())
-    if (yield from total(is_id.any(), place)) or all(map(is_number, names)):
+    if (yield from total(is_id.any(), rank)) or all(map(is_number, names)):
         raise header_or_link(arcs.name, names, typed)
 
 
@@ -69,17 +69,17 @@ def header_or_link(table: str, cells: list[str], typed: bool) -> InputError:
 
 
 def identify_ends(
-    arcs: Arcs, links: pl.DataFrame, columns: EdgeColumns, options: GraphOptions, place: Place, typed: bool
+    arcs: Arcs, links: pl.DataFrame, columns: EdgeColumns, options: GraphOptions, rank: Rank, typed: bool
 ) -> Collective[None]:
     """`arcs` has the first column of each end, numbered as written."""
     if len(columns.listener) == 1 and not options.two_mode:
-        yield from identify(arcs, options, place, typed=typed)
+        yield from identify(arcs, options, rank, typed=typed)
         return
     sides: list[list[pl.Expr]] = [[], []]
     for listener, speaker in zip(columns.listener, columns.speaker, strict=True):
-        part = number_ends(arcs.name, links[listener], links[speaker], place.threads)
+        part = number_ends(arcs.name, links[listener], links[speaker], rank.threads)
         part.choices, part.notes = arcs.choices, arcs.notes
-        yield from identify(part, options, place, typed=typed)
+        yield from identify(part, options, rank, typed=typed)
         ids = part.ids.clone().extend_constant(None, 1)
         for side, ends in zip(sides, (part.listeners, part.speakers), strict=True):
             side.append(pl.lit(ids.gather(np.minimum(ends, len(ids) - 1))))
@@ -92,33 +92,33 @@ def identify_ends(
         arcs.choices["two_mode"] = True
         arcs.notes.append("The network has two modes. Their agents are named source:ID and target:ID.")
     whole = number_ends(
-        arcs.name, pl.select(joined[0]).to_series(), pl.select(joined[1]).to_series(), place.threads
+        arcs.name, pl.select(joined[0]).to_series(), pl.select(joined[1]).to_series(), rank.threads
     )
     arcs.ids, arcs.listeners, arcs.speakers = whole.ids, whole.listeners, whole.speakers
 
 
 def add_attributes(
-    arcs: Arcs, links: pl.DataFrame, columns: EdgeColumns, options: GraphOptions, place: Place
+    arcs: Arcs, links: pl.DataFrame, columns: EdgeColumns, options: GraphOptions, rank: Rank
 ) -> Collective[Arcs]:
     """The links that are kept, with their weights and directions."""
-    if columns.weight and (yield from total(links[columns.weight].count(), place)):
+    if columns.weight and (yield from total(links[columns.weight].count(), rank)):
         arcs.weights = links[columns.weight].cast(pl.Float64).to_numpy()
     if columns.are_reshares:
         arcs.assumed_directed = True
     relations = {name: links[name] for name in columns.relations}
     if columns.type:
-        arcs.mutual = yield from _mutual_links(links[columns.type], arcs.has_both_ends, place)
+        arcs.mutual = yield from _mutual_links(links[columns.type], arcs.has_both_ends, rank)
         if arcs.mutual is not None:
             relations.pop(columns.type, None)
-    kept = yield from choose_relations(arcs, relations, options, place)
-    return (yield from without_unknown(arcs if kept is None else arcs.only(kept), options, place))
+    kept = yield from choose_relations(arcs, relations, options, rank)
+    return (yield from without_unknown(arcs if kept is None else arcs.only(kept), options, rank))
 
 
-def _mutual_links(types: pl.Series, is_link: np.ndarray, place: Place) -> Collective[np.ndarray | None]:
+def _mutual_links(types: pl.Series, is_link: np.ndarray, rank: Rank) -> Collective[np.ndarray | None]:
     """Which links Gephi's Type column calls undirected. None if the column is about something else."""
     own = (types if is_link.all() else types.filter(is_link)).unique().sort()
     own = own.filter(own.str.to_lowercase().is_in(list(IS_MUTUAL))).append(own.head(SAMPLE))
-    spellings = pl.concat((yield from share(own, place))).unique().sort()
+    spellings = pl.concat((yield from all_gather(own, rank))).unique().sort()
     mutual = spellings.str.to_lowercase().replace_strict(IS_MUTUAL, default=None)
     if mutual.null_count() == len(mutual):
         return None

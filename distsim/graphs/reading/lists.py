@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from distsim.collective import Place, run_alone
+from distsim.collective import Rank, run_alone
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.accounts import identify, without_unknown
@@ -58,7 +58,7 @@ def read_adjacency_list(file: str, options: GraphOptions, threads: int) -> Arcs:
     arcs = _arcs(file, rows[has_header:], 1, options, threads)
     arcs.choices |= {"format": "adjacency-list", "header": has_header}
     arcs.notes.insert(0, "Read as an adjacency list: a line's first node listens to the others.")
-    return run_alone(without_unknown(arcs, options, Place()))
+    return run_alone(without_unknown(arcs, options, Rank()))
 
 
 def read_sif(file: str, options: GraphOptions, threads: int) -> Arcs:
@@ -71,8 +71,8 @@ def read_sif(file: str, options: GraphOptions, threads: int) -> Arcs:
     arcs.choices["format"] = "sif"
     arcs.notes.insert(0, "Read as SIF: a line's first node listens to those after the relation.")
     relations = pl.Series([row[1] for row in rows for _ in row[2:]], dtype=pl.String)
-    kept = run_alone(choose_relations(arcs, {"interaction": relations}, options, Place()))
-    return run_alone(without_unknown(arcs if kept is None else arcs.only(kept), options, Place()))
+    kept = run_alone(choose_relations(arcs, {"interaction": relations}, options, Rank()))
+    return run_alone(without_unknown(arcs if kept is None else arcs.only(kept), options, Rank()))
 
 
 def read_networkx_edge_list(file: str, options: GraphOptions, threads: int) -> Arcs:
@@ -135,5 +135,5 @@ def _arcs(file: str, rows: list[list[str]], first_speaker: int, options: GraphOp
     arcs = Arcs(
         file, ids, np.repeat(numbers[: len(rows)], counts), numbers[len(rows) :], choices={"weight": False}
     )
-    run_alone(identify(arcs, options, Place(threads=threads), typed=False))
+    run_alone(identify(arcs, options, Rank(threads=threads), typed=False))
     return arcs

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from distsim.collective import Place, run_alone
+from distsim.collective import Rank, run_alone
 from distsim.errors import InputError, suggest
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.accounts import identify, without_unknown
@@ -99,11 +99,11 @@ def to_arcs(network: Network, options: GraphOptions, threads: int, position: int
     arcs.notes = [*network.notes, *notes, weight_note(weight)]
     if position is not None:
         arcs.choices["network"] = position + 1
-    place = Place(threads=threads)
-    run_alone(identify(arcs, options, place, listed=True))
+    rank = Rank(threads=threads)
+    run_alone(identify(arcs, options, rank, listed=True))
     candidates = {name: _texts(network.of_links[name]()) for name in relations}
-    kept = run_alone(choose_relations(arcs, candidates, options, place))
-    return run_alone(without_unknown(arcs if kept is None else arcs.only(kept), options, place))
+    kept = run_alone(choose_relations(arcs, candidates, options, rank))
+    return run_alone(without_unknown(arcs if kept is None else arcs.only(kept), options, rank))
 
 
 def object_ids(nodes: Sequence[Any]) -> pl.Series:

@@ -1,1 +1,0 @@
-"""The small compiled parts that a tick is composed of. Each works on one block of agents at a time."""

@@ -1,0 +1,1 @@
+"""Runs any model: in memory, on threads and on Ray actors."""

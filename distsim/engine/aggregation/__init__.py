@@ -1,0 +1,1 @@
+"""How the voices that agents hear are fetched and combined."""

@@ -1,0 +1,85 @@
+"""Let each band walk through all the speakers, a tile at a time. For beliefs a few times the cache's size."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import int64, uint16, uint64
+
+from distsim.compiled.memory import load, prefetch
+from distsim.compiled.vectors import opaque
+from distsim.engine.aggregation.row_blocks import (
+    BIN_SUMS,
+    SORTED_LINKS,
+    Chunks,
+    Round,
+    RowBlocks,
+    SortedLinks,
+    add_link,
+    offsets,
+)
+from distsim.graphs.adjacency import Graph
+from distsim.graphs.halo import Halo
+from distsim.models.block import StageKind, stage
+
+BAND_SUMS = 64_000
+_TILE_ROWS = 512
+_LOOK_AHEAD = 32
+
+
+def plan_tiles(graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, threads: int) -> SortedLinks | None:
+    """None if the partitions' agents interleave, so that no tile lies in one place."""
+    tiles = Chunks.of(halo, _TILE_ROWS)
+    if np.count_nonzero(tiles.lengths) > len(tiles):
+        return None
+    bands = RowBlocks(graph, halo, is_deaf, tiles, BAND_SUMS, threads)
+    firsts, total = offsets(bands.counts), bands.counts.sum()
+    picks, links, pooling = bands.sort(firsts, firsts, total, width)
+    origins = tiles.new_origins()
+    add_up = _add_up(width, graph.weights is not None)(
+        **links,
+        picks=picks,
+        origins=origins,
+        tiles=np.stack([tiles.lengths.argmax(axis=1), tiles.cuts[:-1][tiles.lengths > 0]], axis=1),
+        tile_starts=np.append(firsts, total),
+    )
+    return SortedLinks(add_up, pooling, [Round(bands.blocks)], origins)
+
+
+@cache
+def _add_up(width: int, weighted: bool) -> StageKind:
+    @stage(
+        **SORTED_LINKS,
+        picks=uint16[::1],
+        origins=int64[:, ::1],
+        tiles=int64[:, ::1],  # each one's partition and first slot
+        tile_starts=int64[::1],
+    )
+    def add_up(parameters: Any, block: Any) -> bool:
+        homes, picks, weights, tiles = (
+            parameters.homes,
+            parameters.picks,
+            parameters.weights,
+            len(parameters.tiles),
+        )
+        beliefs, first_bin = block.voices, parameters.block_bins[block.index]
+        for own_bin in range(first_bin, parameters.block_bins[block.index + 1]):
+            sums = parameters.sums[block.thread][(own_bin - first_bin) * BIN_SUMS * width :]
+            link = parameters.tile_starts[own_bin * tiles]
+            for tile in range(tiles):
+                heard = (
+                    parameters.origins[block.tick & 1, parameters.tiles[tile, 0]]
+                    + parameters.tiles[tile, 1] * width
+                )
+                end, upcoming = parameters.tile_starts[own_bin * tiles + tile + 1], heard + _TILE_ROWS * width
+                # Fetch the next tile meanwhile, at the pace that ends together with this one.
+                pace = min(16, _TILE_ROWS * width // max(1, end - link) + 1)
+                while link < end:
+                    prefetch(beliefs, upcoming)
+                    prefetch(sums, int64(homes[uint64(link + _LOOK_AHEAD)]) * width)
+                    said = load(beliefs, heard + int64(picks[uint64(link)]) * width, width)
+                    add_link(sums, homes, weights, link, said, width, weighted)
+                    link, upcoming = opaque(link + 1), upcoming + pace
+        return True
+
+    return add_up

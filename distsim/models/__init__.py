@@ -1,0 +1,1 @@
+"""The public interface of models, and one file for each model."""

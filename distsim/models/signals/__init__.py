@@ -1,0 +1,1 @@
+"""The signals that agents observe under social learning."""

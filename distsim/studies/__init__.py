@@ -1,0 +1,1 @@
+"""What repeats runs to answer a question: sweeps, plans and tipping points."""

@@ -1,0 +1,107 @@
+"""Simulate rival choices of accounts side by side, on the same agents and the same signals."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from distsim.collective import Rank, run_alone
+from distsim.engine.quick import quick_run
+from distsim.errors import InputError
+from distsim.graphs.centrality import listener_counts, pagerank
+from distsim.graphs.layout import Layout
+from distsim.parallel.executor import Executor
+from distsim.scenarios.roles import REGULAR
+from distsim.scenarios.scenario import Believers
+from distsim.scenarios.settling import STATISTICS, first_watched_tick, movement, still_moving
+from distsim.studies.planning.situation import Situation
+
+NOBODY = np.empty(0, np.intp)
+_LINKS_SIMULATED = 4_000_000
+
+
+def heuristics(situation: Situation, count: int) -> dict[str, np.ndarray]:
+    """The usual ways to pick, each best first. Ties fall at random."""
+    graph = situation.graph
+    shuffled = np.random.default_rng(situation.scenario.seed).permutation(situation.candidates(count))
+    picks = {"random": shuffled[:count]}
+    for name, ranking in ("degree", listener_counts), ("pagerank", pagerank):
+        scores = run_alone(ranking(graph, Layout.whole(graph.nodes), Rank(threads=situation.threads)))
+        picks[name] = shuffled[np.argsort(-scores[shuffled], kind="stable")[:count]]
+    return picks
+
+
+class Trial:
+    """Scores the regular agents whom no strategy picks. Replicates differ in signals and first beliefs."""
+
+    def __init__(self, situation: Situation, picks: Mapping[str, np.ndarray]) -> None:
+        self._situation, scenario = situation, situation.scenario
+        self._left_out = np.unique(np.concatenate(list(picks.values())))
+        self.scored_agents = int(np.count_nonzero(np.delete(situation.groups, self._left_out) == REGULAR))
+        if not self.scored_agents:
+            raise InputError(
+                "Between them, the strategies pick every regular agent: none is left to score. Pick fewer."
+            )
+        self.is_moving = False
+        """Whether truthfulness had not settled under some choice, when they were last simulated."""
+        self.is_large = situation.network.is_large
+        self.usual_replicates = min(max(3, _LINKS_SIMULATED // situation.network.size), 20)
+        # A group must not be empty to be simulated; its members come from the codes, not from this list.
+        if situation.removing:
+            name = max(scenario.campaigns, default="") + "~"  # sorts last, so no other code moves
+            silenced = Believers.parse({"nodes": [0], "stop": 0, "after": "removed"})
+            self._scenario = scenario.model_copy(update={"campaigns": {**scenario.campaigns, name: silenced}})
+            self._code = len(self._scenario.groups)
+        else:
+            debunkers = scenario.debunkers.model_copy(update={"nodes": (0,)})
+            self._scenario = scenario.model_copy(update={"debunkers": debunkers})
+            self._code = 1 + list(scenario.groups).index("debunkers")
+
+    def truthfulness(self, choices: Sequence[np.ndarray], replicates: range) -> np.ndarray:
+        """Over the last fifth of the ticks, as [choice, replicate]."""
+        scenario, situation = self._scenario, self._situation
+        seeds = np.random.default_rng([scenario.seed, 1]).integers(2**63, size=replicates.stop).tolist()
+        first_tick = first_watched_tick(scenario.ticks, self.scored_agents * len(replicates))
+
+        def run(task: tuple[np.ndarray, int], _: None) -> tuple[float, np.ndarray]:
+            groups = situation.groups.copy()
+            groups[task[0]] = self._code
+            done = quick_run(
+                scenario,
+                task[1],
+                situation.graph,
+                situation.threads if self.is_large else 1,
+                first_tick,
+                groups=groups,
+                unmeasured=self._left_out,
+            )
+            last_fifth = done.measures[scenario.long_run_start - first_tick :]
+            return float(last_fifth[:, 0].mean()), movement(done.measures[None], scenario.ticks)
+
+        tasks = [(picks, seeds[replicate]) for picks in choices for replicate in replicates]
+        executor = Executor(threads=1 if self.is_large else situation.threads)
+        values, movements = zip(*executor.map(run, tasks, None, "Checking by simulation"), strict=True)
+        means = np.reshape(movements, (len(choices), len(replicates), STATISTICS, -1)).mean(axis=1)
+        self.is_moving = any("truthfulness" in still_moving(mean, len(replicates)) for mean in means)
+        return np.reshape(values, (len(choices), len(replicates)))
+
+
+def compare(trial: Trial, picks: Mapping[str, np.ndarray], replicates: int) -> pl.DataFrame:
+    """Each strategy's gain from its first picks, for a few budgets from 0 up. Errors are of paired runs."""
+    count, points = len(picks["plan"]), 2 if trial.is_large else 5
+    budgets = sorted({-(-count * point // points) for point in range(points + 1)})
+    cases = [(name, budget) for name in picks for budget in budgets]
+    choices = [tuple(np.sort(picks[name][:budget])) for name, budget in cases]
+    distinct = list(dict.fromkeys(choices))
+    values = trial.truthfulness([np.array(choice, np.intp) for choice in distinct], range(replicates))
+    values = values[[distinct.index(choice) for choice in choices]]
+    measures = {
+        "truthfulness": values,
+        "gain": values - values[0],
+        "behind_plan": np.tile(values[: len(budgets)], (len(picks), 1)) - values,
+    }
+    table = pl.DataFrame(cases, schema=["strategy", "budget"], orient="row")
+    for name, runs in measures.items():
+        error = runs.std(axis=1, ddof=1) / np.sqrt(replicates)
+        table = table.with_columns(pl.Series(name, runs.mean(axis=1)), pl.Series(f"{name}_se", error))
+    return table

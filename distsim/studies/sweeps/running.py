@@ -1,0 +1,106 @@
+"""Make the runs that a ledger lacks."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+from distsim.machine import available_memory
+from distsim.parallel.executor import Executor
+from distsim.parallel.processes import Interpreted
+from distsim.progress import bar
+from distsim.studies.sweeps.batches import Outcome, Recipe, lost_batch, run_batch, warm_up
+from distsim.studies.sweeps.run_totals import RunTotals, Tally
+from distsim.studies.sweeps.schedule import Schedule
+from distsim.studies.sweeps.settings import SweepSettings
+
+_THREADED_SIZE = 100_000  # per thread: above it, a run's set-up in Python is too short to hold others up
+_BYTES_PER_ENTRY = 16
+_LARGE_BYTES = 5e8
+
+
+def complete(totals: RunTotals, executor: Executor, keep: Callable[[Outcome], None]) -> None:
+    """Make every run that the study asks for, adding replicates until its standard error is reached."""
+    sweep, tallies = totals.study.sweep, totals.tallies
+    targets = [_resumed_target(tally, sweep) for tally in tallies]
+    with (
+        executor.connected(),
+        bar("Sweeping", sum(targets), "runs", sum(t.count for t in tallies)) as progress,
+    ):
+
+        def on_outcome(outcome: Outcome) -> None:
+            keep(outcome)
+            progress.update(len(outcome.points) + len(outcome.failures))
+
+        while True:
+            run_up_to(totals, targets, executor, on_outcome)
+            before, targets = (
+                targets,
+                [_next_target(*pair, sweep) for pair in zip(tallies, targets, strict=True)],
+            )
+            if targets == before:
+                return
+            progress.total = sum(targets)
+
+
+def run_up_to(
+    totals: RunTotals, targets: list[int], executor: Executor, keep: Callable[[Outcome], None]
+) -> None:
+    """Bring each point to its number of replicates. A point with a failed run gets no more."""
+    study = totals.study
+    missing = [
+        (point, gap)
+        for point, (tally, target) in enumerate(zip(totals.tallies, targets, strict=True))
+        if not tally.failed
+        for gap in tally.missing(target)
+    ]
+    if not missing:
+        return
+    schedule, sweep = Schedule(study), study.sweep
+    recipe = Recipe(study.inputs.base, sweep.trajectories, sweep.histogram_bins, sweep.replicates)
+    batches, threads = schedule.batches(missing, executor.cores), executor.threads
+    size = max(study.points[point].size for point, _ in missing)
+    is_small, memory = size < _THREADED_SIZE * threads, size * _BYTES_PER_ENTRY
+    is_few = sum(len(gap) for _, gap in missing) < 2 * threads
+    if executor.address is None and not is_small and (is_few or threads * memory > available_memory() / 2):
+        recipe, executor = (
+            replace(recipe, threads=threads),
+            Executor(threads=1),
+        )  # one run at a time, on all cores
+    finished = executor.unordered(
+        partial(run_batch, recipe),
+        batches,
+        study.inputs.graphs,
+        interpreted=Interpreted(warm_up, lambda: schedule.seconds_left) if is_small else None,
+        memory=memory if memory > _LARGE_BYTES else 0,
+        if_lost=lost_batch,
+    )
+    with closing(finished):
+        for batch, outcome in finished:
+            schedule.observe(batch, outcome)
+            keep(outcome)
+            totals.add(outcome)
+
+
+def _ladder(above: int, sweep: SweepSettings) -> int:
+    """Replicates grow in fixed steps, so that a resumed study stops where an undisturbed one would."""
+    rungs = (math.ceil(2 ** (step / 3)) for step in count())
+    return min(next(rung for rung in rungs if rung > above), sweep.most_replicates)
+
+
+def _resumed_target(tally: Tally, sweep: SweepSettings) -> int:
+    reached = tally.edges[-1] if tally.edges else 0
+    return sweep.replicates if reached <= sweep.replicates else _ladder(reached - 1, sweep)
+
+
+def _next_target(tally: Tally, target: int, sweep: SweepSettings) -> int:
+    if not sweep.standard_error or tally.failed or is_precise(tally, sweep.standard_error):
+        return target
+    return _ladder(target, sweep)
+
+
+def is_precise(tally: Tally, standard_error: float) -> bool:
+    found = tally.statistics()
+    return max(found["truthfulness_se"] or 0, found["dissonance_se"] or 0) <= standard_error

@@ -1,0 +1,137 @@
+"""A sweep's rows, in its result folder or in memory.
+
+A batch counts once its file in runs/ exists. That file and the one of its curves are named by their hash.
+"""
+
+import io
+from base64 import b64decode, b64encode
+from collections import defaultdict
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+import xxhash
+
+from distsim.jobs.folder import ResultFolder
+from distsim.scenarios.settling import MEASURES, STATISTICS
+from distsim.studies.sweeps.batches import Failure, Outcome
+from distsim.studies.sweeps.result import SweepResult
+from distsim.studies.sweeps.run_totals import RunTotals
+from distsim.studies.sweeps.study import Study
+
+RUNS, FAILURES = "runs", "failures"
+_CURVES = "curve_sums"
+_FAILURE_SCHEMA = {"replicate": pl.Int64, "seed": pl.Int64, "cause": pl.String}
+_NO_LABELS = ("replicate", "replicates", "seed", "failed", *MEASURES, *(f"{name}_se" for name in MEASURES))
+_FORMAT_1_NAME = len("0123456789abcdef.parquet")  # random, and no hash
+
+
+class Store:
+    def __init__(self, totals: RunTotals, folder: ResultFolder | None) -> None:
+        self._totals, self._folder = totals, folder
+        self.in_memory: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self.first_failure: Failure | None = None
+
+    def add(self, outcome: Outcome) -> None:
+        tables, labelled = {}, self._totals.labelled
+        if outcome.curves and self._folder:
+            points, sums = zip(*outcome.curves, strict=True)
+            flat = pl.Series("sums", [pl.Series(piece.ravel()) for piece in sums])
+            tables[_CURVES] = labelled(list(points), flat.to_frame())
+        if len(outcome.points):
+            columns = {"replicate": outcome.replicates, "seed": outcome.seeds}
+            columns |= dict(zip(MEASURES, outcome.measures.T, strict=True))
+            tables[RUNS] = labelled(outcome.points, pl.DataFrame(columns))
+            self._write(tables, outcome.movements)
+        if failures := outcome.failures:
+            self.first_failure = self.first_failure or failures[0]
+            table = pl.DataFrame([failure[1:4] for failure in failures], _FAILURE_SCHEMA, orient="row")
+            self._write({FAILURES: labelled([failure.point for failure in failures], table)})
+
+    def restore(self) -> int:
+        """Enter the folder's sound batches in the ledger, and count their runs. The others are made again."""
+        if not (folder := self._folder):
+            return 0
+        folder.remove(FAILURES)
+        study = self._totals.study
+        numbers = {row: point for point, row in enumerate(study.labels.iter_rows())}
+
+        def points_of(table: pl.DataFrame) -> list[int]:
+            rows = table.select(study.labels.columns).iter_rows()
+            return [numbers[row] for row in rows] if study.labels.width else [0] * table.height
+
+        for name in _batch_names(folder):
+            tables, movements = _read(folder, name, study)
+            renamed = {kind: study.relabelled(table) for kind, table in tables.items()}
+            if not tables or not renamed[RUNS].equals(tables[RUNS]):
+                folder.remove(f"{RUNS}/{name}")
+                folder.remove(f"{_CURVES}/{name}")
+                if not tables:
+                    continue
+                self._write(renamed, movements)
+            runs, sums = renamed[RUNS], renamed.get(_CURVES)
+            columns = runs["replicate"].to_numpy(), runs["seed"].to_numpy(), runs.select(MEASURES).to_numpy()
+            outcome = Outcome(np.array(points_of(runs)), *columns, movements)
+            if sums is not None:
+                flats = (flat.to_numpy().reshape(2, -1) for flat in sums["sums"])
+                outcome.curves = list(zip(points_of(sums), flats, strict=True))
+            self._totals.add(outcome)
+        return sum(tally.count for tally in self._totals.tallies)
+
+    def _write(self, tables: dict[str, pl.DataFrame], movements: np.ndarray | None = None) -> None:
+        # Beside the columns, so that the batches of every version still read as one table.
+        metadata = None if movements is None else {"movements": b64encode(movements.tobytes()).decode()}
+        files = {}
+        for kind, table in tables.items():
+            if self._folder:
+                table.write_parquet(stream := io.BytesIO(), metadata=metadata if kind == RUNS else None)
+                files[kind] = stream.getvalue()
+            else:
+                self.in_memory[kind].append(table)
+        for kind, data in files.items() if self._folder else ():
+            self._folder.write_bytes(f"{kind}/{_name(files)}", data)  # type: ignore[union-attr]
+
+
+def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
+    """Whether each run in the folder is one of this study's. The summary speaks for those that are lost."""
+    labels = set(study.labels.iter_rows())
+
+    def fits(table: pl.DataFrame, count: pl.Expr) -> bool:
+        own = study.relabelled(table).drop(*_NO_LABELS, strict=False)
+        return (
+            dict(own.schema) == dict(study.labels.schema)
+            and table.select(count.max()).item() <= study.sweep.most_replicates
+            and (not own.width or set(own.select(study.labels.columns).unique().iter_rows()) <= labels)
+        )
+
+    with suppress(FileNotFoundError, pl.exceptions.PolarsError):
+        if not fits(pl.read_parquet(folder.read_bytes(SweepResult.points.path)), pl.col("replicates")):
+            return False
+    batches = (_read(folder, name, study)[0] for name in _batch_names(folder))
+    return all(fits(batch[RUNS], pl.col("replicate") + 1) for batch in batches if batch)
+
+
+def _batch_names(folder: ResultFolder) -> list[str]:
+    return sorted(
+        {file.partition("/")[2] for file in SweepResult.files_in(folder) if file.startswith((RUNS, _CURVES))}
+    )
+
+
+def _read(folder: ResultFolder, name: str, study: Study) -> tuple[dict[str, pl.DataFrame], np.ndarray | None]:
+    """A batch's tables, or none if any of it is lost or damaged."""
+    kinds = [_CURVES] * bool(study.sweep.trajectories or study.sweep.histogram_bins) + [RUNS]
+    with suppress(FileNotFoundError, pl.exceptions.PolarsError):
+        files = {kind: folder.read_bytes(f"{kind}/{name}") for kind in kinds}
+        if name == _name(files) or len(name) == _FORMAT_1_NAME:
+            text = pl.read_parquet_metadata(io.BytesIO(files[RUNS])).get("movements")
+            movements = (
+                np.frombuffer(b64decode(text), np.float32).reshape(-1, STATISTICS, len(MEASURES))
+                if text
+                else None
+            )
+            return {kind: pl.read_parquet(data) for kind, data in files.items()}, movements
+    return {}, None
+
+
+def _name(files: dict[str, bytes]) -> str:
+    return f"{xxhash.xxh3_128_hexdigest(b''.join(files.values()))}.parquet"
