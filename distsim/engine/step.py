@@ -25,6 +25,7 @@ from distsim.models.block import (
 )
 from distsim.models.columns import normalise, read_columns, write_columns
 from distsim.models.signals.drawing import add_evidence
+from distsim.scenarios.attributes import Attributes
 from distsim.scenarios.scenario import Scenario
 
 _MOST_TICKS_AT_ONCE = 1024
@@ -183,7 +184,7 @@ class Shard:
         else:
             from distsim.models.user_rules import user_update
 
-            program.add(When.SPEAK, user_update(learning.rule, self.hypotheses)(**exponents))
+            program.add(When.SPEAK, user_update(learning.rule, self.hypotheses, Attributes(), **exponents))
         add_group_beliefs(program, scenario)
         program.add(When.SPEAK, normalise(not scenario.pooling.is_plain)(plane=VOICE))
         if self.totals is not None:

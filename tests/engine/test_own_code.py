@@ -9,6 +9,7 @@ import distsim
 from distsim import InputError
 from distsim.engine.quick import quick_run
 from distsim.models import user_rules
+from distsim.scenarios.attributes import Attributes
 from distsim.scenarios.scenario import Scenario
 from distsim.usercode.packing import pack
 from tests.usercode.forms import COMPILABLE, define, rule, signals
@@ -58,7 +59,8 @@ def test_a_signal_class_follows_the_global_of_a_helper(helper):
 
 def test_a_rule_is_compiled_once_however_often_it_arrives():
     code = define(COMPILABLE["typed njit helper"], 0.25).code
-    assert len({user_rules.user_update(pickle.loads(pack(code)), 4) for _ in range(3)}) == 1
+    stages = [user_rules.user_update(pickle.loads(pack(code)), 4, Attributes(), 1, 1) for _ in range(3)]
+    assert len({stage.code for stage in stages}) == 1
 
 
 RULES = {

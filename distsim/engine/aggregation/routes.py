@@ -20,6 +20,7 @@ from distsim.graphs.halo import Halo
 from distsim.graphs.rewiring import rewire
 from distsim.machine import require_memory
 from distsim.models.block import BLOCK_ROWS, Stage, StageKind, row_width, stage
+from distsim.scenarios.attributes import Attributes
 from distsim.scenarios.scenario import Scenario
 
 
@@ -114,9 +115,12 @@ class Listening:
         share, form = self._scenario.graph.self_weight, (self._width, graph.weights is not None)
         prefetches = self.route != Route.CACHED
         if callable(rule):
-            from distsim.models.user_rules import user_pooling
+            from distsim.engine.aggregation.user_pooling import user_pooling
 
-            kind = user_pooling(rule, self._scenario.signals.hypotheses)
+            def kind(**links: Any) -> Stage:
+                links |= {name: np.array([links[name]], np.float64) for name in ("self_odds", "sharpness")}
+                return user_pooling(rule, self._scenario.signals.hypotheses, Attributes(), links)
+
         elif self._plan:
             program.add(When.LISTEN, self._plan.add_up)
             kind = pooling.geometric_of_band(*form, share is not None)
