@@ -9,7 +9,7 @@ from distsim.engine.quick import quick_run
 from distsim.graphs.building import from_arcs
 from distsim.machine import cores
 from distsim.scenarios.scenario import Scenario
-from distsim.studies.planning.choosing import choose
+from distsim.studies.planning.linear.choosing import choose
 from distsim.studies.planning.situation import Situation
 
 CASES = {

@@ -16,7 +16,7 @@ from distsim.graphs.reading import read_graph
 from distsim.machine import cores
 from distsim.scenarios.scenario import Scenario
 from distsim.studies.planning.checking import NOBODY, Trial, heuristics
-from distsim.studies.planning.choosing import choose
+from distsim.studies.planning.linear.choosing import choose
 from distsim.studies.planning.situation import Situation
 
 TARGETS = {"facebook": 1.15, "ca-GrQc": 1.15}

@@ -20,10 +20,10 @@ from distsim.settings import whole_number
 from distsim.simulation.inputs import Inputs
 from distsim.simulation.migrations import default_settings, migrate
 from distsim.simulation.unused import as_notes, unused_keys
-from distsim.studies.planning.blame import exposure_and_harm
 from distsim.studies.planning.checking import Trial, compare, heuristics
-from distsim.studies.planning.choosing import choose
-from distsim.studies.planning.expectations import unmodelled
+from distsim.studies.planning.linear.choosing import choose
+from distsim.studies.planning.linear.expectations import unmodelled
+from distsim.studies.planning.linear.harm import exposure_and_harm
 from distsim.studies.planning.result import Plan
 from distsim.studies.planning.situation import Situation
 

@@ -44,8 +44,8 @@ class Trial:
             )
         self.is_moving = False
         """Whether truthfulness had not settled under some choice, when they were last simulated."""
-        self.is_large = situation.network.is_large
-        self.usual_replicates = min(max(3, _LINKS_SIMULATED // situation.network.size), 20)
+        self.is_large = situation.matrix.is_large
+        self.usual_replicates = min(max(3, _LINKS_SIMULATED // situation.matrix.size), 20)
         # A group must not be empty to be simulated; its members come from the codes, not from this list.
         if situation.removing:
             name = max(scenario.campaigns, default="") + "~"  # sorts last, so no other code moves

@@ -13,9 +13,9 @@ from distsim.graphs.layout import Layout
 from distsim.machine import require_memory
 from distsim.scenarios.roles import REGULAR, assign_groups, role_names
 from distsim.scenarios.scenario import Scenario
-from distsim.studies.planning.expectations import expect
-from distsim.studies.planning.forecast import Forecast
-from distsim.studies.planning.network import Network
+from distsim.studies.planning.linear.averaging import AveragingMatrix
+from distsim.studies.planning.linear.expectations import expect
+from distsim.studies.planning.linear.forecast import Forecast
 
 _BYTES_PER_AGENT, _BYTES_PER_LINK = 420, 16
 _LARGEST_COMPLETE = 2000
@@ -63,12 +63,12 @@ class Situation:
         return regular
 
     @cached_property
-    def network(self) -> Network:
+    def matrix(self) -> AveragingMatrix:
         graph = self.graph
         if graph.complete:
             listeners, speakers = np.triu_indices(graph.nodes, 1)
             graph = from_arcs(graph.nodes, listeners, speakers, both_ways=True)
-        return Network(graph, self.scenario.graph.self_weight, self.threads)
+        return AveragingMatrix(graph, self.scenario.graph.self_weight, self.threads)
 
     @cached_property
     def forecast(self) -> Forecast:
@@ -76,4 +76,4 @@ class Situation:
         return self.drawn_forecast(None)
 
     def drawn_forecast(self, draw: int | None) -> Forecast:
-        return Forecast(self.network, expect(self.scenario, self.graph, self.groups, draw), [], self.removing)
+        return Forecast(self.matrix, expect(self.scenario, self.graph, self.groups, draw), [], self.removing)

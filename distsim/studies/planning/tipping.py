@@ -24,7 +24,7 @@ from distsim.scenarios.loading import Overrides, ScenarioSource
 from distsim.settings import Settings
 from distsim.simulation.migrations import default_settings
 from distsim.studies.planning.result import Tipping
-from distsim.studies.sweeps.batches import Outcome
+from distsim.studies.sweeps.batches import FinishedBatch
 from distsim.studies.sweeps.points import is_whole
 from distsim.studies.sweeps.run_totals import RunTotals
 from distsim.studies.sweeps.running import run_up_to
@@ -36,7 +36,7 @@ _MOST_STEPS = 1e12  # values keep twelve digits
 _SURE = 4  # standard errors
 
 
-class Search(Settings):
+class TippingSettings(Settings):
     key: str
     low: float
     high: float
@@ -101,7 +101,9 @@ def tipping(
     if len(between) != 2:
         raise InputError(f"between needs two numbers, such as (0, 0.3), not {between!r}.")
     options = {"level": level, "measure": measure, "replicates": replicates, "confidence": confidence}
-    search = Search.parse({"key": key, "low": between[0], "high": between[1], "step": step, **options})
+    search = TippingSettings.parse(
+        {"key": key, "low": between[0], "high": between[1], "step": step, **options}
+    )
     ends = {"vary": {key: [search.value(0), search.value(search.last_index)]}}
     study = Study.read(scenario, overrides, graph, executor.threads, sweep=ends)
     if step is None and key.removesuffix(".fraction") in study.first_scenario.groups:
@@ -132,7 +134,7 @@ class _Curve:
 
     def __init__(
         self,
-        search: Search,
+        search: TippingSettings,
         study: Study,
         executor: Executor,
         folder: ResultFolder | None,
@@ -175,13 +177,13 @@ class _Curve:
                 return totals.tables()["points"].drop("failed")
             count = min(4 * count, self._search.replicates)
 
-    def _check(self, outcome: Outcome) -> None:
+    def _check(self, outcome: FinishedBatch) -> None:
         if outcome.failures:
             raise outcome.failures[0].as_error()
         self._on_runs(len(outcome.points))
 
 
-def _locate(curve: _Curve, search: Search) -> dict[str, Any]:
+def _locate(curve: _Curve, search: TippingSettings) -> dict[str, Any]:
     last, z = search.last_index, NormalDist().inv_cdf((1 + search.confidence) / 2)
     (at_low, _), (at_high, _) = curve.distance(0), curve.distance(last)
     if (at_low > 0) == (at_high > 0):

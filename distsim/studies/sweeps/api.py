@@ -20,7 +20,7 @@ from distsim.studies.sweeps.result import SweepResult
 from distsim.studies.sweeps.run_totals import RunTotals
 from distsim.studies.sweeps.running import complete, is_precise
 from distsim.studies.sweeps.settings import SweepSettings
-from distsim.studies.sweeps.store import FAILURES, Store, holds_only_runs_of
+from distsim.studies.sweeps.store import FAILURES, BatchStore, holds_only_runs_of
 from distsim.studies.sweeps.study import Study
 
 _BYTES_PER_TRAJECTORY_TICK = 300
@@ -63,7 +63,7 @@ def sweep(
 
 def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple[dict[str, Any], Tables]:
     totals = RunTotals(study)
-    store = Store(totals, folder)
+    store = BatchStore(totals, folder)
     if kept := store.restore():
         notice(f"Keeping the {kept:,} runs that were made before.")
     complete(totals, executor, store.add)

@@ -20,13 +20,13 @@ _TICKS_HELD = 50_000
 _SEED_BITS = 49  # at most 15 digits, which spreadsheets and JSON readers keep
 
 
-class Span(NamedTuple):
+class PointReplicates(NamedTuple):
     point: int
     values: dict[str, Any]
     replicates: range
 
 
-class Failure(NamedTuple):
+class FailedRun(NamedTuple):
     point: int
     replicate: int
     seed: int | None
@@ -40,7 +40,7 @@ class Failure(NamedTuple):
 
 
 @dataclass
-class Recipe:
+class BatchSettings:
     """What every batch of a study needs, besides its graphs."""
 
     base: dict[str, Any]
@@ -51,7 +51,7 @@ class Recipe:
 
 
 @dataclass
-class Outcome:
+class FinishedBatch:
     """The finished runs of a batch, in its order."""
 
     points: np.ndarray
@@ -62,7 +62,7 @@ class Outcome:
     """Each run's `movement`, as float32. Batches of format 1 have none."""
     curves: list[tuple[int, np.ndarray]] = field(default_factory=list)
     """By point: the sums and the sums of squares of its trajectories, followed by its histogram."""
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[FailedRun] = field(default_factory=list)
     seconds: float = 0
 
 
@@ -74,7 +74,7 @@ def replicate_seeds(seed: int, replicates: range) -> np.ndarray:
     )
 
 
-def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
+def run_batch(recipe: BatchSettings, batch: list[PointReplicates], graphs: Graphs) -> FinishedBatch:
     started = time.perf_counter()
     rows: list[tuple[int, int, int]] = []
     measures = np.empty((sum(len(span.replicates) for span in batch), len(MEASURES)))
@@ -96,7 +96,7 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
             except Exception as error:
                 is_bad_input = isinstance(error, InputError)
                 cause = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
-                failures.append(Failure(point, replicate, seed, cause, is_bad_input))
+                failures.append(FailedRun(point, replicate, seed, cause, is_bad_input))
                 continue
             np.add.reduce(run.measures[skipped:], axis=0, out=measures[len(rows)])
             if len(windows) * len(run.measures) > _TICKS_HELD:
@@ -112,24 +112,26 @@ def run_batch(recipe: Recipe, batch: list[Span], graphs: Graphs) -> Outcome:
             curves.append((point, sums))
     points, numbers, seeds = np.array(rows, np.int64).reshape(-1, 3).T
     done, seconds = len(rows), time.perf_counter() - started
-    return Outcome(points, numbers, seeds, measures[:done], movements[:done], curves, failures, seconds)
+    return FinishedBatch(points, numbers, seeds, measures[:done], movements[:done], curves, failures, seconds)
 
 
 def warm_up() -> None:
     run_batch(
-        Recipe({}, False, 0, 1), [Span(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))], {}
+        BatchSettings({}, False, 0, 1),
+        [PointReplicates(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))],
+        {},
     )
 
 
-def lost_batch(batch: list[Span], cause: str) -> Outcome:
+def lost_batch(batch: list[PointReplicates], cause: str) -> FinishedBatch:
     """The outcome of a batch that never came back."""
     nothing = np.zeros(0, np.int64)
     failures = [
-        Failure(span.point, replicate, None, f"Its batch was lost: {cause}.")
+        FailedRun(span.point, replicate, None, f"Its batch was lost: {cause}.")
         for span in batch
         for replicate in span.replicates
     ]
-    return Outcome(nothing, nothing, nothing, np.zeros((0, len(MEASURES))), failures=failures)
+    return FinishedBatch(nothing, nothing, nothing, np.zeros((0, len(MEASURES))), failures=failures)
 
 
 def _take_movements(windows: list[np.ndarray], ticks: int, movements: np.ndarray) -> None:
@@ -138,7 +140,7 @@ def _take_movements(windows: list[np.ndarray], ticks: int, movements: np.ndarray
     windows.clear()
 
 
-def _curve_terms(run: QuickRun, scenario: Scenario, recipe: Recipe) -> np.ndarray:
+def _curve_terms(run: QuickRun, scenario: Scenario, recipe: BatchSettings) -> np.ndarray:
     pieces = [run.measures.ravel()] if recipe.trajectories else []
     if run.private is not None:
         beliefs, bins = run.private[scenario.epochs[-1][2], run.groups == REGULAR], recipe.histogram_bins

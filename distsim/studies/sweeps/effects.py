@@ -16,7 +16,7 @@ from distsim.studies.sweeps.labels import COLUMNS
 READING_KEYS = {f"graph.{name}" for name in GraphOptions.model_fields}
 
 
-class Effects:
+class EffectCheck:
     def __init__(self, inputs: Inputs, keys: list[str]) -> None:
         self._inputs, self._keys = inputs, keys
         self._unused: dict[str, Unused] | None = None

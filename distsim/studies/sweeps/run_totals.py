@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from distsim.scenarios.settling import MEASURES, still_moving
-from distsim.studies.sweeps.batches import CURVE_UNIT, Outcome
+from distsim.studies.sweeps.batches import CURVE_UNIT, FinishedBatch
 from distsim.studies.sweeps.study import Study
 
 _UNIT = 2**62
@@ -17,7 +17,7 @@ _MOVEMENT_UNIT = 2.0**32
 
 
 @dataclass(slots=True)
-class Tally:
+class PointTotals:
     """One point's sums. They are exact integers, so that no order of arrival can change a bit."""
 
     edges: list[int] = field(default_factory=list)
@@ -61,9 +61,9 @@ class Tally:
 class RunTotals:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.tallies = [Tally() for _ in study.points]
+        self.tallies = [PointTotals() for _ in study.points]
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: FinishedBatch) -> None:
         points, replicates = outcome.points, outcome.replicates
         if len(points):
             starts = np.flatnonzero(np.r_[True, (np.diff(points) != 0) | (np.diff(replicates) != 1)])
@@ -112,7 +112,7 @@ class RunTotals:
         return tables
 
 
-def _mean_and_error(tally: Tally) -> np.ndarray:
+def _mean_and_error(tally: PointTotals) -> np.ndarray:
     assert tally.curves is not None
     mean, mean_square = tally.curves / (CURVE_UNIT * tally.count)
     return np.array([mean, np.sqrt(np.maximum(mean_square - mean * mean, 0) / (tally.count - 1 or np.nan))])

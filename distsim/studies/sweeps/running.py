@@ -1,4 +1,4 @@
-"""Make the runs that a ledger lacks."""
+"""Make the runs that the totals lack."""
 
 import math
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from distsim.machine import available_memory
 from distsim.parallel.executor import Executor
 from distsim.parallel.processes import Interpreted
 from distsim.progress import bar
-from distsim.studies.sweeps.batches import Outcome, Recipe, lost_batch, run_batch, warm_up
-from distsim.studies.sweeps.run_totals import RunTotals, Tally
+from distsim.studies.sweeps.batches import BatchSettings, FinishedBatch, lost_batch, run_batch, warm_up
+from distsim.studies.sweeps.run_totals import PointTotals, RunTotals
 from distsim.studies.sweeps.schedule import Schedule
 from distsim.studies.sweeps.settings import SweepSettings
 
@@ -21,7 +21,7 @@ _BYTES_PER_ENTRY = 16
 _LARGE_BYTES = 5e8
 
 
-def complete(totals: RunTotals, executor: Executor, keep: Callable[[Outcome], None]) -> None:
+def complete(totals: RunTotals, executor: Executor, keep: Callable[[FinishedBatch], None]) -> None:
     """Make every run that the study asks for, adding replicates until its standard error is reached."""
     sweep, tallies = totals.study.sweep, totals.tallies
     targets = [_resumed_target(tally, sweep) for tally in tallies]
@@ -30,7 +30,7 @@ def complete(totals: RunTotals, executor: Executor, keep: Callable[[Outcome], No
         bar("Sweeping", sum(targets), "runs", sum(t.count for t in tallies)) as progress,
     ):
 
-        def on_outcome(outcome: Outcome) -> None:
+        def on_outcome(outcome: FinishedBatch) -> None:
             keep(outcome)
             progress.update(len(outcome.points) + len(outcome.failures))
 
@@ -46,7 +46,7 @@ def complete(totals: RunTotals, executor: Executor, keep: Callable[[Outcome], No
 
 
 def run_up_to(
-    totals: RunTotals, targets: list[int], executor: Executor, keep: Callable[[Outcome], None]
+    totals: RunTotals, targets: list[int], executor: Executor, keep: Callable[[FinishedBatch], None]
 ) -> None:
     """Bring each point to its number of replicates. A point with a failed run gets no more."""
     study = totals.study
@@ -59,7 +59,7 @@ def run_up_to(
     if not missing:
         return
     schedule, sweep = Schedule(study), study.sweep
-    recipe = Recipe(study.inputs.base, sweep.trajectories, sweep.histogram_bins, sweep.replicates)
+    recipe = BatchSettings(study.inputs.base, sweep.trajectories, sweep.histogram_bins, sweep.replicates)
     batches, threads = schedule.batches(missing, executor.cores), executor.threads
     size = max(study.points[point].size for point, _ in missing)
     is_small, memory = size < _THREADED_SIZE * threads, size * _BYTES_PER_ENTRY
@@ -90,17 +90,17 @@ def _ladder(above: int, sweep: SweepSettings) -> int:
     return min(next(rung for rung in rungs if rung > above), sweep.most_replicates)
 
 
-def _resumed_target(tally: Tally, sweep: SweepSettings) -> int:
+def _resumed_target(tally: PointTotals, sweep: SweepSettings) -> int:
     reached = tally.edges[-1] if tally.edges else 0
     return sweep.replicates if reached <= sweep.replicates else _ladder(reached - 1, sweep)
 
 
-def _next_target(tally: Tally, target: int, sweep: SweepSettings) -> int:
+def _next_target(tally: PointTotals, target: int, sweep: SweepSettings) -> int:
     if not sweep.standard_error or tally.failed or is_precise(tally, sweep.standard_error):
         return target
     return _ladder(target, sweep)
 
 
-def is_precise(tally: Tally, standard_error: float) -> bool:
+def is_precise(tally: PointTotals, standard_error: float) -> bool:
     found = tally.statistics()
     return max(found["truthfulness_se"] or 0, found["dissonance_se"] or 0) <= standard_error

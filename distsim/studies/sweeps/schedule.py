@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
-from distsim.studies.sweeps.batches import Outcome, Span
+from distsim.studies.sweeps.batches import FinishedBatch, PointReplicates
 from distsim.studies.sweeps.study import Study
 
 _SHORTEST, _USUAL, _LONGEST = 0.02, 0.5, 30.0  # seconds
@@ -21,16 +21,18 @@ class Schedule:
         """On one core, for the runs that are in no batch yet."""
         return self.work_left / (self._work_per_second or 1e9)
 
-    def observe(self, batch: list[Span], outcome: Outcome) -> None:
+    def observe(self, batch: list[PointReplicates], outcome: FinishedBatch) -> None:
         if len(outcome.points):
             work = sum(self._study.points[span.point].work * len(span.replicates) for span in batch)
             self._work_per_second = work / outcome.seconds
 
-    def batches(self, missing: list[tuple[int, range]], workers: Callable[[], int]) -> Iterator[list[Span]]:
+    def batches(
+        self, missing: list[tuple[int, range]], workers: Callable[[], int]
+    ) -> Iterator[list[PointReplicates]]:
         """Each batch is sized when it is asked for, by the speed that was seen last."""
         points = self._study.points
         self.work_left = sum(points[point].work * len(replicates) for point, replicates in missing)
-        batch: list[Span] = []
+        batch: list[PointReplicates] = []
         room = 0.0
         for point, replicates in missing:
             work = points[point].work
@@ -38,7 +40,7 @@ class Schedule:
                 if not batch:
                     room = self._batch_seconds(workers()) * (self._work_per_second or 1e9)
                 if taken := replicates[: max(int(room / work), not batch)]:
-                    batch.append(Span(point, points[point].values, taken))
+                    batch.append(PointReplicates(point, points[point].values, taken))
                     replicates = replicates[len(taken) :]
                     room -= work * len(taken)
                     self.work_left -= work * len(taken)

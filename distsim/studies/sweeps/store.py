@@ -14,7 +14,7 @@ import xxhash
 
 from distsim.jobs.folder import ResultFolder
 from distsim.scenarios.settling import MEASURES, STATISTICS
-from distsim.studies.sweeps.batches import Failure, Outcome
+from distsim.studies.sweeps.batches import FailedRun, FinishedBatch
 from distsim.studies.sweeps.result import SweepResult
 from distsim.studies.sweeps.run_totals import RunTotals
 from distsim.studies.sweeps.study import Study
@@ -26,13 +26,13 @@ _NO_LABELS = ("replicate", "replicates", "seed", "failed", *MEASURES, *(f"{name}
 _FORMAT_1_NAME = len("0123456789abcdef.parquet")  # random, and no hash
 
 
-class Store:
+class BatchStore:
     def __init__(self, totals: RunTotals, folder: ResultFolder | None) -> None:
         self._totals, self._folder = totals, folder
         self.in_memory: dict[str, list[pl.DataFrame]] = defaultdict(list)
-        self.first_failure: Failure | None = None
+        self.first_failure: FailedRun | None = None
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: FinishedBatch) -> None:
         tables, labelled = {}, self._totals.labelled
         if outcome.curves and self._folder:
             points, sums = zip(*outcome.curves, strict=True)
@@ -49,7 +49,7 @@ class Store:
             self._write({FAILURES: labelled([failure.point for failure in failures], table)})
 
     def restore(self) -> int:
-        """Enter the folder's sound batches in the ledger, and count their runs. The others are made again."""
+        """Enter the folder's sound batches in the totals, and count their runs. The others are made again."""
         if not (folder := self._folder):
             return 0
         folder.remove(FAILURES)
@@ -71,7 +71,7 @@ class Store:
                 self._write(renamed, movements)
             runs, sums = renamed[RUNS], renamed.get(_CURVES)
             columns = runs["replicate"].to_numpy(), runs["seed"].to_numpy(), runs.select(MEASURES).to_numpy()
-            outcome = Outcome(np.array(points_of(runs)), *columns, movements)
+            outcome = FinishedBatch(np.array(points_of(runs)), *columns, movements)
             if sums is not None:
                 flats = (flat.to_numpy().reshape(2, -1) for flat in sums["sums"])
                 outcome.curves = list(zip(points_of(sums), flats, strict=True))

@@ -20,7 +20,7 @@ from distsim.settings import dotted, plain
 from distsim.simulation.inputs import CODE_KEYS, Inputs, graph_key
 from distsim.simulation.migrations import migrate
 from distsim.simulation.preflight import check_before_running
-from distsim.studies.sweeps.effects import READING_KEYS, Effects
+from distsim.studies.sweeps.effects import READING_KEYS, EffectCheck
 from distsim.studies.sweeps.labels import Labels, shortened, value_of
 from distsim.studies.sweeps.points import Values, expand
 from distsim.studies.sweeps.settings import StudyTables, SweepSettings
@@ -51,7 +51,7 @@ class Study:
                 raise InputError(f"{key} changes only what `simulate` writes, so a sweep cannot vary it.")
             if table == "graph" and name not in KEYS_OF_ANY_GRAPH and inputs.given is not None:
                 raise InputError(f"{key} has no effect on the graph that was passed in. Remove one of them.")
-        self._labels, effects = Labels(), Effects(inputs, self.keys)
+        self._labels, effects = Labels(), EffectCheck(inputs, self.keys)
         self._listing_notes: dict[tuple[Any, ...], list[str]] = {}
         self._by_graph: dict[tuple[Any, ...], Scenario] = {}
         by_labels: dict[tuple[Any, ...], Point] = {}  # a point that is given twice runs once

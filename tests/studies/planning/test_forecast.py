@@ -7,10 +7,10 @@ from scipy import sparse
 from distsim.engine.quick import quick_run
 from distsim.graphs.building import from_arcs
 from distsim.scenarios.scenario import Scenario
-from distsim.studies.planning import choosing
-from distsim.studies.planning.blame import exposure_and_harm
-from distsim.studies.planning.choosing import choose
-from distsim.studies.planning.marginal_gain import MarginalGains
+from distsim.studies.planning.linear import choosing
+from distsim.studies.planning.linear.choosing import choose
+from distsim.studies.planning.linear.harm import exposure_and_harm
+from distsim.studies.planning.linear.marginal_gain import MarginalGains
 from distsim.studies.planning.situation import Situation
 
 
@@ -65,7 +65,7 @@ def test_tracing_back_is_the_adjoint_of_spreading():
 def test_ripples_give_the_gain_of_solving_again(removing):
     given = situation(removing)
     baseline, candidates = given.forecast, given.candidates(1).tolist()
-    ripples = MarginalGains(given.network)
+    ripples = MarginalGains(given.matrix)
     estimates = [ripples.gain(baseline, baseline, agent) for agent in candidates]
     assert estimates == pytest.approx(
         [exact_gain(baseline, [agent]) for agent in candidates], rel=0.04, abs=0.02

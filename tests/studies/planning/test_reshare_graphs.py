@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import distsim
-from distsim.studies.planning import choosing
+from distsim.studies.planning.linear import choosing
 
 
 def cascades(accounts=6000):

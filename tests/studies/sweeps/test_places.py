@@ -80,7 +80,7 @@ def test_the_tune_example_finds_the_fewest_debunkers(embedded_ray, tmp_path, mon
 
 
 def test_on_a_cluster_that_gains_a_node_and_loses_another(ray_cluster, expected, tmp_path, monkeypatch):
-    first, add, arrivals = ray_cluster.add_node(num_cpus=1), store.Store.add, iter(range(1000))
+    first, add, arrivals = ray_cluster.add_node(num_cpus=1), store.BatchStore.add, iter(range(1000))
 
     def add_while_nodes_change(self, outcome):
         add(self, outcome)
@@ -89,6 +89,6 @@ def test_on_a_cluster_that_gains_a_node_and_loses_another(ray_cluster, expected,
         elif arrived == 15:
             ray_cluster.remove_node(first, allow_graceful=False)
 
-    monkeypatch.setattr(store.Store, "add", add_while_nodes_change)
+    monkeypatch.setattr(store.BatchStore, "add", add_while_nodes_change)
     assert_same(distsim.sweep(STUDY, out=tmp_path, address=ray_cluster.address), expected)
     assert next(arrivals) == 60

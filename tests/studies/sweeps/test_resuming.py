@@ -84,13 +84,13 @@ def test_a_killed_script_without_a_main_guard_resumes_and_leaves_no_process(tmp_
     (tmp_path / "script.py").write_text(
         "import time, distsim\nfrom distsim.parallel import processes\n"
         "from distsim.studies.sweeps import batches, store\n"
-        "processes._WORTH_STARTING_SECONDS, add = 0, store.Store.add\n"
+        "processes._WORTH_STARTING_SECONDS, add = 0, store.BatchStore.add\n"
         "work = processes.Interpreted(batches.warm_up, lambda: 0)\n"
         "while not processes._HELPERS.are_ready(1, work): time.sleep(0.05)\n"
         "def add_and_hang(self, outcome):\n"
         "    add(self, outcome)\n"
         "    if outcome.replicates[0] == 0: print(flush=True); time.sleep(60)\n"  # the helper's batch
-        "store.Store.add = add_and_hang\n"
+        "store.BatchStore.add = add_and_hang\n"
         f"distsim.sweep({source!r}, out={str(out)!r}, threads=2)\n"
     )
     with subprocess.Popen([sys.executable, tmp_path / "script.py"], stdout=subprocess.PIPE) as driver:
@@ -133,7 +133,7 @@ def test_when_every_run_fails_the_cause_is_raised_and_the_folder_stays_free(tmp_
 
 
 def stop_an_extension(source, out, monkeypatch, after):
-    arrivals, add = iter(range(after)), store.Store.add
+    arrivals, add = iter(range(after)), store.BatchStore.add
 
     def add_or_stop(*given):
         if next(arrivals, None) is None:
@@ -142,7 +142,7 @@ def stop_an_extension(source, out, monkeypatch, after):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(schedule.Schedule, "_batch_seconds", lambda *_: 0)
-        patch.setattr(store.Store, "add", add_or_stop)
+        patch.setattr(store.BatchStore, "add", add_or_stop)
         distsim.sweep(source, out=out, threads=1)
 
 

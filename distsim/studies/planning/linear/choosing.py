@@ -8,9 +8,9 @@ import numpy as np
 
 from distsim.graphs.arrays import spans
 from distsim.progress import bar
-from distsim.studies.planning.expectations import DRAWS
-from distsim.studies.planning.forecast import Forecast
-from distsim.studies.planning.marginal_gain import MarginalGains
+from distsim.studies.planning.linear.expectations import DRAWS
+from distsim.studies.planning.linear.forecast import Forecast
+from distsim.studies.planning.linear.marginal_gain import MarginalGains
 from distsim.studies.planning.situation import Situation
 
 _LINKS_SOLVED = 2e7  # by all rounds together, which keeps small graphs to a few seconds
@@ -23,14 +23,14 @@ _LARGEST_FAIR_ERROR = 0.05
 def choose(situation: Situation, count: int) -> list[int]:
     """`count` agents, best first."""
     candidates, baselines = situation.candidates(count), _baselines(situation)
-    search = _Search(baselines)
+    search = _GreedySearch(baselines)
     if count <= search.rounds and math.comb(len(candidates), count) <= search.rounds:
         every_choice = map(list, combinations(candidates.tolist(), count))
         return search.greedy(np.array(max(every_choice, key=search.gain)), count)
     picks = search.greedy(candidates, count)
     if len(baselines) > 1:
         # Where blind spots matter, first-order gains can be so far out that hubs miss the shortlists.
-        listeners = np.diff(situation.network.listeners.starts)[candidates]
+        listeners = np.diff(situation.matrix.listeners.starts)[candidates]
         hubs = candidates[np.argsort(-listeners, kind="stable")[:count]]
         if search.gain(hubs.tolist()) > search.gain(picks):
             picks = max(search.greedy(np.union1d(picks, hubs), count), hubs.tolist(), key=search.gain)
@@ -52,18 +52,18 @@ def _baselines(situation: Situation) -> list[Forecast]:
     first = situation.drawn_forecast(0)
     if abs(first.gain_over(mean)) <= _LARGEST_FAIR_ERROR * np.count_nonzero(mean.measured):
         return [mean]
-    return [first, *map(situation.drawn_forecast, range(1, DRAWS // 2 if mean.network.is_large else DRAWS))]
+    return [first, *map(situation.drawn_forecast, range(1, DRAWS // 2 if mean.matrix.is_large else DRAWS))]
 
 
-class _Search:
+class _GreedySearch:
     """Raises the gain summed over some baselines."""
 
     def __init__(self, baselines: list[Forecast]) -> None:
-        network = baselines[0].network
-        solutions = max(_FEWEST_SOLUTIONS, int(_LINKS_SOLVED / (network.size + 20_000)))
+        matrix = baselines[0].matrix
+        solutions = max(_FEWEST_SOLUTIONS, int(_LINKS_SOLVED / (matrix.size + 20_000)))
         self.rounds = max(2, solutions // len(baselines))
-        self._baselines, self._ripples = baselines, MarginalGains(network)
-        self._corrections = np.full(network.nodes, _OPTIMISM, np.float32)
+        self._baselines, self._marginal_gains = baselines, MarginalGains(matrix)
+        self._corrections = np.full(matrix.nodes, _OPTIMISM, np.float32)
 
     def gain(self, picks: list[int]) -> float:
         return sum(baseline.after(picks).gain_over(baseline) for baseline in self._baselines)
@@ -96,7 +96,7 @@ class _Search:
         ]
 
         def gain(agent: int, keep: bool = False) -> float:
-            return sum(self._ripples.gain(*pair, agent, keep) for pair in pairs)
+            return sum(self._marginal_gains.gain(*pair, agent, keep) for pair in pairs)
 
         # An estimate is corrected by how far out it was when the agent was last shortlisted.
         estimates = np.sum([forecast.first_order_gains() for forecast, _ in pairs], axis=0)

@@ -12,15 +12,15 @@ from distsim.compiled.functions import exp
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.memory import load, store
 from distsim.compiled.vectors import absolute, any_lane, filled, total, where
-from distsim.studies.planning.expectations import RIVALS
-from distsim.studies.planning.forecast import HIGHEST_LOG_ODDS, Forecast
-from distsim.studies.planning.network import Network, Rows
+from distsim.studies.planning.linear.averaging import AveragingMatrix, SparseRows
+from distsim.studies.planning.linear.expectations import RIVALS
+from distsim.studies.planning.linear.forecast import HIGHEST_LOG_ODDS, Forecast
 
 _FADED = 0.004
 _TOUCHED, _QUEUED = 1, 2
 
 
-class _Room(NamedTuple):
+class _Scratch(NamedTuple):
     """The first three are zero between calls."""
 
     marks: np.ndarray
@@ -33,14 +33,14 @@ class _Room(NamedTuple):
 
 
 class MarginalGains:
-    def __init__(self, network: Network) -> None:
-        nodes, self._most_followed = network.nodes, 500 if network.is_large else 20_000
+    def __init__(self, matrix: AveragingMatrix) -> None:
+        nodes, self._most_followed = matrix.nodes, 500 if matrix.is_large else 20_000
         planes, lists = np.zeros((3, nodes, RIVALS), np.float32), np.empty((3, nodes + 1), np.int64)
-        self._room = _Room(np.zeros(nodes, np.uint8), *planes, *lists)
+        self._scratch = _Scratch(np.zeros(nodes, np.uint8), *planes, *lists)
 
     def gain(self, forecast: Forecast, baseline: Forecast, agent: int, keep: bool = False) -> float:
         """In total truthfulness. With `keep`, the forecast takes the pick in, as far as it was followed."""
-        network, expected = forecast.network, forecast.expected
+        matrix, expected = forecast.matrix, forecast.expected
         # A converted agent is no longer measured, so what it had gained from earlier picks is lost.
         lost = (
             float(forecast.truthfulness[agent] - baseline.truthfulness[agent])
@@ -48,13 +48,13 @@ class MarginalGains:
             else 0.0
         )
         state = forecast.gate, forecast.scale, forecast.measured, forecast.log_odds, forecast.said
-        model = network.loops, forecast.sway, expected.debunking, expected.multiplicity, expected.tick
+        model = matrix.loops, forecast.sway, expected.debunking, expected.multiplicity, expected.tick
         return (
             _follow(
-                network.listeners,
+                matrix.listeners,
                 *model,
                 *state,
-                self._room,
+                self._scratch,
                 self._most_followed,
                 agent,
                 forecast.removing,
@@ -66,7 +66,7 @@ class MarginalGains:
 
 @kernel
 def _follow(
-    listeners: Rows,
+    listeners: SparseRows,
     loops: np.ndarray,
     sway: np.ndarray,
     debunking: np.ndarray,
@@ -77,14 +77,14 @@ def _follow(
     measured: np.ndarray,
     log_odds: np.ndarray,
     said: np.ndarray,
-    room: _Room,
+    scratch: _Scratch,
     most_followed: int,
     pick: int,
     removing: bool,
     keep: bool,
 ) -> float:
     starts, ends, weights = listeners
-    marks, change, arriving, leaving, touched, queue, speaking = room
+    marks, change, arriving, leaving, touched, queue, speaking = scratch
     zero, gain, touched_count, queued, followed = filled(0, np.float32, RIVALS), 0.0, 0, 0, 0
     old_scales = np.empty(starts[pick + 1] - starts[pick], np.float32)
     for link in range(starts[pick], starts[pick + 1]):

@@ -14,7 +14,7 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.building import NO_WEIGHTS, from_arcs
 from distsim.machine import in_threads
-from distsim.studies.planning.expectations import RIVALS
+from distsim.studies.planning.linear.expectations import RIVALS
 
 _ROWS_PER_TASK = 1 << 16
 _LOOK_AHEAD = 64
@@ -22,26 +22,26 @@ _MOST_LINKS_OF_SMALL = 1_000_000
 _CONVINCED = -15.0  # log-odds below this no longer matter, though they may fall for ever
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
     weights: np.ndarray
 
     @classmethod
-    def of(cls, graph: Graph) -> "Rows":
+    def of(cls, graph: Graph) -> "SparseRows":
         weights = NO_WEIGHTS if graph.weights is None else frozen(graph.weights)
         return cls(frozen(graph.starts), frozen(graph.speakers), weights)
 
 
-class Network:
+class AveragingMatrix:
     """Row i of the averaging matrix is `scale[i]` × (`loops[i]` on itself, and its links' weights)."""
 
     def __init__(self, graph: Graph, self_weight: float | None, threads: int) -> None:
         self.nodes, self.size, self._threads = graph.nodes, graph.nodes + len(graph.speakers), threads
         self.is_large = self.size > _MOST_LINKS_OF_SMALL
         listeners = np.repeat(graph.agents, np.diff(graph.starts))
-        self.speakers = Rows.of(graph)
-        self.listeners = Rows.of(
+        self.speakers = SparseRows.of(graph)
+        self.listeners = SparseRows.of(
             from_arcs(graph.nodes, graph.speakers, listeners, graph.weights, both_ways=False, threads=threads)
         )
         self.loops = np.empty(graph.nodes, np.float32)
@@ -55,10 +55,10 @@ class Network:
         heard = self.sum_over(self.speakers, np.repeat(present, RIVALS).reshape(-1, RIVALS))[:, 0]
         return np.divide(1, heard, out=np.zeros_like(heard), where=heard > 0)
 
-    def sum_over(self, rows: Rows, values: np.ndarray) -> np.ndarray:
+    def sum_over(self, rows: SparseRows, values: np.ndarray) -> np.ndarray:
         return self.settle(rows, np.zeros(self.nodes, np.float32), values, 1)
 
-    def settle(self, rows: Rows, gate: np.ndarray, source: np.ndarray, ticks: int) -> np.ndarray:
+    def settle(self, rows: SparseRows, gate: np.ndarray, source: np.ndarray, ticks: int) -> np.ndarray:
         """From x = source, repeat z = (loops + links) x, x = gate z + source. Returns the last z.
 
         Stops early once x is still, or moves in a straight line, as it does where no fixed belief is heard.
@@ -88,7 +88,7 @@ class Network:
 
 
 @kernel
-def _own_weights(rows: Rows, given: np.ndarray, self_odds: float, loops: np.ndarray) -> None:
+def _own_weights(rows: SparseRows, given: np.ndarray, self_odds: float, loops: np.ndarray) -> None:
     for row in range(len(loops)):
         links = rows.starts[row + 1] - rows.starts[row]
         weight = 0.0 if len(rows.weights) else float(links)

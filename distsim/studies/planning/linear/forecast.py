@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from distsim.studies.planning.expectations import Expectations
-from distsim.studies.planning.network import Network
+from distsim.studies.planning.linear.averaging import AveragingMatrix
+from distsim.studies.planning.linear.expectations import Expectations
 
 HIGHEST_LOG_ODDS = 60.0
 
@@ -16,9 +16,9 @@ class Forecast:
     """With `picks` removed or, unless `removing`, turned into debunkers."""
 
     def __init__(
-        self, network: Network, expected: Expectations, picks: Sequence[int], removing: bool
+        self, matrix: AveragingMatrix, expected: Expectations, picks: Sequence[int], removing: bool
     ) -> None:
-        self.network, self.expected, self.removing = network, expected, removing
+        self.matrix, self.expected, self.removing = matrix, expected, removing
         rows = np.array(picks, np.intp)
         self.gate, source, self.measured = (
             expected.gate.copy(),
@@ -28,7 +28,7 @@ class Forecast:
         present = expected.present.copy()
         self.gate[rows], self.measured[rows] = 0, False
         source[rows], present[rows] = (0, 0) if removing else (expected.debunking, 1)
-        self.scale = network.scale(present)
+        self.scale = matrix.scale(present)
         self.log_odds = self.spread(source)
         self.said = self.log_odds * self.gate[:, None] + source
         self._odds = (
@@ -38,10 +38,10 @@ class Forecast:
 
     def after(self, picks: Sequence[int]) -> "Forecast":
         """Solved afresh, with these picks in place of this one's."""
-        return Forecast(self.network, self.expected, picks, self.removing)
+        return Forecast(self.matrix, self.expected, picks, self.removing)
 
     def copy(self) -> "Forecast":
-        return deepcopy(self, {id(shared): shared for shared in (self.network, self.expected)})
+        return deepcopy(self, {id(shared): shared for shared in (self.matrix, self.expected)})
 
     def gain_over(self, baseline: "Forecast") -> float:
         """In total truthfulness, among the agents who are still measured."""
@@ -49,14 +49,14 @@ class Forecast:
 
     def spread(self, source: np.ndarray) -> np.ndarray:
         """What each agent pools in the long run, if agents keep adding `source` to what they pass on."""
-        network = self.network
-        sums = network.settle(network.speakers, self.gate * self.scale, source, self.expected.tick)
+        matrix = self.matrix
+        sums = matrix.settle(matrix.speakers, self.gate * self.scale, source, self.expected.tick)
         return sums * self.scale[:, None]
 
     def trace_back(self, stakes: np.ndarray) -> np.ndarray:
         """The adjoint of `spread`: the derivative of Σ stakes × pooled by each agent's source."""
-        network, scaled = self.network, stakes * self.scale[:, None]
-        return network.settle(network.listeners, self.gate * self.scale, scaled, self.expected.tick)
+        matrix, scaled = self.matrix, stakes * self.scale[:, None]
+        return matrix.settle(matrix.listeners, self.gate * self.scale, scaled, self.expected.tick)
 
     @cached_property
     def stakes(self) -> np.ndarray:
@@ -75,5 +75,5 @@ class Forecast:
             return np.einsum("ij,ij->i", self.sway, self.said - self.expected.debunking)
         # A listener gives a removed speaker's weight to the rest, whose mean is near its own belief.
         heeded = (self.stakes + self.gate[:, None] * self.sway) * self.scale[:, None]
-        instead = self.network.sum_over(self.network.listeners, heeded * self.log_odds)
+        instead = self.matrix.sum_over(self.matrix.listeners, heeded * self.log_odds)
         return np.einsum("ij->i", self.sway * self.said - instead)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distsim.studies.planning.forecast import Forecast
+from distsim.studies.planning.linear.forecast import Forecast
 
 
 def exposure_and_harm(baseline: Forecast, conspirators: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +16,7 @@ def exposure_and_harm(baseline: Forecast, conspirators: np.ndarray) -> tuple[np.
     source[conspirators, 0] = is_speaking[conspirators] * baseline.said[conspirators].max(axis=1).clip(1e-3)
     pull = baseline.spread(source)[:, 0]
 
-    without = Forecast(baseline.network, baseline.expected, conspirators.tolist(), removing=True)
+    without = Forecast(baseline.matrix, baseline.expected, conspirators.tolist(), removing=True)
     exposure = (without.truthfulness - baseline.truthfulness).clip(0) * baseline.measured
     stakes = np.zeros_like(source)
     np.divide(exposure, pull, out=stakes[:, 0], where=pull > 1e-9)
