@@ -10,7 +10,7 @@ import pytest
 
 from distsim.parallel.embedded import driver_environment, quiet_environment
 from distsim.parallel.ray_private import make_private_home
-from distsim.parallel.session import connect
+from distsim.parallel.session import connect, disconnect
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +34,7 @@ def embedded_ray(_shared_connection):
 def no_ray(_shared_connection):
     """This process is connected to no Ray."""
     _shared_connection.close()
+    disconnect()  # a run that an earlier test left open
 
 
 @pytest.fixture

@@ -2,8 +2,11 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import ray
 from ray.util.placement_group import placement_group, remove_placement_group
@@ -80,7 +83,7 @@ def require_room(workers: int, *, cpus: float, memory: float = 0, what: str, fix
     request = f"{what} needs {workers} worker{'s' * (workers != 1)} with {size}"
     if is_elastic := bool(autoscaler_nodes()):
         notice(f"{request}. Waiting for the autoscaler to add nodes.")
-        if not _autoscaler_refuses([{"CPU": cpus, "memory": int(SCHEDULED_MEMORY * memory)}] * workers):
+        if not _autoscaler_refuses(workers, cpus, memory):
             return
     raise InputError(
         f"{request}, but the cluster has room for {room:g} and "
@@ -90,13 +93,21 @@ def require_room(workers: int, *, cpus: float, memory: float = 0, what: str, fix
     )
 
 
-def _autoscaler_refuses(bundles: list[dict[str, float]]) -> bool:
-    """Only the autoscaler knows all its limits, and it tells them only by its verdict on a real request."""
-    group, deadline = placement_group(bundles), time.monotonic() + _VERDICT_SECONDS
+@contextmanager
+def demand(workers: int, cpus: float, memory: float) -> Iterator[Any]:
+    """Show the autoscaler that workers of that size are wanted."""
+    group = placement_group([{"CPU": cpus, "memory": int(SCHEDULED_MEMORY * memory)}] * workers)
     try:
+        yield group
+    finally:
+        remove_placement_group(group)
+
+
+def _autoscaler_refuses(workers: int, cpus: float, memory: float) -> bool:
+    """Only the autoscaler knows all its limits, and it tells them only by its verdict on a real request."""
+    deadline = time.monotonic() + _VERDICT_SECONDS
+    with demand(workers, cpus, memory) as group:
         while time.monotonic() < deadline and not group.wait(0.5):
             if ray_private.autoscaler_has_refused(group):
                 return True
         return False
-    finally:
-        remove_placement_group(group)

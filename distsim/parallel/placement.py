@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 from distsim.errors import RunError
 from distsim.parallel.capacity import Machines, autoscaler_nodes, live_nodes, require_room
@@ -25,6 +26,12 @@ class Placement:
 
     def is_possible(self) -> bool:
         return self.fits(live_nodes()) or self.fits(autoscaler_nodes())
+
+    def homes(self, nodes: list[Machines]) -> list[str]:
+        """A node for each actor, taking the nodes in turn for as long as they have room."""
+        room = {node.node_id: node.room_for(self.cpus, self.memory) for node in nodes}
+        turns = (home for turn in range(self.partitions) for home in room if turn < room[home])
+        return list(islice(turns, self.partitions))
 
 
 def place_actors(

@@ -23,28 +23,70 @@ _GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes(3) + _SETTINGS_FRAM
 _ADDRESS_FORMS = "Give the head's HOST:PORT (its port is usually 6379), auto on a cluster node, or local."
 
 
+class _Connection:
+    """A session that was opened here. It ends when its last user leaves, whichever that is."""
+
+    def __init__(self, address: str | None) -> None:
+        with ExitStack() as stack:
+            if address is None or address == "local":
+                address = stack.enter_context(embedded_ray())
+            else:
+                address = _find_cluster() if address == "auto" else address
+                if _reach(address).startswith(("127.", "::1")):
+                    stack.enter_context(ray_private.on_loopback())
+                _require_membership(address)
+            stack.enter_context(ray_private.without_reports_of_abandoned_calls())
+            stack.enter_context(_joined(address))
+            self.close = stack.pop_all().close
+        self.session, self.users = current_session(), 0
+
+
+_opened: list[_Connection] = []  # at most one
+_counting = threading.RLock()  # a user that is garbage can leave at any moment, on any thread
+
+
 @contextmanager
 def connect(address: str | None) -> Iterator[Any]:
     """Yield the `ray` module, connected. A session that is already open is used, and left open."""
-    if ray.is_initialized():
+    with ExitStack() as stack:
+        with _counting:
+            if not ray.is_initialized():
+                disconnect()  # what is left of one that the user shut down
+                _opened.append(_Connection(address))
+                address = None
+            for connection in _opened[:]:
+                connection.users += 1
+                if connection.session != current_session():
+                    disconnect()
+                stack.callback(_leave, connection)
         _require_same_cluster(address, ray.get_runtime_context().gcs_address)
         yield ray
-        return
-    with ExitStack() as stack:
-        if address is None or address == "local":
-            address = stack.enter_context(embedded_ray())
-        else:
-            address = _find_cluster() if address == "auto" else address
-            if _reach(address).startswith(("127.", "::1")):
-                stack.enter_context(ray_private.on_loopback())
-            _require_membership(address)
-        stack.enter_context(ray_private.without_reports_of_abandoned_calls())
-        yield stack.enter_context(_joined(address))
+
+
+def _leave(connection: _Connection) -> None:
+    with _counting:
+        connection.users -= 1
+        if not connection.users and connection in _opened:
+            disconnect()
+
+
+def disconnect() -> None:
+    """End the session that was opened here, whoever still uses it."""
+    while _opened:
+        _opened.pop().close()
+
+
+def current_session() -> tuple[str, str] | None:
+    """What tells one connection from the next. Actors and references of an ended one must not be touched."""
+    if not ray.is_initialized():
+        return None
+    context = ray.get_runtime_context()
+    return context.get_node_id(), context.get_job_id()
 
 
 @contextmanager
-def _joined(address: str) -> Iterator[Any]:
-    on_sigterm = signal.getsignal(signal.SIGTERM)
+def _joined(address: str) -> Iterator[None]:
+    before = signal.getsignal(signal.SIGTERM)
 
     def handle_sigterm(handler: Any) -> None:
         if handler is not None and threading.current_thread() is threading.main_thread():
@@ -52,16 +94,23 @@ def _joined(address: str) -> Iterator[Any]:
 
     try:
         with ray_private.without_upload():
-            try:
-                ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-            except (ConnectionError, RuntimeError) as error:
-                raise InputError(f"Could not join the Ray cluster at {address}: {error}") from None
-        # Ray's own handler prints a crash report, and aborts a process that takes a while to wind down.
-        handle_sigterm(on_sigterm if callable(on_sigterm) else lambda number, _: sys.exit(128 + number))
-        yield ray
-    finally:
+            ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except BaseException as error:
         ray.shutdown()
-        handle_sigterm(on_sigterm)
+        handle_sigterm(before)
+        if isinstance(error, ConnectionError | RuntimeError):
+            raise InputError(f"Could not join the Ray cluster at {address}: {error}") from None
+        raise
+    # Ray's own handler prints a crash report, and aborts a process that takes a while to wind down.
+    handle_sigterm(ours := before if callable(before) else lambda number, _: sys.exit(128 + number))
+    session = current_session()
+    try:
+        yield
+    finally:
+        latest = signal.getsignal(signal.SIGTERM)
+        if current_session() == session:
+            ray.shutdown()
+        handle_sigterm(before if latest is ours else latest)
 
 
 def _split(address: str) -> tuple[str, int]:
@@ -122,7 +171,7 @@ def _require_same_cluster(address: str | None, connected: str) -> None:
     if (_reach(address), _split(address)[1]) != (_reach(connected), _split(connected)[1]):
         raise InputError(
             f"This process already uses the Ray cluster at {connected}, so it cannot join {address}. "
-            "Call ray.shutdown() first, or pass address='auto'."
+            "Close the runs that it holds there and call ray.shutdown() first, or pass address='auto'."
         )
 
 

@@ -2,13 +2,14 @@
 
 import os
 import time
+from contextlib import closing, suppress
 from functools import partial, reduce
 from operator import add
 from typing import Any
 
 import polars as pl
 
-from distsim.collective import Rank, run_alone
+from distsim.collective import Collective, Control, Rank, TeamLost, run_alone
 from distsim.engine.partition import Outcome, RunSpecification, run_partition
 from distsim.engine.results.result import Simulation, summarise
 from distsim.engine.results.tables import metrics_table
@@ -120,18 +121,22 @@ def _run_on_ray(
     partitions: int | None,
     address: str | None,
 ) -> tuple[list[Outcome], dict[str, Any]]:
-    from distsim.parallel.actors import run_on_actors
-    from distsim.parallel.session import connect
+    from distsim.parallel.actors import ActorTeam
     from distsim.parallel.visibility import require_shared_files, require_shared_folder
     from distsim.tables.sources import find_files
 
     def memory(count: int) -> float:
         return _BYTES_PER_ACTOR + bytes_per_partition(order, whole, count)
 
-    with connect(address), line.watching():
+    def work(_: Any, rank: Rank, control: Control, given: Graph | None) -> Collective[Outcome]:
+        return run_partition(order, given, rank, control)
+
+    with closing(ActorTeam(address, partitions, threads, memory, reserves=True)) as team, line.watching():
         if order.folder:
             require_shared_folder(order.folder)
         if whole is None and order.scenario.graph.path:
             require_shared_files(find_files(order.scenario.graph.path))
-        done = run_on_actors(partial(run_partition, order), whole, line, partitions, threads, memory)
-    return done.outcomes, {"threads": done.placement.threads, "on_ray": True, "restarts": done.restarts}
+        while True:
+            with suppress(TeamLost):
+                outcomes = team.run(work, line, lambda: whole)
+                return outcomes, {"threads": team.threads, "on_ray": True, "restarts": team.restarts}
