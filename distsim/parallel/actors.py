@@ -27,6 +27,7 @@ from distsim.usercode.packing import pack
 MOST_RESTARTS = 10
 _ROUNDS_AHEAD = 3  # so that actors never wait for the driver to ask
 _PATIENCE_SECONDS = 20
+_ACTOR_OPTIONS: dict[str, Any] = {"enable_task_events": False}
 
 
 class ActorTeam:
@@ -128,7 +129,7 @@ class _Members:
 
     def start(self, placement: Placement, reserves: bool) -> None:
         size = placement.partitions
-        actor_class = ray.remote(num_cpus=placement.cpus * reserves, enable_task_events=False)(PartitionActor)
+        actor_class = ray.remote(num_cpus=placement.cpus * reserves, **_ACTOR_OPTIONS)(PartitionActor)
         try:
             for index, strategy in enumerate(["SPREAD"] * size if reserves else _pinned(placement)):
                 rank = Rank(index, size, placement.threads)
