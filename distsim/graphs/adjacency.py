@@ -39,6 +39,16 @@ class Graph:
     notes: list[str] = field(default_factory=list, compare=False)
     """Sentences for the summary: the columns that were used, and what was left out."""
 
+    @property
+    def agent_range(self) -> slice | None:
+        """The agents as a slice, if they are consecutive."""
+        first, stop = (int(self.agents[0]), int(self.agents[-1]) + 1) if len(self.agents) else (0, 0)
+        return slice(first, stop) if stop - first == len(self.agents) else None
+
+    def rows_of(self, agents: np.ndarray) -> np.ndarray:
+        """The row of each of these agents, who must all have one."""
+        return agents - span.start if (span := self.agent_range) else self.agents.searchsorted(agents)
+
     def rows(self, chosen: slice | np.ndarray) -> "Graph":
         """Some of the rows: a slice, which shares memory with this graph, or an array of row numbers."""
         first, stop = self.starts[:-1][chosen], self.starts[1:][chosen]

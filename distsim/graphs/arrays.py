@@ -1,17 +1,21 @@
 """Small array helpers that the graph algorithms share."""
 
 from bisect import bisect_left
+from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from distsim.compiled.jit import kernel
 from distsim.compiled.memory import prefetch
+from distsim.machine import Outcome, in_threads
 
 _LOOK_AHEAD = 48
+_WORTH_THREADS = 200_000
 
 
-def frozen(values: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
+def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
     """A contiguous read-only view, so that a kernel compiles once whoever made its input."""
     view = np.ascontiguousarray(values, dtype).view()
     view.setflags(write=False)
@@ -32,6 +36,13 @@ def balanced_bounds(starts: np.ndarray, count: int) -> list[int]:
         for piece in range(1, count)
     ]
     return [0, *inner, rows]
+
+
+def in_row_spans(work: Callable[[int, int], Outcome], starts: np.ndarray, threads: int) -> list[Outcome]:
+    """`work(first, stop)` on runs of rows that cover them all, in threads if there is enough to do."""
+    if threads == 1 or len(starts) + starts[-1] < _WORTH_THREADS:
+        return [work(0, len(starts) - 1)]
+    return in_threads(lambda span: work(*span), pairwise(balanced_bounds(starts, threads)), threads)
 
 
 @kernel

@@ -1,11 +1,22 @@
-"""Send each item of some arrays to a partition of its own, and bring the answers back."""
+"""Carry arrays between partitions: every agent's value to all, or each item to one and its answer back."""
 
 import numpy as np
 
-from distsim.collective import Collective, Rank
+from distsim.collective import Collective, Rank, all_gather
+from distsim.graphs.adjacency import Graph
 
 
-class Route:
+def everyones(values: np.ndarray, graph: Graph, rank: Rank) -> Collective[np.ndarray]:
+    """All agents' values by agent number, from each partition's by row. A lone partition's are not copied."""
+    if rank.count == 1:
+        return values
+    whole = np.empty((graph.nodes, *values.shape[1:]), values.dtype)
+    for agents, part in (yield from all_gather((graph.agent_range or graph.agents, values), rank)):
+        whole[agents] = part
+    return whole
+
+
+class Delivery:
     """Items arrive in the order of the partitions that sent them, each sender's in its own order."""
 
     def __init__(self, destinations: np.ndarray, rank: Rank) -> None:

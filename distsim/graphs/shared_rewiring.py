@@ -5,7 +5,7 @@ import numpy as np
 from distsim.collective import Collective, Rank, all_gather
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.rewiring import Rewiring, pick, prepare, refuse_existing, refuse_repeats
-from distsim.graphs.routing import Route
+from distsim.graphs.routing import Delivery
 
 
 def prepare_partition(graph: Graph, fraction: float, seed: int, rank: Rank) -> Collective[Rewiring]:
@@ -15,13 +15,13 @@ def prepare_partition(graph: Graph, fraction: float, seed: int, rank: Rank) -> C
     local = np.append(graph.starts[first_rows], len(graph.speakers))
 
     # Each partition adds up the runs of consecutive agents that begin in one range.
-    route = Route(agents[first_rows].astype(np.int64) * rank.count // graph.nodes, rank)
-    order = np.argsort((yield from route.send(agents[first_rows])))
-    lengths = yield from route.send(np.diff(local))
+    delivery = Delivery(agents[first_rows].astype(np.int64) * rank.count // graph.nodes, rank)
+    order = np.argsort((yield from delivery.send(agents[first_rows])))
+    lengths = yield from delivery.send(np.diff(local))
     totals = yield from all_gather(int(lengths.sum()), rank)
     numbers = np.empty_like(lengths)
     numbers[order] = sum(totals[: rank.index]) + np.cumsum(lengths[order]) - lengths[order]
-    numbers = yield from route.answer(numbers)
+    numbers = yield from delivery.answer(numbers)
     return prepare(graph, fraction, seed, np.column_stack([local, np.append(numbers, sum(totals))]))
 
 
@@ -32,15 +32,15 @@ def rewire_partition(graph: Graph, work: Rewiring, tick: int, rank: Rank) -> Col
 
     # The two halves of a pair meet at the partition that holds their range of ranks.
     span = 2 * (work.pairs // rank.count + 1)
-    route = Route(ranks // span, rank)
-    met = (yield from route.send(ranks)) - rank.index * span
+    delivery = Delivery(ranks // span, rank)
+    met = (yield from delivery.send(ranks)) - rank.index * span
     arrival = np.empty(len(met), np.intp)
     arrival[met] = np.arange(len(met))
     partners = arrival[met ^ 1]
 
     def from_partner(values: np.ndarray) -> Collective[np.ndarray]:
-        arrived = yield from route.send(values)
-        return (yield from route.answer(arrived[partners]))
+        arrived = yield from delivery.send(values)
+        return (yield from delivery.answer(arrived[partners]))
 
     work.offers[:count] = yield from from_partner(graph.speakers[picks])
     refuse_existing(graph.starts, graph.speakers, work, count)
