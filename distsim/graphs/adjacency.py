@@ -38,6 +38,13 @@ class Graph:
     """
     notes: list[str] = field(default_factory=list, compare=False)
     """Sentences for the summary: the columns that were used, and what was left out."""
+    attributes: pl.DataFrame | Callable[[np.ndarray], pl.DataFrame] | None = field(
+        default=None, compare=False
+    )
+    """The nodes' own columns, a row for each row; or what makes them from `agents`, if they are wanted.
+
+    They are no part of the graph's fingerprint, which stored jobs hold, but an input of their own.
+    """
 
     @property
     def agent_range(self) -> slice | None:
@@ -70,6 +77,7 @@ class Graph:
             None if self.ids is None else self.ids[chosen],
             self.choices,
             self.notes,
+            self.attributes[chosen] if isinstance(self.attributes, pl.DataFrame) else self.attributes,
         )
 
     @staticmethod
@@ -90,4 +98,5 @@ class Graph:
             joined("ids", pl.concat),
             parts[0].choices,
             parts[0].notes,
+            parts[0].attributes if callable(parts[0].attributes) else joined("attributes", pl.concat),
         )

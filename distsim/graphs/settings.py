@@ -1,10 +1,11 @@
 """The `[graph]` table of a scenario."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from distsim.graphs.options import GraphOptions
+from distsim.per_agent import PerAgent
 
 KEYS_OF_ANY_GRAPH = {*GraphOptions.model_fields, "self_weight", "partitioner"}
 MOST_NODES = 2**32 - 2
@@ -30,7 +31,7 @@ class GraphSettings(GraphOptions):
 
     path: str | None = None
 
-    self_weight: float | None = Field(None, ge=0, lt=1)
+    self_weight: Annotated[float | str | None, PerAgent(ge=0, lt=1)] = None
     partitioner: Literal["auto", "ranges", "metis"] = "auto"
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from distsim.errors import InputError
-from distsim.scenarios.rosters import with_id_lists
+from distsim.scenarios.rosters import with_agent_tables, with_id_lists
 from distsim.scenarios.signal_settings import ARRAY_KEYS
 from distsim.settings import dotted
 from distsim.tables.toml import read_toml
@@ -17,6 +17,7 @@ ScenarioSource = str | os.PathLike[str] | Mapping[str, Any] | None
 Overrides = Mapping[str, Any] | Sequence[str] | None
 
 PATH_KEYS = ("graph.path", *(f"signals.{key}" for key in ARRAY_KEYS))
+_BEFORE_OWN_NAME = re.compile(r"(^|\.)campaigns$|(?<!campaigns)\.where(\.|$)|^agents\.path$")
 
 
 def read_settings(source: ScenarioSource, overrides: Overrides = None) -> dict[str, Any]:
@@ -36,20 +37,21 @@ def read_settings(source: ScenarioSource, overrides: Overrides = None) -> dict[s
     return _with_absolute_paths(with_values(settings, _in_lower_case(overrides)), Path())
 
 
-def _in_lower_case(value: Any, table: str = "") -> Any:
-    """Keys as the manual spells them, at any depth. A campaign keeps the name that it was given."""
-    if isinstance(value, list) and table == "points":
+def _in_lower_case(value: Any, tables: tuple[str, ...] = ()) -> Any:
+    """Keys as the manual spells them, at any depth. Campaigns and columns keep the names they were given."""
+    if isinstance(value, list) and tables[-1:] == ("points",):
         return [_in_lower_case(point) for point in value]
     if not isinstance(value, Mapping):
         return value
     folded: dict[str, Any] = {}
     for key, inner in value.items():
-        names = [table]
+        names = tables
         for name in str(key).split("."):
-            names.append(name if names[-1] == "campaigns" else re.sub(r"[\s-]+", "_", name.strip().lower()))
-        if (usual := ".".join(names[1:])) in folded:
+            is_own = _BEFORE_OWN_NAME.search(".".join(names))
+            names += (name if is_own else re.sub(r"[\s-]+", "_", name.strip().lower()),)
+        if (usual := ".".join(names[len(tables) :])) in folded:
             raise InputError(f"The key {usual!r} is given twice, once as {key!r}. Remove one.")
-        folded[usual] = _in_lower_case(inner, names[-1])
+        folded[usual] = _in_lower_case(inner, names)
     return folded
 
 
@@ -72,7 +74,7 @@ def _parse_assignment(text: str) -> tuple[str, Any]:
     key, equals, value = (piece.strip() for piece in text.partition("="))
     if not equals or not key:
         raise InputError(f"--set {text} needs the form KEY=VALUE, such as --set graph.nodes=1000.")
-    if key.lower() in PATH_KEYS and not value.startswith(("[", '"', "'")):
+    if key.lower() in (*PATH_KEYS, "agents.path") and not value.startswith(("[", '"', "'")):
         return key, value
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
@@ -89,8 +91,9 @@ def located(value: Any, base: Path) -> Any:
 
 def _with_absolute_paths(settings: dict[str, Any], base: Path) -> dict[str, Any]:
     paths = {key: located(value, base) for key, value in dotted(settings).items() if key in PATH_KEYS}
-    # An empty path would be the whole folder.
-    return with_id_lists(
-        with_values(settings, paths),
-        lambda _, ids: ids if isinstance(ids, str) and not ids else located(ids, base),
-    )
+
+    def locate(_: str, given: Any) -> Any:
+        is_empty = isinstance(given, str) and not given  # which would be the whole folder
+        return given if is_empty else located(given, base)
+
+    return with_agent_tables(with_id_lists(with_values(settings, paths), locate), locate)

@@ -17,7 +17,7 @@ from distsim.tables.sources import find_files
 if TYPE_CHECKING:
     from distsim.tables.table import Table
 
-_NAMES = "node", "user_id"
+ID_COLUMNS = "node", "user_id"
 _HEADER_LINES = 10
 
 
@@ -29,6 +29,8 @@ def read_ids(setting: str, given: Any) -> Any:
         except InputError as error:
             raise InputError(f'{setting}: {error} To give the ids themselves, use a list: ["ann"].') from None
         return _from_table(os.fspath(given), setting)
+    if isinstance(given, pl.Series) and _needs_no_reading(given):
+        return _roster(given, setting, None, [])
     if hasattr(given, "to_frame"):  # a series, whose index is no part of it
         return _from_table(
             (given.reset_index(drop=True) if hasattr(given, "iloc") else given).to_frame(), setting
@@ -64,8 +66,21 @@ def _from_table(source: Any, setting: str) -> Roster:
     except InputError as error:
         if " is empty: it has no rows" not in str(error):
             raise InputError(f"{setting}: {error}") from None
+    roster = _roster(cells, setting, path, notes)
+    roster.heading = heading
+    return roster
+
+
+def _needs_no_reading(ids: pl.Series) -> bool:
+    """Integers, or text that is no record."""
+    return ids.dtype.is_integer() or (
+        ids.dtype == pl.String and not ids.str.contains("{", literal=True).any()
+    )
+
+
+def _roster(cells: pl.Series, setting: str, path: str | None, notes: list[str]) -> Roster:
     roster = Roster(cells, f"{setting} ({path})" if path else setting, path)
-    roster.heading, roster.are_accounts = heading, names_accounts(cells.name)
+    roster.are_accounts = names_accounts(cells.name)
     roster.notes = notes if len(roster) else [f"{setting} lists nobody."]
     return roster
 
@@ -75,7 +90,7 @@ def _opened(source: Any) -> "Table":
     from distsim.tables.table import Table
 
     table = Table(source)
-    is_named = len(table.columns) > 1 and any(map(table.find, _NAMES))
+    is_named = len(table.columns) > 1 and any(map(table.find, ID_COLUMNS))
     if is_named or not table.first.layout or (len(table.files) > 1 and table.first.has_header):
         return table
     has_spaces = table.first.text and table.first.text.separator == " "  # within names, then
@@ -84,8 +99,8 @@ def _opened(source: Any) -> "Table":
 
 
 def _column(table: "Table") -> pl.Series:
-    names = [name for name in map(table.find, _NAMES) if name] or table.columns
-    if len(names) != 1 and not any(map(table.find, _NAMES)):
+    names = [name for name in map(table.find, ID_COLUMNS) if name] or table.columns
+    if len(names) != 1 and not any(map(table.find, ID_COLUMNS)):
         raise InputError(
             f"{table.name} has the columns {table.columns[:9]}. Name the one with the ids node or user_id, "
             "or keep no other."
@@ -104,7 +119,7 @@ def _below_header(cells: pl.Series) -> tuple[pl.Series, str | None]:
     """The ids under their header's name, and the first line if it could be either."""
     lines = [(cell or "").strip() for cell in cells.head(_HEADER_LINES).cast(pl.String)]
     for row, line in enumerate(lines):
-        if key(line) in map(key, _NAMES):
+        if key(line) in map(key, ID_COLUMNS):
             return cells[row + 1 :].alias(line), None
         if line and " " not in line:  # it is no title
             break

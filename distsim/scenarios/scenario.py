@@ -1,6 +1,7 @@
 """Every setting of a simulation, with its default."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
+from datetime import date
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -9,14 +10,16 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from distsim.errors import InputError
 from distsim.graphs.settings import GraphSettings
-from distsim.scenarios.per_agent import PerAgent
+from distsim.per_agent import Column, PerAgent
 from distsim.scenarios.rosters import Roster
 from distsim.scenarios.settling import long_run_start
 from distsim.scenarios.signal_settings import SignalSettings
-from distsim.settings import Settings, in_order
+from distsim.settings import Settings, dotted, in_order
+from distsim.tables.options import FileOptions
 
 MOST_CAMPAIGNS = 250
 _FIRM_BELIEF = 0.97
+_PER_AGENT_TABLES = "agents", "graph", "signals", "learning", "pooling", "unfollowing"
 
 
 def _listed(values: Any) -> Any:
@@ -32,8 +35,29 @@ def _listed(values: Any) -> Any:
 
 _LISTS = (list, tuple, range, Set)
 Ids = Annotated[tuple[int | str, ...] | Roster, BeforeValidator(_listed)]
-Numbers = Annotated[float | tuple[float, ...], BeforeValidator(_listed)]
+Numbers = float | tuple[float, ...] | str
 Chance = Annotated[float | str, PerAgent(ge=0, le=1)]
+
+
+def _conditions(where: Any) -> Any:
+    """A column's name may hold dots, at which an override has split it."""
+    if not isinstance(where, Mapping):
+        return where
+    listed = {name: _listed(wanted) for name, wanted in dotted(where).items()}
+    return {
+        name: tuple(map(_dated, wanted)) if isinstance(wanted, list) else _dated(wanted)
+        for name, wanted in listed.items()
+    }
+
+
+def _dated(value: Any) -> Any:
+    return str(value) if isinstance(value, date) else value
+
+
+def lacks_column(key: str, name: str, advice: str | None = None) -> InputError:
+    advice = advice or "They have no columns: give a table with it as agents.path."
+    keywords = ' The keywords are "random" and "uniform".' * (key == "initial")
+    return InputError(f"{key} names the column {name!r}, which the agents lack. {advice}{keywords}")
 
 
 class Group(Settings):
@@ -43,6 +67,8 @@ class Group(Settings):
     nodes: Ids = ()
     drop_unknown: bool = False
     """Leave out the `nodes` that the graph lacks, and do not refuse them."""
+    where: Annotated[dict[str, Any], BeforeValidator(_conditions)] = {}
+    """The value, or a tuple of values, that a member has in each of these columns."""
     placement: Literal["random", "degree", "pagerank"] = "random"
     start: int = Field(1, ge=1)
     stop: int | None = Field(None, ge=0)
@@ -54,6 +80,7 @@ class Group(Settings):
         return not (self.fraction or self.nodes)
 
     def head_count(self, agents: int) -> int:
+        """`agents` counts those whom `where` holds for. Listed members may turn out to be fewer."""
         return len(self.nodes) or round(self.fraction * agents)
 
     @property
@@ -65,20 +92,24 @@ class Group(Settings):
 class Believers(Group):
     """A group with a fixed belief: a weight for each hypothesis, or the share that `hypothesis` gets."""
 
-    belief: Numbers = _FIRM_BELIEF
+    belief: Annotated[Numbers, PerAgent(gt=0, lt=1), BeforeValidator(_listed)] = _FIRM_BELIEF
     hypothesis: int | None = Field(None, ge=1)
 
     def belief_vector(self, hypotheses: int, favoured: int) -> np.ndarray:
-        """`favoured`, from 0, is the hypothesis to push when the settings name none."""
+        """`favoured`, from 0, is the hypothesis to push when the settings name none.
+
+        For a column, which each member has its own share of, this is the belief of a firm one.
+        """
         if isinstance(self.belief, tuple):
             return np.array(self.belief) / sum(self.belief)
-        vector = np.full(hypotheses, (1 - self.belief) / (hypotheses - 1))
-        vector[favoured if self.hypothesis is None else self.hypothesis - 1] = self.belief
+        share = _FIRM_BELIEF if isinstance(self.belief, str) else self.belief
+        vector = np.full(hypotheses, (1 - share) / (hypotheses - 1))
+        vector[favoured if self.hypothesis is None else self.hypothesis - 1] = share
         return vector
 
 
 class Bots(Group):
-    concentration: Numbers = 1.0
+    concentration: Annotated[Numbers, PerAgent(ge=1e-3, le=1e4), BeforeValidator(_listed)] = 1.0
 
 
 class Rewiring(Settings):
@@ -100,7 +131,11 @@ class ModelSettings(Settings):
     """One of ours, or in Python the user's own class."""
 
 
-class AgentSettings(Settings):
+class AgentSettings(FileOptions):
+    path: Any = None
+    """A file or a frame, in whose place `Inputs` puts the `AgentTable`."""
+    drop_unknown: bool = False
+    """Leave out the rows that the graph lacks, and do not refuse them."""
     activity: Chance = 1
 
 
@@ -119,7 +154,7 @@ class Learning(Settings):
 
 class Pooling(Settings):
     rule: Literal["geometric", "linear"] | Callable[..., Any] = "geometric"
-    confirmation_scale: float | None = Field(None, ge=0.01)
+    confirmation_scale: Annotated[float | str | None, PerAgent(ge=0.01)] = None
     """How far another's belief can lie before it is discounted. None turns confirmation bias off."""
 
     @property
@@ -154,7 +189,8 @@ class Shares(Settings):
 class Scenario(Settings):
     seed: int = Field(1, ge=0, lt=2**63)
     ticks: int = Field(150, ge=1, le=10**8)
-    initial: Literal["random", "uniform"] = "random"
+    initial: Annotated[Literal["random", "uniform"] | float | str, PerAgent(ge=0, le=1)] = "random"
+    """A keyword, or the first belief in the truth."""
     model: ModelSettings = Field(default_factory=ModelSettings)
     agents: AgentSettings = Field(default_factory=AgentSettings)
     graph: GraphSettings = Field(default_factory=GraphSettings)
@@ -189,6 +225,21 @@ class Scenario(Settings):
         return lists | {"record.trajectories": self.record.trajectories}
 
     @property
+    def columns(self) -> dict[str, Column]:
+        """By dotted key, the columns that give a setting's numbers. Any text of the model's may be one."""
+        tables = {"": self, **{key: getattr(self, key) for key in _PER_AGENT_TABLES}, **self.groups}
+        named = {
+            f"{key}.{name}".lstrip("."): value
+            for key, table in tables.items()
+            for name, value in vars(table).items()
+            if type(value) is Column
+        }
+        for name, value in (self.model.model_extra or {}).items():
+            if column := PerAgent().column(value):
+                named[f"model.{name}"] = column
+        return named
+
+    @property
     def long_run_start(self) -> int:
         return long_run_start(self.ticks)
 
@@ -203,11 +254,11 @@ class Scenario(Settings):
         return [truth for first, _, truth in self.epochs if first <= tick][-1]
 
     def require_regular_agents(self, agents: int, found: dict[str, int] | None = None) -> None:
-        """`found` counts each group's listed members, once they have been looked for in the graph."""
+        """`found` counts the members of the groups whose size only the graph or its attributes can tell."""
         sizes = {
             key: group.head_count(agents)
             for key, group in self.groups.items()
-            if not (group.nodes and group.drop_unknown)
+            if not (group.where or (group.nodes and group.drop_unknown))
         }
         counts = {key: count for key, count in (sizes | (found or {})).items() if count}
         if sum(counts.values()) >= agents:
@@ -218,7 +269,9 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        fractions = {key: group.fraction for key, group in self.groups.items() if group.fraction}
+        fractions = {
+            key: group.fraction for key, group in self.groups.items() if group.fraction and not group.where
+        }
         if sum(fractions.values()) > 1 + 1e-12:
             listed = " + ".join(f"{key}.fraction ({fraction:g})" for key, fraction in fractions.items())
             raise ValueError(f"{listed} is more than 1. Roles do not overlap, so lower them.")
@@ -237,13 +290,16 @@ class Scenario(Settings):
             raise ValueError(f"Give {key}.nodes or {key}.fraction, not both: set {key}.fraction = 0.")
         if group.stop is not None and group.stop < group.start - (group.before == "regular"):
             raise ValueError(f"{key}.stop = {group.stop} comes before {key}.start = {group.start}.")
-        if isinstance(group, Bots):
+        if group.where:
+            self._check_conditions(key, group)
+        if isinstance(group, Bots) and not isinstance(group.concentration, str):
             self._check_weights(f"{key}.concentration", group.concentration)
             if not 1e-3 <= np.min(group.concentration) <= np.max(group.concentration) <= 1e4:
                 raise ValueError(f"{key}.concentration must lie between 0.001 and 10,000.")
         elif isinstance(group, Believers):
-            self._check_weights(f"{key}.belief", group.belief)
-            if not isinstance(group.belief, tuple) and group.belief >= 1:
+            if not isinstance(group.belief, str):
+                self._check_weights(f"{key}.belief", group.belief)
+            if isinstance(group.belief, float) and group.belief >= 1:
                 raise ValueError(
                     f"{key}.belief = {group.belief:g} leaves no doubt: use less than 1, such as 0.9999."
                 )
@@ -253,6 +309,20 @@ class Scenario(Settings):
                     raise ValueError(
                         f"{key}.belief already weighs every hypothesis: remove {key}.hypothesis."
                     )
+
+    def _check_conditions(self, key: str, group: Group) -> None:
+        if not {"fraction", "nodes"} & group.model_fields_set:
+            raise ValueError(
+                f"{key}.where only says whom to draw from, so the group would be empty. "
+                f"Set {key}.fraction = 1 for all of them, or less for a share."
+            )
+        for name, wanted in group.where.items():
+            values = wanted if isinstance(wanted, tuple) else [wanted]
+            if not values or not all(isinstance(value, int | float | str) for value in values):
+                raise ValueError(
+                    f"{key}.where.{name} = {wanted!r:.60} is not valid: give a value or a list of values, "
+                    'such as ["red", "blue"].'
+                )
 
     def _check_weights(self, key: str, weights: float | tuple[float, ...]) -> None:
         hypotheses = self.signals.hypotheses

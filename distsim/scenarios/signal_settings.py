@@ -3,11 +3,12 @@
 import os
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from distsim.per_agent import PerAgent
 from distsim.settings import Settings
 
 MOST_HYPOTHESES = 1024
@@ -22,7 +23,7 @@ class SignalSettings(Settings):
 
     kind: Literal["gaussian", "categorical"] = "gaussian"
     hypotheses: int = Field(4, ge=2, le=MOST_HYPOTHESES)
-    strength: float = Field(0.65, ge=0, le=10_000)
+    strength: Annotated[float | str, PerAgent(ge=0, le=10_000)] = 0.65
     tables: Any = None
     means: Any = None
     covariances: Any = None

@@ -2,24 +2,37 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
+import polars as pl
 
+from distsim.errors import InputError
 from distsim.graphs.account_columns import are_accounts
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
-from distsim.scenarios.loading import PATH_KEYS, Overrides, ScenarioSource, read_settings, with_values
+from distsim.scenarios.agent_tables import AgentTable, read_agents
+from distsim.scenarios.loading import (
+    PATH_KEYS,
+    Overrides,
+    ScenarioSource,
+    located,
+    read_settings,
+    with_values,
+)
 from distsim.scenarios.roster_reading import read_ids
-from distsim.scenarios.rosters import Roster, with_id_lists
-from distsim.scenarios.scenario import Scenario
+from distsim.scenarios.rosters import Roster, with_agent_tables, with_id_lists
+from distsim.scenarios.scenario import AgentSettings, Scenario, lacks_column
 from distsim.scenarios.signal_settings import ARRAY_KEYS
 from distsim.simulation.unused import refuse_reading_keys
+from distsim.tables.options import FileOptions
 from distsim.usercode.identity import identify
 
 Graphs = dict[tuple[Any, ...], Graph]
 
 CODE_KEYS = ("signals.model", "learning.rule", "pooling.rule")
+NODE_ATTRIBUTES = "graph attributes"
 _LARGEST_RECORDED_ARRAY = 10_000
 
 
@@ -31,7 +44,13 @@ class Inputs:
     """`base` holds the nested settings. A given graph replaces their own, and each graph is read once."""
 
     def __init__(
-        self, source: ScenarioSource, overrides: Overrides, graph: Any, signals: Any, threads: int
+        self,
+        source: ScenarioSource,
+        overrides: Overrides,
+        graph: Any,
+        signals: Any,
+        threads: int,
+        agents: Any = None,
     ) -> None:
         self.base, self.notes, self._threads = read_settings(source, overrides), [], threads
         self.given = None if isinstance(graph, str | os.PathLike) else graph
@@ -46,7 +65,10 @@ class Inputs:
             path = graph if self.given is None else None
             self.base = read_settings(self.base | {"graph": kept | {"path": path}})
         self._rosters: dict[tuple[str, Any], Roster] = {}
-        self.base = with_id_lists(self.base, self._read_ids)
+        if agents is not None:
+            self.base = with_values(self.base, {"agents.path": None})  # a dict would be merged, not replaced
+            self.base = with_values(self.base, {"agents.path": located(agents, Path())})
+        self.base = with_agent_tables(with_id_lists(self.base, self._read_ids), self._read_agents)
 
     def _read_ids(self, key: str, given: Any) -> Any:
         """Once for each file or object, however many points name it."""
@@ -56,6 +78,16 @@ class Inputs:
             self._rosters[known] = ids
             self.notes += ids.notes
         return ids
+
+    def _read_agents(self, key: str, given: Any) -> AgentTable | None:
+        if given is None:
+            return None
+        if (known := (key, given if isinstance(given, str) else id(given))) not in self._rosters:
+            own = self.base.get("agents")
+            options = Scenario.parse({"agents": {**own, "path": None}}).agents if own else AgentSettings()
+            self._rosters[known] = read_agents(given, options)
+            self.notes += self._rosters[known].notes
+        return cast(AgentTable, self._rosters[known])
 
     def account_mark(self, choices: Iterable[Mapping[str, Any]]) -> dict[str, bool]:
         """For the summary, given each graph's `choices`: whether a page must hide the nodes' ids."""
@@ -67,6 +99,12 @@ class Inputs:
         scenario = Scenario.parse(with_values(self.base, values))
         if self.is_synthetic(scenario.graph):
             refuse_reading_keys(scenario)
+            if scenario.agents.path is None and scenario.graph.kind != "block-model":
+                _refuse_columns(scenario)
+        if table := scenario.agents.path:
+            for name in FileOptions.model_fields:
+                if getattr(scenario.agents, name) != getattr(table.options, name):
+                    raise InputError(f"agents.{name} cannot be varied. Vary agents.path among several files.")
         return scenario
 
     def is_synthetic(self, settings: GraphSettings) -> bool:
@@ -86,7 +124,9 @@ class Inputs:
 
     def describe(self, scenario: Scenario) -> tuple[dict[str, Any], dict[str, Any]]:
         """The resolved settings as plain values, and each input that they only name."""
-        settings, inputs = scenario.model_dump(exclude={"signals": {"model", *ARRAY_KEYS}}), {}
+        settings = scenario.model_dump(exclude={"signals": {"model", *ARRAY_KEYS}, "agents": {"path"}})
+        table, inputs = scenario.agents.path, {}
+        settings["agents"]["path"], inputs["agents.path"] = table and repr(table), table and table.content
         for key, given in named_inputs(scenario).items():
             value, inputs[key] = stand_in(key, given)
             settings = with_values(settings, {key: value})
@@ -94,8 +134,20 @@ class Inputs:
         inputs |= {key: ids.path for key, ids in scenario.id_lists.items() if isinstance(ids, Roster)}
         if self.given is not None:
             settings["graph"]["path"] = f"<{type(self.given).__name__}>"
-            inputs["graph"] = self.graph(scenario.graph)
+            inputs["graph"] = graph = self.graph(scenario.graph)
+            if graph and isinstance(graph.attributes, pl.DataFrame):
+                inputs[NODE_ATTRIBUTES] = graph.attributes
         return settings, inputs
+
+
+def _refuse_columns(scenario: Scenario) -> None:
+    """Where the agents can have none, before any long work."""
+    named: dict[str, str] = {
+        key: name for key, name in scenario.columns.items() if not key.startswith("model.")
+    }
+    named |= {f"{key}.where": name for key, group in scenario.groups.items() for name in group.where}
+    for key, name in named.items():
+        raise lacks_column(key, name)
 
 
 def stand_in(key: str, value: Any) -> tuple[Any, Any]:

@@ -14,13 +14,8 @@ TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "days": 86_400 * 10
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-class TableOptions(Settings):
+class FileOptions(Settings):
     """None leaves a choice to the reader, which takes a file's one reading and stops if it has several."""
-
-    SECTION: ClassVar[str] = ""
-    """The scenario's table that holds these keys, such as `graph`. Empty for a command's own options."""
-    RECORDED: ClassVar[tuple[str, ...]] = ()
-    """A command's further options that say how its table was read."""
 
     header: bool | None = None
     separator: str | None = None
@@ -32,10 +27,6 @@ class TableOptions(Settings):
     sheet: int | str | None = None
     """A name, or a position from 1."""
     decimal: Literal[".", ","] | None = None
-    placeholders: tuple[str, ...] | None = None
-    """What stands for an unknown account, in place of the usual ones."""
-    fold_ids: bool | None = None
-    """Whether ids that differ only in letter case or a leading @ are one account."""
 
     @field_validator("separator")
     @classmethod
@@ -44,6 +35,20 @@ class TableOptions(Settings):
         if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n\0'):
             raise ValueError(f"{given!r} cannot be the separator. Give one ASCII character, tab or space.")
         return separator
+
+
+class TableOptions(FileOptions):
+    """Also what its ids mean."""
+
+    SECTION: ClassVar[str] = ""
+    """The scenario's table that holds these keys, such as `graph`. Empty for a command's own options."""
+    RECORDED: ClassVar[tuple[str, ...]] = ()
+    """A command's further options that say how its table was read."""
+
+    placeholders: tuple[str, ...] | None = None
+    """What stands for an unknown account, in place of the usual ones."""
+    fold_ids: bool | None = None
+    """Whether ids that differ only in letter case or a leading @ are one account."""
 
     @field_validator("placeholders", mode="before")
     @classmethod

@@ -5,6 +5,7 @@ to count and then to place, so that no list of all links ever exists.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from distsim.compiled.random import Stream, stream_key
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.building import Links, assemble, require_room, threads_for
 from distsim.graphs.generators.attachment import barabasi_albert
-from distsim.graphs.generators.blocks import block_model
+from distsim.graphs.generators.blocks import block_model, blocks_of
 from distsim.graphs.generators.ring import watts_strogatz
 from distsim.graphs.settings import GraphSettings
 from distsim.graphs.tidying import tidy
@@ -29,8 +30,14 @@ _MOST_LINKS_DRAWN_ONCE = 1 << 24
 
 
 def generate(settings: GraphSettings, seed: int, rows: range | None = None, threads: int = 1) -> Graph:
+    graph = _links(settings, seed, range(settings.nodes) if rows is None else rows, threads)
+    if settings.kind == "block-model":
+        graph.attributes = partial(blocks_of, settings, seed)
+    return graph
+
+
+def _links(settings: GraphSettings, seed: int, rows: range, threads: int) -> Graph:
     nodes, links = settings.nodes, settings.expected_links
-    rows = range(nodes) if rows is None else rows
     require_room(len(rows), links * len(rows) / nodes)
     if not links or not rows:
         agents = np.arange(rows.start, rows.stop, dtype=np.uint32)

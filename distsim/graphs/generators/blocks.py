@@ -8,10 +8,11 @@ import math
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.memory import load, store
-from distsim.compiled.random import subkey, uniform
+from distsim.compiled.random import Stream, stream_key, subkey, uniform
 from distsim.compiled.vectors import convert
 from distsim.graphs.building import Links
 from distsim.graphs.generators.source import Source, as_links
@@ -21,6 +22,7 @@ from distsim.graphs.settings import GraphSettings
 _LINKS_PER_TILE = 256
 _NARROWEST_TILE = 128
 _WIDEST_TILE = 1 << 24
+_RENUMBERED_AT_ONCE = 1 << 20
 
 
 def block_model(settings: GraphSettings, key: np.uint64, rows: range) -> Source:
@@ -49,6 +51,22 @@ def block_model(settings: GraphSettings, key: np.uint64, rows: range) -> Source:
         return as_links(ends, count)
 
     return Source(draw, wanted.start, tile, in_order=not shuffled)
+
+
+def blocks_of(settings: GraphSettings, seed: int, agents: np.ndarray) -> pl.DataFrame:
+    """The block, from 0, of each of these ascending agents."""
+    bounds = _block_bounds(settings)
+    if not settings.shuffled:
+        counts = np.diff(agents.searchsorted(bounds.astype(agents.dtype)))
+        return pl.DataFrame({"block": np.arange(len(counts), dtype=np.int32).repeat(counts)})
+    blocks = np.empty(settings.nodes, np.int32)
+    for start in range(0, settings.nodes, _RENUMBERED_AT_ONCE):
+        places = np.arange(start, min(start + _RENUMBERED_AT_ONCE, settings.nodes))
+        numbers = np.zeros((1, len(places) + SHUFFLED_AT_ONCE), np.uint32)
+        numbers[0, : len(places)] = places
+        _renumber(stream_key(seed, Stream.GRAPH), settings.nodes, numbers, len(places))
+        blocks[numbers[0, : len(places)]] = bounds.searchsorted(places, "right") - 1
+    return pl.DataFrame({"block": blocks[agents]})
 
 
 def _block_bounds(settings: GraphSettings) -> np.ndarray:
@@ -130,7 +148,7 @@ def _draw_piece(
 @kernel
 def _renumber(key: np.uint64, nodes: int, ends: np.ndarray, count: int) -> None:
     order = shuffler(subkey(key, nodes), nodes)
-    for side in range(2):
+    for side in range(len(ends)):
         for link in range(0, count, SHUFFLED_AT_ONCE):
             agents = convert(load(ends, (side, link), SHUFFLED_AT_ONCE), np.uint64)
             store(ends, (side, link), convert(shuffle(order, agents), np.uint32))

@@ -12,6 +12,7 @@ from distsim.collective import Collective, Rank, all_gather
 from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import Arcs, total
+from distsim.graphs.reading.node_attributes import renumbered
 from distsim.graphs.reading.numbering import UNKNOWN, number_with_gaps
 from distsim.machine import require_memory
 from distsim.progress import counted
@@ -61,6 +62,8 @@ def identify(
         if change.new.count() and not options.fold_ids:
             arcs.saw(respelt=True)
     arcs.ids, (numbers,) = number_with_gaps([spelt], rank.threads)
+    if arcs.of_nodes is not None:
+        arcs.of_nodes = renumbered(arcs.of_nodes, numbers)
     numbers = np.append(numbers, UNKNOWN)
     arcs.listeners, arcs.speakers = (
         numbers.take(ends, mode="clip") for ends in (arcs.listeners, arcs.speakers)

@@ -43,6 +43,8 @@ class Arcs:
     """Link by link, which go both ways, if the source says."""
     choices: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    of_nodes: pl.DataFrame | None = None
+    """The nodes' attributes, beside `ids`."""
 
     @property
     def has_both_ends(self) -> np.ndarray:
@@ -109,6 +111,7 @@ def build(arcs: Arcs, options: GraphOptions, threads: int) -> Graph:
         check_weights(arcs.weights, arcs.describe)
     graph = run_alone(build_rows(arcs, len(arcs.ids), options, Rank(threads=threads), _all_rows))
     graph.ids = None if are_agent_numbers(arcs.ids, 0) else arcs.ids.alias("node")
+    graph.attributes = arcs.of_nodes
     return graph
 
 

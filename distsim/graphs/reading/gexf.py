@@ -2,6 +2,7 @@
 
 from distsim.graphs.reading.attributes import IS_MUTUAL
 from distsim.graphs.reading.networks import Network
+from distsim.graphs.reading.node_attributes import declare
 from distsim.graphs.reading.xml_graphs import XmlReader
 
 _OWN_ATTRIBUTES = {"node": ("label",), "edge": ("weight", "kind", "label")}
@@ -30,6 +31,8 @@ class GexfReader(XmlReader):
             title = attributes.get("title", attributes["id"])
             self._title = "weight" if title.lower() == "weight" else title
             self._names[self._class, attributes["id"]] = self._title
+            if self._class == "node" and "type" in attributes:
+                declare(self.node_types, self._title, attributes["type"])
         elif tag == "default" and self.open[-1][0] == "attribute" and self._class in self.defaults:
             self.keep_text(self.defaults[self._class], self._title)
         elif tag == "graph":
@@ -40,6 +43,7 @@ class GexfReader(XmlReader):
 
     def finish(self, network: Network) -> None:
         network.other_naming, network.assumed_directed = ("name", "label"), False
+        self.node_types.setdefault("label", "text")
         if self._is_dynamic:
             network.notes.append("The file's graph changes over time. Every link that it ever has is used.")
 
@@ -66,3 +70,5 @@ class GexfReader(XmlReader):
         is_changing = name in self._valued and cells.get(position) != value
         cells[position] = f"{cells.get(position)!s:.20} / {value}" if is_changing else value
         self._valued.add(name)
+        if is_changing and owner == "node":
+            self.node_types[name] = "several"

@@ -10,6 +10,7 @@ from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import MAX_DEPTH, Arcs
 from distsim.graphs.reading.networks import Cells, Network, choose_network, to_arcs
+from distsim.graphs.reading.node_attributes import Declared
 from distsim.graphs.reading.numbering import plain_ids
 from distsim.tables.text import read_utf8
 
@@ -35,7 +36,9 @@ def _networks(text: str, file: str) -> Iterator[Network]:
     positions: dict[str, int] = {}
     ends: list[str] = []
     of_nodes, of_links = Cells(), Cells()
-    for kind, record in _records(text):
+    types: dict[str, Declared] = {}
+    titles: dict[str, str] = {}
+    for kind, record in _records(text, types, titles):
         if kind == "edge":
             link = len(ends) // 2
             ends += record.pop("source"), record.pop("target")
@@ -48,7 +51,9 @@ def _networks(text: str, file: str) -> Iterator[Network]:
                 of_nodes[name][len(positions)] = html.unescape(value)
             positions[node] = len(positions)
         else:
-            yield _network(file, record, positions, ends, of_nodes, of_links)
+            network = _network(file, record, positions, ends, of_nodes, of_links)
+            network.node_types, network.node_titles = types, titles
+            yield network
             positions, ends, of_nodes, of_links = {}, [], Cells(), Cells()
 
 
@@ -78,8 +83,13 @@ def _network(
     return network
 
 
-def _records(text: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """The plain values of each node and edge, then those of their graph."""
+def _records(
+    text: str, types: dict[str, Declared], titles: dict[str, str]
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """The plain values of each node and edge, then those of their graph.
+
+    Fills in the `types` and `titles` of the nodes' attributes.
+    """
     open_lists: list[tuple[str, dict[str, str]]] = [("", {})]
     record = open_lists[-1][1]
     for entry in _ENTRY.finditer(text):
@@ -89,7 +99,15 @@ def _records(text: str) -> Iterator[tuple[str, dict[str, str]]]:
             if len(open_lists) > MAX_DEPTH:
                 raise ValueError(f"lists nest over {MAX_DEPTH} deep, which is the limit")
         elif key:
-            record[key.lower()] = value.strip('"')
+            name = key.lower()
+            if open_lists[-1][0] == "node":
+                if name != key:
+                    titles[name] = key
+                if name in record:  # as NetworkX writes a list
+                    types[name] = "several"
+                elif value[0] == '"':
+                    types.setdefault(name, "text")
+            record[name] = value.strip('"')
         elif other == "]" and len(open_lists) > 1:
             closed = open_lists.pop()
             if (len(open_lists), closed[0]) in ((2, "node"), (2, "edge"), (1, "graph")):

@@ -1,6 +1,7 @@
 """GraphML. Nested graphs are flattened."""
 
 from distsim.graphs.reading.networks import Network
+from distsim.graphs.reading.node_attributes import declare
 from distsim.graphs.reading.xml_graphs import XmlReader
 
 
@@ -32,6 +33,8 @@ class GraphmlReader(XmlReader):
             for kind, names in self._names.items():
                 if owner in (kind, "all"):
                     names[attributes["id"]] = self._last_key[1]
+            if owner in ("node", "all") and (written := _type(attributes)):
+                declare(self.node_types, self._last_key[1], written)
         elif tag == "default" and parent == "key":
             self.keep_text(self.defaults.get(self._last_key[0], {}), self._last_key[1])
         elif tag == "graph":
@@ -47,3 +50,7 @@ class GraphmlReader(XmlReader):
     def finish(self, network: Network) -> None:
         if all(node == f"n{position}" for position, node in enumerate(network.nodes)):  # as igraph writes
             network.naming = ("name",)
+
+
+def _type(key: dict[str, str]) -> str | None:
+    return "list" if "yfiles.type" in key or "attr.list" in key else key.get("attr.type")

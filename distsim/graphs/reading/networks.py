@@ -23,6 +23,7 @@ from distsim.graphs.reading.attributes import (
     names_relation,
     weight_note,
 )
+from distsim.graphs.reading.node_attributes import Declared, node_table, renumbered
 from distsim.graphs.reading.numbering import number_with_gaps, plain_ids
 from distsim.tables.header import match
 
@@ -65,6 +66,10 @@ class Network:
     assumed_directed: bool | None = None
     mutual: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+    node_types: Mapping[str, Declared] | None = None
+    """What a file says of `of_nodes`. None if they are Python's objects."""
+    node_titles: Mapping[str, str] = field(default_factory=dict)
+    """Their names as the file spells them, where that is otherwise."""
 
 
 def choose_network(titles: Sequence[str], file: str, options: GraphOptions) -> int:
@@ -97,6 +102,8 @@ def to_arcs(network: Network, options: GraphOptions, threads: int, position: int
     arcs.weights = None if weight is None else _weights(network, weight)
     arcs.choices = {"format": network.format, "names": naming or False, "weight": weight or False}
     arcs.notes = [*network.notes, *notes, weight_note(weight)]
+    if (table := _node_attributes(network, naming, nodes, arcs.notes)) is not None:
+        arcs.of_nodes = renumbered(table, numbers)
     if position is not None:
         arcs.choices["network"] = position + 1
     rank = Rank(threads=threads)
@@ -150,6 +157,22 @@ def _name_nodes(network: Network, options: GraphOptions) -> tuple[str | None, pl
             )
         notes.append(f'Nodes go by their ids. To go by {attribute!r}, set graph.names = "{attribute}".')
     return None, network.nodes, notes
+
+
+def _node_attributes(
+    network: Network, naming: str | None, nodes: pl.Series, notes: list[str]
+) -> pl.DataFrame | None:
+    """Without those that only repeat the ids."""
+    columns = {name: cells for name, cells in network.of_nodes.items() if name != naming}
+    if (
+        network.format == "gexf"
+        and "label" in columns
+        and _texts(columns["label"]()).equals(nodes.cast(pl.String))
+    ):
+        del columns["label"]
+    table, more = node_table(columns, network.node_types, len(nodes))
+    notes += more
+    return table if table is None else table.rename(dict(network.node_titles), strict=False)
 
 
 def _are_own(names: pl.Series) -> pl.Series:

@@ -101,7 +101,9 @@ def _network(draft: _Draft, file: str, options: GraphOptions) -> tuple[Network, 
     labels = _labels(draft.vertices.lines, count)
     of_nodes = {"label": labels.to_list} if len(labels) else {}
     nodes = pl.int_range(1, count + 1, eager=True)
-    network = Network(file, "pajek", nodes, ends, of_nodes, of_links, ("label",))
+    network = Network(
+        file, "pajek", nodes, ends, of_nodes, of_links, ("label",), node_types={"label": "text"}
+    )
     network.mutual = table["mutual"].to_numpy()
     return network, first_mode
 

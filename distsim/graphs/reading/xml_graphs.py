@@ -13,6 +13,7 @@ from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.graphs.reading.arcs import MAX_DEPTH, Arcs
 from distsim.graphs.reading.networks import Cells, Network, choose_network, to_arcs
+from distsim.graphs.reading.node_attributes import Declared
 from distsim.graphs.reading.numbering import plain_ids
 from distsim.tables.text import read_utf8
 
@@ -38,6 +39,7 @@ class XmlReader(ABC):
         self.drafts: list[Draft] = []
         self.draft = Draft("")
         self.defaults: dict[str, dict[str, str]] = {"node": {}, "edge": {}, "all": {}}
+        self.node_types: dict[str, Declared] = {}
         self.open: list[tuple[str, int]] = []
         """Each open element's tag and, for a node or an edge, its position."""
         self._text: list[str] = []
@@ -72,6 +74,7 @@ class XmlReader(ABC):
             ),
             draft.cells["edge"].columns(len(draft.mutual), reader.defaults["all"] | reader.defaults["edge"]),
             mutual=np.array(draft.mutual, np.bool_) if draft.says_direction else None,
+            node_types=reader.node_types,
         )
         reader.finish(network)
         return to_arcs(network, options, threads, position)
