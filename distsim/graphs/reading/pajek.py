@@ -41,13 +41,15 @@ class _Draft:
 def read_pajek(file: str, options: GraphOptions, threads: int) -> Arcs:
     text = read_utf8(file).decode()
     try:
-        drafts = _drafts(text)
+        drafts, columns = _drafts(text)
         position = choose_network([draft.title for draft in drafts], file, options)
         network, first_mode = _network(drafts[position], file, options)
     except InputError:
         raise
     except ValueError as error:
         raise InputError(f"{file} is truncated or is not valid Pajek: {error}. Export it again.") from None
+    fitting = {name: cells.copy for name, cells in columns.items() if len(cells) == len(network.nodes)}
+    network.of_nodes = {**network.of_nodes, **fitting}
     arcs = to_arcs(network, options, threads, position)
     if first_mode:
         arcs.choices["two_mode"] = True
@@ -59,25 +61,31 @@ def read_pajek(file: str, options: GraphOptions, threads: int) -> Arcs:
     return arcs
 
 
-def _drafts(text: str) -> list[_Draft]:
-    """A project's networks. Its partitions and vectors have a *Vertices line too, and are passed over."""
+def _drafts(text: str) -> tuple[list[_Draft], dict[str, list[str]]]:
+    """A project's networks, and the cells of its partitions and vectors, which have a *Vertices line too."""
     drafts: list[_Draft] = []
-    title, is_network = "", True
+    columns: dict[str, list[str]] = {}
+    title, owner = "", "network"
     for part in re.split(r"\n[ \t]*\*", "\n" + text)[1:]:
         heading, _, body = part.partition("\n")
         kind = re.split("[^a-z]", heading.lower(), maxsplit=1)[0]
         section = _Section(kind, heading[len(kind) :].strip(), body)
         if kind == "network" or kind in _OTHER_OBJECTS:
-            title, is_network = section.details.strip('"'), kind == "network"
+            title, owner = section.details.strip('"'), kind
         elif kind == "vertices":
-            drafts.append(_Draft(title if is_network else "", section))
+            drafts.append(_Draft(title if owner == "network" else "", section))
+            if owner in ("partition", "vector"):
+                name = re.sub(r"(?i)\.(clu|vec)$", "", title) or owner
+                while name in columns or name.lower() in ("label", "name"):  # which would name the nodes
+                    name += f"_{owner}"
+                columns[name] = " ".join(section.lines["line"]).split()
             title = ""
         elif kind in _LINKS and drafts:
             drafts[-1].links.append(section)
-        elif is_network and not section.lines.is_empty():
+        elif owner == "network" and not section.lines.is_empty():
             raise ValueError(f"{'*' + heading!r:.40} starts no section that can be read here")
     if networks := [draft for draft in drafts if draft.links or draft.title]:
-        return networks
+        return networks, columns
     raise ValueError("it needs *Vertices, and then *Arcs or *Edges")
 
 
