@@ -45,6 +45,8 @@ class Graph:
 
     They are no part of the graph's fingerprint, which stored jobs hold, but an input of their own.
     """
+    memo: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What has been worked out from a table of `attributes`, for the next run on this graph."""
 
     @property
     def agent_range(self) -> slice | None:

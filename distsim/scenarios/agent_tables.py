@@ -26,7 +26,7 @@ class AgentTable(Roster):
     def __init__(self, written: pl.Series, columns: pl.DataFrame, path: str | None) -> None:
         self.name = f"agents.path ({path})" if path else "the agents table"
         super().__init__(written, self.name, path)
-        self.columns, self.are_accounts = columns, names_accounts(written.name)
+        self.columns, self.are_accounts = columns, any(map(names_accounts, [written.name, *columns.columns]))
         self.options = FileOptions()
         self.not_numbers: dict[str, str] = {}
         """Why a column that is mostly numbers was kept as text."""

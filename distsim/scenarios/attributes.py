@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from distsim.collective import Collective, Rank, all_gather
+from distsim.collective import Collective, Outcome, Rank, all_gather
 from distsim.errors import InputError, suggest
 from distsim.graphs.adjacency import Graph
 from distsim.per_agent import Column, PerAgent
@@ -21,11 +21,11 @@ from distsim.scenarios.matching import (
     refuse_repeats,
     refuse_unknown,
 )
-from distsim.scenarios.scenario import Scenario, lacks_column
+from distsim.scenarios.scenario import Group, Scenario, lacks_column
 from distsim.tables.header import match
 
 MOST_CATEGORIES = 10_000
-_MOST_MATCHES_KEPT = 8
+_MOST_REMEMBERED = 16
 
 
 class Eligible(NamedTuple):
@@ -35,6 +35,16 @@ class Eligible(NamedTuple):
     """Whether each of this partition's agents is one."""
     agents: int
     """In the whole graph."""
+
+
+class _Match(NamedTuple):
+    """An agents table, in the order of a graph's rows."""
+
+    frame: pl.DataFrame
+    notes: list[str]
+    memo: dict[Any, Any]
+    ids: pl.Series | None
+    """The graph's. Keeping them keeps their id their own."""
 
 
 class _Cell(NamedTuple):
@@ -138,12 +148,12 @@ class Attributes:
 
 def attributes_of(scenario: Scenario, seed: int, graph: Graph, rank: Rank) -> Collective[Attributes]:
     """Every fault in the table, or in a column that a setting names, is raised here by all partitions."""
-    given, table = None, None
-    notes: list[str] = []
+    table, given = None, None
     if scenario.agents.path is not None:
-        table = read_agents(scenario.agents.path, scenario.agents)
-        given, notes = yield from _matched(table, scenario.agents.drop_unknown, graph, rank)
-    found = Attributes(partial(_merged, graph.attributes, graph.agents, given), notes)
+        table, drop_unknown = read_agents(scenario.agents.path, scenario.agents), scenario.agents.drop_unknown
+        known = graph.nodes, id(graph.ids), bool(graph.choices.get("fold_ids")), drop_unknown
+        given = yield from _once(table.matches, known, _match(table, drop_unknown, graph, rank), rank)
+    found = Attributes(partial(_merged, graph.attributes, graph.agents, given), given.notes if given else ())
     found._agents, found._not_numbers = (graph.agents, graph.ids), table.not_numbers if table else {}
     for key, column in scenario.columns.items():
         is_models = key.startswith("model.")  # only the model knows whether that text names a column
@@ -153,27 +163,48 @@ def attributes_of(scenario: Scenario, seed: int, graph: Graph, rank: Rank) -> Co
             found.numbers(key, column)
     for key, group in scenario.groups.items():
         if group.where:
-            rows = np.ones(len(graph.agents), np.bool_)
-            for name, values in group.where.items():
-                rows &= yield from holds(f"{key}.where", found.column(f"{key}.where", name), values, rank)
-            count = sum((yield from all_gather(int(np.count_nonzero(rows)), rank)))
-            if not count:
-                raise InputError(f"No agent meets all of {key}.where at once. Remove a condition.")
-            if group.fraction and not group.head_count(count):
-                found.notes.append(
-                    f"{key}.fraction = {group.fraction:g} rounds to nobody among the {count:,} agents of "
-                    f"{key}.where."
-                )
-            found.eligible[key] = Eligible(rows, count)
+            found.eligible[key], notes = yield from _eligible(key, group, found, given, graph, rank)
+            found.notes += notes
     return found
 
 
-def _merged(own: Any, agents: np.ndarray, given: pl.DataFrame | None) -> pl.DataFrame:
+def _eligible(
+    key: str, group: Group, found: Attributes, given: _Match | None, graph: Graph, rank: Rank
+) -> Collective[tuple[Eligible, list[str]]]:
+    rows, notes, setting = np.ones(len(graph.agents), np.bool_), [], f"{key}.where"
+    for name, values in group.where.items():
+        column = found.column(setting, name)
+        memo = given.memo if given and column.name in given.frame else graph.memo
+        known = key, column.name, repr(values)
+        meeting, remarks = yield from _once(memo, known, holds(setting, column, values, rank), rank)
+        rows &= meeting
+        notes += remarks
+    if not (count := sum((yield from all_gather(int(np.count_nonzero(rows)), rank)))):
+        raise InputError(f"No agent meets all of {setting} at once. Remove a condition.")
+    if group.fraction and not group.head_count(count):
+        notes.append(
+            f"{key}.fraction = {group.fraction:g} rounds to nobody among the {count:,} of {setting}."
+        )
+    return Eligible(rows, count), notes
+
+
+def _once(memo: dict[Any, Any], key: Any, work: Collective[Outcome], rank: Rank) -> Collective[Outcome]:
+    """For all of a sweep's runs. Partitions remember nothing, since one might where another does not."""
+    if rank.count > 1:
+        return (yield from work)
+    if (outcome := memo.get(key)) is None:
+        if len(memo) >= _MOST_REMEMBERED:
+            memo.clear()
+        outcome = memo[key] = yield from work
+    return outcome
+
+
+def _merged(own: Any, agents: np.ndarray, given: _Match | None) -> pl.DataFrame:
     """The graph's columns and the table's, which replace those of the same name."""
     columns = [] if own is None else list(own(agents) if callable(own) else own)
     if given is not None:
-        replaced = {name.casefold() for name in given.columns}
-        columns = [*(column for column in columns if column.name.casefold() not in replaced), *given]
+        replaced = {name.casefold() for name in given.frame.columns}
+        columns = [*(column for column in columns if column.name.casefold() not in replaced), *given.frame]
     return pl.DataFrame({column.name: column for column in columns})
 
 
@@ -186,24 +217,7 @@ def _as_numbers(column: pl.Series) -> np.ndarray:
     return column.cast(pl.Float64, strict=False).to_numpy()
 
 
-def _matched(
-    table: AgentTable, drop_unknown: bool, graph: Graph, rank: Rank
-) -> Collective[tuple[pl.DataFrame, list[str]]]:
-    """The table's columns in the order of the rows, and notes. A sweep's runs share them."""
-    if rank.count > 1:  # what one partition remembers, another may not
-        return (yield from _match(table, drop_unknown, graph, rank))
-    known = graph.nodes, id(graph.ids), bool(graph.choices.get("fold_ids")), drop_unknown
-    if (kept := table.matches.get(known)) is None:
-        if len(table.matches) >= _MOST_MATCHES_KEPT:
-            table.matches.clear()
-        match = yield from _match(table, drop_unknown, graph, rank)
-        kept = table.matches[known] = match, graph.ids  # keeping the ids keeps their id their own
-    return kept[0]
-
-
-def _match(
-    table: AgentTable, drop_unknown: bool, graph: Graph, rank: Rank
-) -> Collective[tuple[pl.DataFrame, list[str]]]:
+def _match(table: AgentTable, drop_unknown: bool, graph: Graph, rank: Rank) -> Collective[_Match]:
     what, notes = table.name if table.path else table.name.capitalize(), []
     numbers = yield from look_up(table, graph, rank)
     refuse_repeats(table, numbers, what)
@@ -222,4 +236,4 @@ def _match(
             f"{what} has no row for node {node!r}: it is missing {graph.nodes - len(places):,} of the "
             f"graph's {graph.nodes:,} nodes. Give every node a row, with empty cells for what is not known."
         )
-    return table.columns[rows] if table.columns.width else table.columns, notes
+    return _Match(table.columns[rows] if table.columns.width else table.columns, notes, {}, graph.ids)

@@ -8,7 +8,6 @@ import pytest
 
 from distsim.collective import Rank, run_alone, run_together
 from distsim.compiled.random import Stream, stream_key
-from distsim.errors import InputError
 from distsim.graphs.generators import generate
 from distsim.graphs.layout import Layout
 from distsim.graphs.reading import read_graph
@@ -16,6 +15,7 @@ from distsim.scenarios.matching import agent_numbers, find_ids, node_ids
 from distsim.scenarios.roles import assign_groups
 from distsim.scenarios.roster_reading import read_ids
 from distsim.scenarios.scenario import Scenario
+from tests.scenarios.partitions import refusals, scattered
 
 NAMES = {
     "agent numbers": list(range(600)),
@@ -29,12 +29,6 @@ def ring(names, **options):
     return read_graph(
         pl.DataFrame({"source": names, "target": names[1:] + names[:1]}), directed=True, **options
     )
-
-
-def scattered(graph, count, seed=0):
-    """The last partition is empty."""
-    owners = np.random.default_rng(seed).integers(max(count - 1, 1), size=graph.nodes)
-    return [(graph.rows(np.flatnonzero(owners == at)), Rank(at, count)) for at in range(count)], owners
 
 
 @pytest.mark.parametrize("kind", NAMES)
@@ -55,22 +49,6 @@ def test_ids_are_found_in_every_form(kind, count):
                 assert (
                     own.tolist() == np.flatnonzero(np.isin(part.agents, [*map(numbers.get, chosen)])).tolist()
                 )
-
-
-def refusals(collectives):
-    """Each partition's, all raised at the same step."""
-    inboxes = [None] * len(collectives)
-    while True:
-        outboxes, errors = [], []
-        for collective, inbox in zip(collectives, inboxes, strict=True):
-            try:
-                outboxes.append(collective.send(inbox))
-            except InputError as error:
-                errors.append(str(error))
-        if errors:
-            assert not outboxes
-            return set(errors)
-        inboxes = [list(inbox) for inbox in zip(*outboxes, strict=True)]
 
 
 @pytest.mark.parametrize("kind", NAMES)

@@ -108,7 +108,8 @@ def test_gexf_defaults_lists_and_changing_values(tmp_path):
 
 def test_a_pajek_projects_partitions_and_vectors(tmp_path):
     (tmp_path / "graph").write_text(
-        '*Network n\n*Vertices 3\n1 "c"\n2 "a"\n3 "b"\n*Edges\n1 2\n*Partition party.clu\n*Vertices 3\n1\n2\n2\n'
+        '*Network n\n*Vertices 3\n1 "c"\n2 "a"\n3 "b"\n*Edges\n1 2\n'
+        "*Partition party.clu\n*Vertices 3\n1\n2\n2\n"
         "*Vector name\n*Vertices 3\n% a comment\n0.5\n1\n2\n*Partition other\n*Vertices 2\n1\n1\n"
     )
     found = read_graph(tmp_path / "graph").attributes
