@@ -7,7 +7,8 @@ Look here first when a new numba breaks something: the tests in tests/compiled t
 
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -17,9 +18,13 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.imputils import lower_setattr_generic
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.typing.templates import AttributeTemplate, builtin_registry
 from numba.experimental.jitclass.base import JitClassType
@@ -175,3 +180,78 @@ def _templates(count: int) -> dict[int, list[Any]]:
             if hasattr(template, "_overload_func"):
                 by_function[id(function)].append(template)
     return by_function
+
+
+ALLOCATE_ARRAY, ALLOCATE_LIST = "NRT_MemInfo_alloc_aligned", "NRT_MemInfo_new_varsize_dtor"
+"""Each takes a size, then an alignment or a destructor, and returns a MemInfo: a count of references, and more."""
+MEMINFO_OFFSETS = {"data": 24, "size": 32}
+COUNT_REFERENCE = {"NRT_incref": 1, "NRT_decref": -1}
+RESIZE_LIST, LIST_OF_NUMBERS = "NRT_MemInfo_varsize_realloc", r"@\.dtor\.list\.(?:int64|float64|bool)"
+HAND_ARRAY_TO_PYTHON = "NRT_adapt_ndarray_to_python"
+RESHAPE = "numba_attempt_nocopy_reshape"
+"""Takes axes, shape and strides, the same for the result, an item's size and an order. Returns 1 if it can."""
+BLAS_MATRIX_VECTOR, BLAS_DOT = "numba_xxgemv", "numba_xxdot"
+
+
+class _PlainLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        passes, builder = self.codegen._module_pass_manager(opt=0)  # inlines, and prunes reference counts
+        passes.run(self._final_module, builder)
+        self._finalized = True
+        self._shared_module = self._get_module_for_linking().clone()  # making machine code changes a module
+        self._finalized = False
+        if any(function.name.startswith("_ZN7cpython") for function in self._final_module.functions):
+            super()._optimize_final_module()  # Python may call it too
+
+
+@contextmanager
+def left_unoptimised() -> Iterator[None]:
+    """For code that is merged into a caller: a loop that was tuned for any length is hard to tune for one."""
+    codegen = cpu_target.target_context.codegen()
+    with global_compiler_lock:
+        before, codegen._library_class = codegen._library_class, _PlainLibrary
+        try:
+            yield
+        finally:
+            codegen._library_class = before
+
+
+def rewritten_c_function(
+    function: Callable[..., Any], signature: Any, rewrite: Callable[[str, Any], Any], **options: Any
+) -> Any:
+    """`numba.cfunc`, with `rewrite` in place of numba's optimiser.
+
+    It gets the LLVM text of the function and all its callees, and the target machine. It returns a module.
+    """
+
+    class Rewriting(Compiler):
+        def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
+            library = target.codegen().create_library(function.__qualname__)
+
+            def replace_module() -> None:
+                library._final_module = rewrite(str(library._final_module), library.codegen._tm)
+
+            library._optimize_final_module = replace_module
+            super().__init__(typing, target, library, *others)
+
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, options, Rewriting)
+    compiled.compile()
+    return compiled
+
+
+def module_of(compiled: Any) -> Any:
+    """A C function's LLVM module, for linking into another."""
+    return compiled._library._get_module_for_linking()
+
+
+def on_stack(builder: Any, item: Any, count: int) -> Any:
+    """Room in the frame of the function that is being emitted."""
+    return cgutils.alloca_once(builder, item, size=count)
+
+
+def text_at(context: Any, builder: Any, data: Any, length: Any, width: Any, is_ascii: Any) -> Any:
+    """A string over memory that someone else keeps alive, with `width` bytes to a character as in CPython."""
+    text = cgutils.create_struct_proxy(types.unicode_type)(context, builder)
+    text.data, text.length, text.hash = data, length, text.hash.type(-1)
+    text.kind, text.is_ascii = builder.trunc(width, text.kind.type), builder.trunc(is_ascii, text.is_ascii.type)
+    return text._getvalue()

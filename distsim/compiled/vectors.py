@@ -183,6 +183,20 @@ def any_lane(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def lane_bits(_: Any, mask: Any) -> Any:
+    """An integer with a bit for each lane, the first lane's lowest."""
+    return types.uint64(mask), lambda context, builder, _, values: builder.zext(
+        builder.bitcast(values[0], ir.IntType(mask.lanes)), ir.IntType(64)
+    )
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return types.int64(bits), lambda context, builder, _, values: builder.cttz(values[0], ir.IntType(1)(0))
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The lanes' sum, in a fixed order: halves are added until one lane is left."""
     add = "fadd" if isinstance(vector.dtype, types.Float) else "add"

@@ -1,20 +1,23 @@
-"""The stage that calls a user's own update rule, compiled by numba, once per agent."""
+"""The stage that calls a user's own update rule, once per agent."""
 
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
-from numba import float64
+from numba import float32, float64, uint64
 
-from distsim.compiled.jit import kernel
-from distsim.errors import InputError
-from distsim.models.block import Stage, StageKind, stage
+from distsim.compiled.doubles import exp_bounds, log_bounds
+from distsim.compiled.flattening import lasting_array, next_item
+from distsim.compiled.jit import inlined
+from distsim.compiled.memory import load, store
+from distsim.compiled.random import Stream
+from distsim.compiled.vectors import LANES, convert, filled, lane_bits, lowest_bit, maximum, opaque, where
+from distsim.models.block import Stage, padded
+from distsim.models.rule_stages import accept, example_beliefs, rule_stage
 from distsim.scenarios.attributes import Attributes
-from distsim.usercode.copying import private_copy
-from distsim.usercode.keeping import kept, values_of
-from distsim.usercode.refusals import refuse_unrepeatable
-from distsim.usercode.trials import try_rule
+from distsim.usercode.agent import describe
+
+_BATCH = 64  # agents: one bit each of a word
 
 
 def user_update(
@@ -25,81 +28,89 @@ def user_update(
     memory: float | np.ndarray,
 ) -> Stage:
     """Reads the planes `heard` and `signal`, and writes `voice`."""
-    examples = list(example_beliefs(2, hypotheses))
-    kind = kept(("update", values_of(rule)), lambda: _update(compiled_rule(rule, "learning.rule", examples)))
-    return kind(
-        evidence=np.array(evidence, np.float64, ndmin=1), memory=np.array(memory, np.float64, ndmin=1)
-    )
+    exponents = {"evidence": evidence, "memory": memory}
+    values = {name: _by_lane(value) for name, value in exponents.items()}
+    examples, fields = list(example_beliefs(2, hypotheses)), dict.fromkeys(values, float64[::1])
+    return rule_stage(rule, "learning.rule", examples, attributes, _loop, fields, values, across_agents=True)
 
 
-def example_beliefs(count: int, hypotheses: int) -> np.ndarray:
-    odds = np.arange(1.0, count * hypotheses + 1).reshape(count, hypotheses)
-    return np.log(odds / odds.sum(axis=1, keepdims=True))
+def _by_lane(exponent: float | np.ndarray) -> np.ndarray:
+    """One vector for everyone, or whole vectors of rows."""
+    if np.ndim(exponent) == 0:
+        return np.full(LANES, exponent, np.float64)
+    return np.resize(np.asarray(exponent, np.float64), padded(np.size(exponent)))
 
 
-def compiled_rule(rule: Callable[..., Any], key: str, examples: list[np.ndarray]) -> Any:
-    arguments = tuple(map(numba.typeof, examples))
-    refuse_unrepeatable(rule, key)
-    function = private_copy(getattr(rule, "py_func", rule), is_rule=True)
-    try:
-        # The call settles the types of any further arguments with defaults, as in `lambda p, l, k=k: …`.
-        inner = numba.njit(boundscheck=True)(function)
-        call: Any = (lambda a, b: inner(a, b)) if len(arguments) == 2 else lambda a, b, c: inner(a, b, c)
-        compiled = numba.njit(arguments, boundscheck=True)(
-            call if getattr(function, "__defaults__", None) else function
-        )
-    except (numba.NumbaError, TypeError) as error:
-        raise InputError(
-            f"numba cannot compile your rule {rule!r} with {len(arguments)} arrays: {error}"
-        ) from None
-    returned = compiled.nopython_signatures[0].return_type
-    if getattr(returned, "ndim", None) != 1:
-        raise InputError(f"Your rule {rule!r} must return a 1-D array of log-beliefs, not {returned}.")
-    try_rule(rule, key, compiled, examples)
-    return compiled
+def _loop(rule: Any, hypotheses: int, agent_words: int) -> Callable[..., bool]:
+    # A batch lies on the stack as [hypothesis, agent], where LLVM can see that nothing overlaps.
+    batch = _BATCH if hypotheses <= 64 else LANES
+    size = hypotheses * batch
 
-
-@kernel
-def of_row(values: np.ndarray, row: int) -> float:
-    return values[row if len(values) > 1 else 0]
-
-
-@kernel
-def _copy_normalised(source: np.ndarray, exponent: float, target: np.ndarray) -> None:
-    top, mass = -np.inf, 0.0
-    for k in range(len(target)):
-        top = max(top, source[k])
-    for k in range(len(target)):
-        mass += np.exp(exponent * (source[k] - top))
-    for k in range(len(target)):
-        target[k] = exponent * (source[k] - top) - np.log(mass)
-
-
-@kernel
-def accept(result: np.ndarray, target: np.ndarray) -> bool:
-    if len(result) != len(target):
-        return False
-    top = result.max()
-    for k in range(len(target)):
-        target[k] = result[k] - top
-        if not np.isfinite(target[k]):
-            return False
-    return True
-
-
-def _update(compiled: Any) -> StageKind:
-    @stage(runs_user_code=True, evidence=float64[::1], memory=float64[::1])
     def update(parameters: Any, block: Any) -> bool:
-        hypotheses = block.components
-        private, evidence = np.empty(hypotheses), np.empty(hypotheses)
-        for at in range(block.size):
-            if np.isnan(block.heard[0, at]):  # a removed account
-                block.voice[:hypotheses, at] = 0
-                continue
-            _copy_normalised(block.heard[:, at], of_row(parameters.memory, block.first + at), private)
-            _copy_normalised(block.signal[:, at], of_row(parameters.evidence, block.first + at), evidence)
-            if not accept(compiled(private, evidence), block.voice[:hypotheses, at]):
-                return False
-        return True
+        heard, voice, agents, columns = block.heard, block.voice, block.agents, parameters.columns
+        seed, tick, is_fine = block.seed, block.tick + 1, True
+        beliefs, belief_masses = lasting_array(size, float64), lasting_array(batch, float64)
+        signals, signal_masses = lasting_array(size, float64), lasting_array(batch, float64)
+        results = lasting_array(size, float32)
+        for at in range(size):
+            results[at] = 0  # for the lanes after the last agent
+        for start in range(0, block.size, batch):
+            first, count = block.first + start, min(batch, block.size - start)
+            _scale(heard, start, count, parameters.memory, first, beliefs, belief_masses)
+            _scale(block.signal, start, count, parameters.evidence, first, signals, signal_masses)
+            for at in range(count):
+                next_item()
+                private, evidence = np.empty(hypotheses), np.empty(hypotheses)
+                for k in range(hypotheses):
+                    private[k] = beliefs[k * batch + at] - belief_masses[at]
+                    evidence[k] = signals[k * batch + at] - signal_masses[at]
+                if not np.isnan(heard[0, uint64(start + at)]):  # NaN marks a removed account
+                    agent, row = np.empty(agent_words, np.int64), first + at
+                    describe(agent, columns, row, agents[uint64(row)], seed, Stream.UPDATE_RULE.value, tick)
+                    is_fine &= accept(rule(private, evidence, agent), results, at, batch, hypotheses)
+            for at in range(0, count, LANES):
+                belief = load(heard, (0, start + at), LANES)
+                for k in range(hypotheses):
+                    store(voice, (k, start + at), where(belief == belief, load(results, k * batch + at, LANES), 0))
+        return is_fine
 
     return update
+
+
+@inlined
+def _scale(plane: Any, start: int, count: int, exponents: Any, row: int, scaled: Any, log_masses: Any) -> None:
+    """Find exponent · (log-belief − top), and the logarithm of the mass that normalises it.
+
+    A float32 result often lies halfway between two numbers, where the mass's last bit decides which it is.
+    So the C library settles the few cases in which vector arithmetic might differ from it.
+    """
+    batch = len(log_masses)
+    hypotheses, masses, doubtful = len(scaled) // batch, lasting_array(_BATCH, float64), uint64(0)
+    for at in range(0, count, LANES):
+        highest = load(plane, (0, start + at), LANES)
+        for k in range(1, hypotheses):
+            highest = maximum(highest, load(plane, (k, start + at), LANES))
+        top, exponent = convert(highest, float64), load(exponents, row + at if len(exponents) > LANES else 0, LANES)
+        for k in range(hypotheses):
+            store(scaled, k * batch + at, (convert(load(plane, (k, start + at), LANES), float64) - top) * exponent)
+    for at in range(0, count, LANES):
+        least = most = filled(0, float64, LANES)
+        k = 0
+        while k < hypotheses:
+            low, high = exp_bounds(load(scaled, k * batch + at, LANES))
+            least, most, k = least + low, most + high, opaque(k + 1)
+        store(masses, at, where(least == most, least, np.nan))
+    for at in range(0, count, LANES):
+        mass = load(masses, at, LANES)
+        low, high = log_bounds(mass)
+        store(log_masses, at, low)
+        sure = lane_bits((low == high) & (mass == mass))
+        doubtful |= (sure ^ uint64(2**LANES - 1)) << uint64(at)
+    while doubtful:
+        at, doubtful = lowest_bit(doubtful), doubtful & (doubtful - uint64(1))
+        whole = masses[at]
+        if np.isnan(whole):
+            whole = 0.0
+            for k in range(hypotheses):
+                whole += np.exp(scaled[k * batch + at])
+        log_masses[at] = np.log(whole)

@@ -20,7 +20,7 @@ _HOLDERS = {"builtins", "functools", "types", "collections", "argparse", "datacl
 
 
 def private_copy(code: Any, is_rule: bool) -> Any:
-    """In the copy, `np.empty` gives NaN, and a rule's helpers check their indices and use one thread."""
+    """In it, `np.empty` gives NaN, and a rule's helpers check indices, round exactly and use one thread."""
     return _Copier(code, is_rule, is_compiled=is_rule).copy()
 
 
@@ -47,10 +47,7 @@ class _Copier(ByValue):
     def reducer_override(self, value: Any) -> Any:
         recipe = super().reducer_override(value)
         if self._is_rule and jitted_recipe_of(value) and recipe[1][1] == "jit":
-            options = recipe[1][3]
-            options["parallel"] = False
-            if not options.get("fastmath"):  # where the checks would change the order of a sum
-                options["boundscheck"] = True
+            recipe[1][3].update(parallel=False, boundscheck=True, fastmath=False)
         return recipe
 
     def is_copied_raw(self, kind: Any) -> bool:

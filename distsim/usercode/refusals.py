@@ -11,8 +11,8 @@ _FOR_SIGNALS = (
     "anything fixed in __init__, and each agent's row from that agent's own number and draws."
 )
 _FOR_RULES = (
-    "A rule may depend only on its arguments and on fixed values. Chance belongs in a signal class, "
-    "which is given `draws`."
+    "A rule may depend only on its arguments and on fixed values. Give it one more argument, `agent`, and "
+    "take randomness from agent.uniform() and agent.normal(), and the time from agent.tick."
 )
 
 
