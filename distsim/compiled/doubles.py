@@ -59,7 +59,9 @@ def log_bounds(x: Any) -> Any:
     square = ratio * ratio
     tail = square * ratio * _series(square, square * square, _LOG_SERIES)
     head, head_error = _add_exactly(power * _LN2_HIGH, ratio + ratio)
-    errors = multiply_add(ratio_error, multiply_add(square, 2.0, 2.0), multiply_add(power, _LN2_LOW, head_error))
+    errors = multiply_add(
+        ratio_error, multiply_add(square, 2.0, 2.0), multiply_add(power, _LN2_LOW, head_error)
+    )
     return _bounds(head, tail + errors, 0.021)
 
 
@@ -81,7 +83,7 @@ def _series(x: Any, square: Any, terms: Any) -> Any:
 
 @inlined
 def _bounds(head: Any, tail: Any, library_error: float) -> Any:
-    """Round head + tail both ways, allowing for the tail's own roundings and the library's, in last places."""
+    """Round head + tail both ways, allowing for the tail's error and the library's, in last places."""
     last_place = reinterpret(reinterpret(head + tail, uint64) & _EXPONENT_BITS, float64)
     doubt = multiply_add(absolute(tail), 2.0**-51, last_place * (library_error * 2.0**-52))
     return head + (tail - doubt), head + (tail + doubt)

@@ -14,7 +14,14 @@ from llvmlite import binding, ir
 from numba import types
 
 from distsim.compiled import stack_arrays
-from distsim.compiled.internals import COUNT_REFERENCE, RESHAPE, array_at, declare, on_stack, rewritten_c_function
+from distsim.compiled.internals import (
+    COUNT_REFERENCE,
+    RESHAPE,
+    array_at,
+    declare,
+    on_stack,
+    rewritten_c_function,
+)
 from distsim.compiled.products import with_small_products
 from distsim.compiled.stack_arrays import FUNCTION, NEXT_ITEM
 from distsim.compiled.vectors import intrinsic
@@ -22,9 +29,12 @@ from distsim.compiled.vectors import intrinsic
 _MOST_MERGED_LINES = 50_000
 _CALL = r'\bcall [^@\n]*@("[^"]+"|[\w.$-]+)\('
 _RESHAPE_OF_ONE_ITEM = re.compile(
-    rf"(\S+) = (?:tail )?call i32 @{RESHAPE}\(i64 0, [^,]+, [^,]+, i64 1, [^,]+, ptr [^,]*?(\S+), i64 [^,]*?(\S+), .*"
+    rf"(\S+) = (?:tail )?call i32 @{RESHAPE}\(i64 0, [^,]+, [^,]+, "
+    r"i64 1, [^,]+, ptr [^,]*?(\S+), i64 [^,]*?(\S+), .*"
 )
-_FAST_MATH = re.compile(r"\b(fadd|fsub|fmul|fdiv|call)(?: (?:fast|reassoc|contract|arcp|afn|nnan|ninf|nsz))+ ")
+_FAST_MATH = re.compile(
+    r"\b(fadd|fsub|fmul|fdiv|call)(?: (?:fast|reassoc|contract|arcp|afn|nnan|ninf|nsz))+ "
+)
 
 
 def flattened(function: Callable[..., Any], signature: Any, across_items: bool) -> Any:
@@ -64,7 +74,9 @@ def _rewrite(across_items: bool, text: str, machine: Any) -> Any:
 
     # With fast math, an item's result could depend on whether it falls into a vector or a remainder.
     text = _FAST_MATH.sub(r"\1 ", with_small_products(text))
-    text = _RESHAPE_OF_ONE_ITEM.sub(r"store i64 \3, ptr \2\n\1 = add i32 0, 1", text)  # a C call in each max and min
+    text = _RESHAPE_OF_ONE_ITEM.sub(
+        r"store i64 \3, ptr \2\n\1 = add i32 0, 1", text
+    )  # a C call in each max and min
     text = re.sub(r", !llvm\.loop !\d+", "", text)  # these forbid unrolling a loop whose length is now known
     module = binding.parse_assembly(stack_arrays.moved_to_stack(simplified(_merged(text)), simplified))
     options = binding.create_pipeline_tuning_options(speed_level=3)

@@ -182,14 +182,17 @@ def _templates(count: int) -> dict[int, list[Any]]:
     return by_function
 
 
+NO_PYTHON_WRAPPER: dict[str, Any] = {"no_cpython_wrapper": True}
+
+# What numba's compiled code calls, by its name in LLVM.
 ALLOCATE_ARRAY, ALLOCATE_LIST = "NRT_MemInfo_alloc_aligned", "NRT_MemInfo_new_varsize_dtor"
-"""Each takes a size, then an alignment or a destructor, and returns a MemInfo: a count of references, and more."""
+"""Each takes a size, then an alignment or a destructor, and returns a MemInfo, which counts references."""
 MEMINFO_OFFSETS = {"data": 24, "size": 32}
 COUNT_REFERENCE = {"NRT_incref": 1, "NRT_decref": -1}
 RESIZE_LIST, LIST_OF_NUMBERS = "NRT_MemInfo_varsize_realloc", r"@\.dtor\.list\.(?:int64|float64|bool)"
 HAND_ARRAY_TO_PYTHON = "NRT_adapt_ndarray_to_python"
 RESHAPE = "numba_attempt_nocopy_reshape"
-"""Takes axes, shape and strides, the same for the result, an item's size and an order. Returns 1 if it can."""
+"""Takes axes, shape and strides, the same for the result, an item's size and an order. Returns 1 if done."""
 BLAS_MATRIX_VECTOR, BLAS_DOT = "numba_xxgemv", "numba_xxdot"
 
 
@@ -253,5 +256,8 @@ def text_at(context: Any, builder: Any, data: Any, length: Any, width: Any, is_a
     """A string over memory that someone else keeps alive, with `width` bytes to a character as in CPython."""
     text = cgutils.create_struct_proxy(types.unicode_type)(context, builder)
     text.data, text.length, text.hash = data, length, text.hash.type(-1)
-    text.kind, text.is_ascii = builder.trunc(width, text.kind.type), builder.trunc(is_ascii, text.is_ascii.type)
+    text.kind, text.is_ascii = (
+        builder.trunc(width, text.kind.type),
+        builder.trunc(is_ascii, text.is_ascii.type),
+    )
     return text._getvalue()

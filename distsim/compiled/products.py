@@ -28,7 +28,12 @@ def with_small_products(text: str) -> str:
         if call.search(text):
             compiled = _replacement(name)
             declaration = re.findall(rf"^declare .*@{name}\(.*", text, re.MULTILINE)[0]
-            text = "\n".join([call.sub(rf'\1"{compiled.native_name}"', text), declaration.replace(name, f'"{compiled.native_name}"')])
+            text = "\n".join(
+                [
+                    call.sub(rf'\1"{compiled.native_name}"', text),
+                    declaration.replace(name, f'"{compiled.native_name}"'),
+                ]
+            )
             module = binding.parse_assembly(text)
             module.link_in(module_of(compiled), preserve=True)
             text = str(module)
@@ -44,7 +49,16 @@ def _replacement(name: str) -> Any:
 
 
 def _matrix_vector(
-    kind: int, how: int, rows: int, columns: int, one: Any, matrix: Any, stride: int, vector: Any, zero: Any, out: Any
+    kind: int,
+    how: int,
+    rows: int,
+    columns: int,
+    one: Any,
+    matrix: Any,
+    stride: int,
+    vector: Any,
+    zero: Any,
+    out: Any,
 ) -> int:
     """BLAS's gemv, of a matrix that is stored by columns."""
     if rows > _NARROW and columns > _NARROW:

@@ -26,9 +26,13 @@ _ARENA_BYTES = 2**16
 _LARGEST_SLOT_BYTES = 2**10
 _HEADER_BYTES = 64
 _UNUSED = 2**62  # the references of a slot that holds no array
-_OPERAND = r"(?:[^,\n]|, [-\d]+\))*?([^ ,\n]+)"  # after its type and attributes
-_ALLOCATION = re.compile(rf"call [^@\n]*@({ALLOCATE_ARRAY}|{ALLOCATE_LIST})\({_OPERAND}, (i32 32|ptr [^,\n]*)\).*")
-_COUNT = re.compile(rf"call void @({'|'.join(COUNT_REFERENCE)})\(ptr .*?([^ ]+)\)(?: #\d+)?(?:, !.*)?$", re.MULTILINE)
+_OPERAND = r"(?:[^,\n]|, [-\d]+\))*?([^ ,\n]+)"  # after its type, and attributes such as range(i64 0, 9)
+_ALLOCATION = re.compile(
+    rf"call [^@\n]*@({ALLOCATE_ARRAY}|{ALLOCATE_LIST})\({_OPERAND}, (i32 32|ptr [^,\n]*)\).*"
+)
+_COUNT = re.compile(
+    rf"call void @({'|'.join(COUNT_REFERENCE)})\(ptr .*?([^ ]+)\)(?: #\d+)?(?:, !.*)?$", re.MULTILINE
+)
 _MARK = re.compile(rf".*call void @{NEXT_ITEM}\(.*")
 
 
@@ -62,7 +66,8 @@ def _moved(loop: str, unproven: set[int], moves_lists: bool) -> str:
         frame.append(f"{slot}.used = alloca i1")
         emptying.append(f"store i1 false, ptr {slot}.used")
         doubts.append(f"declare void @distsim.doubt.{number}() noreturn")
-        return f"call ptr @distsim.take(ptr {slot}.header, ptr {slot}, i64 {size}, ptr {slot}.used, ptr @distsim.doubt.{number})"
+        parts = f"ptr {slot}.header, ptr {slot}, i64 {size}, ptr {slot}.used"
+        return f"call ptr @distsim.take({parts}, ptr @distsim.doubt.{number})"
 
     loop = loop.replace("tail call ", "call ")  # which promises that the callee sees no stack
     loop = _COUNT.sub(r"call void @distsim.\1(ptr \2)", _ALLOCATION.sub(allocate, loop))
@@ -133,7 +138,7 @@ heap:
 def _counter(name: str, step: int) -> str:
     """Only this thread sees what the loop allocates, so only the heap's last reference needs numba.
 
-    A slot's MemInfo is 8 bytes off the heap's alignment, so that LLVM rules that out without knowing its count.
+    A slot's MemInfo is 8 bytes off the heap's alignment, so LLVM rules that out whatever its count.
     """
     return f"""
 define internal void @distsim.{name}(ptr %owner) alwaysinline {{

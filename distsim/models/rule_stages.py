@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numba import float32, int64, uint8, uint64
 
 from distsim.compiled.flattening import flattened
@@ -32,13 +33,14 @@ def rule_stage(
 
     Its parameters are the `fields`, and the agents' `columns`. For `across_agents`, see `flattened`.
     """
-    names = Survey.of(rule).attributes if takes_agent(rule, len(examples)) else set()
-    columns, hypotheses = agent_columns(attributes.frame, names, key), len(examples[-1])
+    frame = attributes.frame if takes_agent(rule, len(examples)) else pl.DataFrame()
+    names = Survey.of(rule).attributes if frame.width else set()
+    columns, hypotheses = agent_columns(frame, names, key), len(examples[-1])
     record = RecordType(**fields, columns=int64[:, ::1], texts=int64[::1])
 
     def compile_stage() -> Any:
         with left_unoptimised():
-            compiled = compiled_rule(rule, key, examples, columns.kind, attributes.frame.columns)
+            compiled = compiled_rule(rule, key, examples, columns.kind, frame)
             function = loop(compiled, hypotheses, OWN_WORDS + len(columns.kind.columns))
             return flattened(function, uint8(record, BLOCK), across_agents)
 

@@ -71,14 +71,20 @@ def _loop(rule: Any, hypotheses: int, agent_words: int) -> Callable[..., bool]:
             for at in range(0, count, LANES):
                 belief = load(heard, (0, start + at), LANES)
                 for k in range(hypotheses):
-                    store(voice, (k, start + at), where(belief == belief, load(results, k * batch + at, LANES), 0))
+                    store(
+                        voice,
+                        (k, start + at),
+                        where(belief == belief, load(results, k * batch + at, LANES), 0),
+                    )
         return is_fine
 
     return update
 
 
 @inlined
-def _scale(plane: Any, start: int, count: int, exponents: Any, row: int, scaled: Any, log_masses: Any) -> None:
+def _scale(
+    plane: Any, start: int, count: int, exponents: Any, row: int, scaled: Any, log_masses: Any
+) -> None:
     """Find exponent · (log-belief − top), and the logarithm of the mass that normalises it.
 
     A float32 result often lies halfway between two numbers, where the mass's last bit decides which it is.
@@ -90,9 +96,16 @@ def _scale(plane: Any, start: int, count: int, exponents: Any, row: int, scaled:
         highest = load(plane, (0, start + at), LANES)
         for k in range(1, hypotheses):
             highest = maximum(highest, load(plane, (k, start + at), LANES))
-        top, exponent = convert(highest, float64), load(exponents, row + at if len(exponents) > LANES else 0, LANES)
+        top, exponent = (
+            convert(highest, float64),
+            load(exponents, row + at if len(exponents) > LANES else 0, LANES),
+        )
         for k in range(hypotheses):
-            store(scaled, k * batch + at, (convert(load(plane, (k, start + at), LANES), float64) - top) * exponent)
+            store(
+                scaled,
+                k * batch + at,
+                (convert(load(plane, (k, start + at), LANES), float64) - top) * exponent,
+            )
     for at in range(0, count, LANES):
         least = most = filled(0, float64, LANES)
         k = 0

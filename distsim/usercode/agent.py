@@ -4,6 +4,7 @@ Compiled code sees it as a pointer to 64-bit words: four of its own, then one fo
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from distsim.compiled.internals import data_and_shape, hold_as_pointer, text_at,
 from distsim.compiled.jit import inlined
 from distsim.compiled.random import run_key, subkey, uniform
 from distsim.compiled.vectors import BYTE_POINTER, filled, intrinsic, total
-from distsim.errors import InputError
+from distsim.errors import InputError, suggest
 
 OWN_NAMES = "tick", "number", "uniform", "normal"
 OWN_WORDS = 4
@@ -47,15 +48,18 @@ class AgentColumns:
 
 
 def agent_columns(frame: pl.DataFrame, names: set[str], key: str) -> AgentColumns:
-    """Those of the columns that have one of these names."""
-    kinds, used = {}, [frame[name] for name in sorted(names.intersection(frame.columns))]
-    for column in used:
-        kinds[column.name] = _kind_of(column, key)
+    """Those of the columns that have one of these names, and that a rule can read."""
+    named = sorted(names.intersection(frame.columns))
+    for name in set(named).intersection(OWN_NAMES):
+        raise InputError(f"In {key}, agent.{name} is built in, but is also a column. Rename the column.")
+    kinds = {name: kind for name in named if (kind := _kind_of(frame[name]))}
     used = [
-        column.cast(pl.String).fill_null("") if kinds[column.name] == types.unicode_type else column
-        for column in used
+        frame[name].cast(pl.String).fill_null("") if kind == types.unicode_type else frame[name]
+        for name, kind in kinds.items()
     ]
-    texts, addresses = _lay_out({text for column in used if column.dtype == pl.String for text in column.unique()})
+    texts, addresses = _lay_out(
+        {text for column in used if column.dtype == pl.String for text in column.unique()}
+    )
     words = np.empty((frame.height, len(used)), np.int64)
     for at, column in enumerate(used):
         if column.dtype == pl.String:
@@ -65,24 +69,24 @@ def agent_columns(frame: pl.DataFrame, names: set[str], key: str) -> AgentColumn
     return AgentColumns(AgentType(kinds), words, texts)
 
 
-def _kind_of(column: pl.Series, key: str) -> Any:
-    name, dtype = column.name, column.dtype
-    if name in OWN_NAMES:
-        raise InputError(f"In {key}, agent.{name} is built in, but is also a column. Rename the column.")
+def _kind_of(column: pl.Series) -> Any:
+    dtype = column.dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return types.unicode_type
     if dtype.is_float() or dtype.is_decimal():
         return float64
-    if not dtype.is_integer() and dtype != pl.Boolean:
-        raise InputError(
-            f"{key} reads the column {name!r}, which holds {dtype}. Give it as numbers, booleans or text."
-        )
-    if column.has_nulls():
-        raise InputError(
-            f"{key} reads the column {name!r}, which has no value for some agents. Fill them in, or give the "
-            "column as floats, where a missing value is NaN."
-        )
+    if column.has_nulls() or not (dtype.is_integer() or dtype == pl.Boolean):
+        return None
     return types.boolean if dtype == pl.Boolean else uint64 if dtype == pl.UInt64 else types.int64
+
+
+def why_unreadable(name: str, frame: pl.DataFrame) -> str:
+    if name not in frame.columns:
+        guess = suggest(name, [*OWN_NAMES, *frame.columns])
+        return f"which is neither built in nor a column of the agents. {guess}"
+    if (dtype := frame[name].dtype).is_integer() or dtype == pl.Boolean:
+        return "which some agents have no value for. Fill them in, or give floats, where a gap is NaN."
+    return f"which holds {dtype}. Give it as numbers, booleans or text."
 
 
 def _lay_out(texts: set[str]) -> tuple[np.ndarray, dict[str, int]]:
@@ -90,7 +94,9 @@ def _lay_out(texts: set[str]) -> tuple[np.ndarray, dict[str, int]]:
     memory, offsets = bytearray(), {}
     for text in texts:
         highest = max(map(ord, text), default=0)
-        width, encoding = (1, "latin-1") if highest < 2**8 else (2, "utf-16-le") if highest < 2**16 else (4, "utf-32-le")
+        width, encoding = (
+            (1, "latin-1") if highest < 2**8 else (2, "utf-16-le") if highest < 2**16 else (4, "utf-32-le")
+        )
         offsets[text] = len(memory)
         memory += np.array([len(text), width, text.isascii()], np.int64).tobytes() + text.encode(encoding)
         memory += bytes(8 - len(memory) % 8)
@@ -148,12 +154,15 @@ def _next_draw(_: Any, agent: Any) -> Any:
     return pair(agent), emit
 
 
-@overload_method(AgentType, "uniform", strict=False)
+_method: Any = partial(overload_method, AgentType, strict=False)  # type: ignore[call-arg]
+
+
+@_method("uniform")
 def _uniform(agent: Any) -> Any:
     return lambda agent: uniform(*_next_draw(agent))
 
 
-@overload_method(AgentType, "normal", strict=False)
+@_method("normal")
 def _normal(agent: Any) -> Any:
     return lambda agent: float64(total(normal(filled(subkey(*_next_draw(agent)), uint64, 1))))
 

@@ -3,14 +3,15 @@
 import inspect
 import re
 from collections.abc import Callable
-from difflib import get_close_matches
 from typing import Any
 
 import numba
 import numpy as np
+import polars as pl
 
+from distsim.compiled.internals import NO_PYTHON_WRAPPER
 from distsim.errors import InputError
-from distsim.usercode.agent import OWN_NAMES, AgentType, as_agent
+from distsim.usercode.agent import AgentType, as_agent, why_unreadable
 from distsim.usercode.copying import private_copy
 from distsim.usercode.identity import name_of
 from distsim.usercode.refusals import refuse_unrepeatable
@@ -26,19 +27,20 @@ def takes_agent(rule: Callable[..., Any], arrays: int) -> bool:
 
 
 def compiled_rule(
-    rule: Callable[..., Any], key: str, examples: list[np.ndarray], agent: AgentType, columns: list[str]
+    rule: Callable[..., Any], key: str, examples: list[np.ndarray], agent: AgentType, frame: pl.DataFrame
 ) -> Any:
-    """A function of arrays like the examples, and then of an agent's words. `columns` are all that exist."""
+    """A function of arrays like the examples, and then of an agent's words. `frame` has their columns."""
     refuse_unrepeatable(rule, key)
     function = private_copy(getattr(rule, "py_func", rule), is_rule=True)
     arguments = [*examples, agent.example()]
     try:
-        inner = numba.njit(boundscheck=True, no_cpython_wrapper=True)(function)
+        inner = numba.njit(boundscheck=True, **NO_PYTHON_WRAPPER)(function)
         call = _caller(inner, len(examples), agent if takes_agent(rule, len(examples)) else None)
         compiled = numba.njit(tuple(map(numba.typeof, arguments)))(call)
     except (numba.NumbaError, TypeError) as error:
         if unknown := re.search(r"Unknown attribute '(\w+)' of type Agent\(", str(error)):
-            raise _unknown_attribute(rule, key, unknown[1], columns) from None
+            cause = why_unreadable(unknown[1], frame)
+            raise InputError(f"{key} = {name_of(rule)} reads agent.{unknown[1]}, {cause}") from None
         raise InputError(
             f"numba cannot compile your rule {rule!r} with {len(examples)} arrays: {error}"
         ) from None
@@ -56,12 +58,3 @@ def _caller(rule: Any, arrays: int, agent: AgentType | None) -> Callable[..., An
     if arrays == 2:
         return lambda a, b, words: rule(a, b, as_agent(words, agent))
     return lambda a, b, c, words: rule(a, b, c, as_agent(words, agent))
-
-
-def _unknown_attribute(rule: Any, key: str, name: str, columns: list[str]) -> InputError:
-    names = [*OWN_NAMES, *columns]
-    guess = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, names, 1))
-    return InputError(
-        f"{key} = {name_of(rule)} reads agent.{name}, which the agents lack.{guess} They have "
-        f"{', '.join(names)}; the `agents` table can add columns."
-    )

@@ -46,7 +46,11 @@ def _loop(rule: Any, hypotheses: int, agent_words: int) -> Callable[..., bool]:
         last_private, columns, agents = parameters.last_private, parameters.columns, block.agents
         spoken, private = block.voices[tick & 1], block.voices[~tick & 1]
         ahead = min(_LOOK_AHEAD, len(slots) - starts[block.first + block.size])
-        self_odds, sharpness, is_weighted = parameters.self_odds, parameters.sharpness, len(parameters.weights) > 0
+        self_odds, sharpness, is_weighted = (
+            parameters.self_odds,
+            parameters.sharpness,
+            len(parameters.weights) > 0,
+        )
         for row in range(block.first, block.first + block.size):
             next_item()
             start, own = starts[uint64(row)], row * width
@@ -96,7 +100,9 @@ def _weigh(parameters: Any, row: int, heard: Any, weights: Any) -> int:
             heard[uint64(count), k] = heard[uint64(link + 1), k]
         count += not np.isnan(heard[uint64(link + 1), 0])
     loop_weight = parameters.loop_weights[row] if len(link_weights) else 1.0
-    weights[0] = own_weight(of_row(parameters.self_odds, row), loop_weight, links if count > 1 else 0, links_weight)
+    weights[0] = own_weight(
+        of_row(parameters.self_odds, row), loop_weight, links if count > 1 else 0, links_weight
+    )
     return count
 
 
