@@ -7,6 +7,7 @@ from distsim.errors import InputError as InputError
 from distsim.errors import RunError as RunError
 
 if TYPE_CHECKING:
+    from distsim.engine.run import Run as Run
     from distsim.parallel.session import connect as connect
     from distsim.results import load as load
     from distsim.results import report as report
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from distsim.sharelogs.api import disorder as disorder
     from distsim.sharelogs.coordination.api import coordination as coordination
     from distsim.simulation.api import simulate as simulate
+    from distsim.simulation.api import start as start
     from distsim.starters import example as example
     from distsim.studies.planning.api import plan as plan
     from distsim.studies.planning.tipping import tipping as tipping
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 # Each export loads on first use, so that `import distsim` and `distsim --help` stay instant.
 _HOMES = {
+    "start": "distsim.simulation.api",
+    "Run": "distsim.engine.run",
     "simulate": "distsim.simulation.api",
     "plan": "distsim.studies.planning.api",
     "approximate": "distsim.roughsets.api",

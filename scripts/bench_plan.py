@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from timing import seconds, show
 
-from distsim.engine.quick import quick_run
+from distsim.engine.run import Run
 from distsim.graphs.building import from_arcs
 from distsim.machine import cores
 from distsim.scenarios.scenario import Scenario
@@ -42,7 +42,11 @@ def times(kind, nodes, count, removing):
     given = situation(kind, nodes, removing)
     return (
         seconds(lambda: choose(given, count), 1, warm=False),
-        seconds(lambda: quick_run(given.scenario, 1, given.graph, cores()), 1, warm=nodes <= 1_000_000),
+        seconds(
+            lambda: Run.in_memory(given.scenario, 1, given.graph, cores()).advance(),
+            1,
+            warm=nodes <= 1_000_000,
+        ),
     )
 
 

@@ -6,7 +6,6 @@ python scripts/bench_simulate.py small|usual|tenfold [CASE...]
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +15,16 @@ from scipy_baseline import Baseline
 from timing import DISTSIM, command_seconds, in_turns, run_command, seconds, show
 
 import distsim
-from distsim.collective import Rank, run_alone
 from distsim.compiled.memory import load, prefetch, store
 from distsim.compiled.vectors import filled
-from distsim.engine.step import Shard
+from distsim.engine.run import Run
 from distsim.graphs.adjacency import Graph
-from distsim.graphs.arrays import frozen, spans
+from distsim.graphs.arrays import spans
 from distsim.graphs.generators import generate
-from distsim.graphs.halo import Halo
-from distsim.graphs.layout import Layout
 from distsim.machine import cores, in_threads
 from distsim.models.block import aligned_zeros
 from distsim.parallel.session import connect
 from distsim.scenarios.loading import with_values
-from distsim.scenarios.roles import assign_groups
 from distsim.scenarios.scenario import Scenario
 
 NODES = {"small": 10_000, "usual": 1_000_000, "tenfold": 10_000_000}
@@ -70,14 +65,13 @@ def graph_for(name: str, scenario: Scenario) -> Graph:
 
 
 def our_tick(scenario: Scenario, graph: Graph) -> Callable[[], None]:
-    graph = replace(graph, speakers=frozen(graph.speakers))
-    groups = run_alone(assign_groups(scenario, 1, graph, Layout.whole(graph.nodes), Rank()))
-    shard = Shard(scenario, 1, graph, groups, Halo.empty(graph), cores())
-    shard.begin(0)
+    (partition,) = Run.in_memory(scenario, 1, graph, cores()).team.stores[0].values()
+    stepper = partition.stepper
+    stepper.resume(0)
     ticks = iter(range(1, scenario.ticks))
 
     def tick() -> None:
-        shard.advance(number := next(ticks), number, pause=False)
+        stepper.advance(number := next(ticks), number, pause=False)
 
     return tick
 

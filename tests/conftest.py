@@ -34,6 +34,8 @@ def made(monkeypatch):
     """The seed of each run of a sweep that this process makes."""
     from distsim.studies.sweeps import batches
 
-    seeds, quick_run = [], batches.quick_run
-    monkeypatch.setattr(batches, "quick_run", lambda *given: seeds.append(given[1]) or quick_run(*given))
+    seeds, run_replicate = [], batches.run_replicate
+    monkeypatch.setattr(
+        batches, "run_replicate", lambda *given, **how: seeds.append(given[1]) or run_replicate(*given, **how)
+    )
     return seeds

@@ -12,7 +12,7 @@ import numpy as np
 from numba import float64, uint64
 
 from distsim.compiled.jit import inlined
-from distsim.compiled.vectors import absolute, maximum, multiply_add, reinterpret
+from distsim.compiled.vectors import maximum, multiply_add, reinterpret
 
 LOWEST_EXPONENT = -200.0
 """`exp_bounds` treats anything lower, and NaN, as this."""
@@ -85,5 +85,5 @@ def _series(x: Any, square: Any, terms: Any) -> Any:
 def _bounds(head: Any, tail: Any, library_error: float) -> Any:
     """Round head + tail both ways, allowing for the tail's error and the library's, in last places."""
     last_place = reinterpret(reinterpret(head + tail, uint64) & _EXPONENT_BITS, float64)
-    doubt = multiply_add(absolute(tail), 2.0**-51, last_place * (library_error * 2.0**-52))
+    doubt = multiply_add(abs(tail), 2.0**-51, last_place * (library_error * 2.0**-52))
     return head + (tail - doubt), head + (tail + doubt)

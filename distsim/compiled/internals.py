@@ -86,13 +86,18 @@ def hold_as_value(kind: type, llvm_type: Callable[[Any, Callable[[Any], Any]], A
             super().__init__(manager, instance, held)
 
 
-def hold_as_pointer(
+def hold_as_pointer(kind: type) -> None:
+    """Make a type's values pointers to bytes."""
+    extending.register_model(kind)(extending.models.OpaqueModel)
+
+
+def give_attributes(
     kind: type,
     field_type: Callable[[Any, str], Any],
     get_field: Callable[..., Any],
     set_field: Callable[..., Any],
 ) -> None:
-    """Make a type's values pointers to bytes, with attributes that these three functions type and emit."""
+    """Give a type the attributes that these three functions type and emit."""
 
     @extending.infer_getattr
     class Fields(AttributeTemplate):
@@ -101,7 +106,6 @@ def hold_as_pointer(
         def generic_resolve(self, instance: Any, name: str) -> Any:
             return field_type(instance, name)
 
-    extending.register_model(kind)(extending.models.OpaqueModel)
     extending.lower_getattr_generic(kind)(get_field)
     lower_setattr_generic(kind)(set_field)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -42,6 +43,15 @@ def callback(function: Callable[..., Any], signature: Any, runs_user_code: bool)
     return compiled
 
 
+def around(template: Any, name: str, function: Any) -> Callable[..., Any]:
+    """A copy of the template whose global `name` is the function. Unlike a closure, it can be cached."""
+    scope = template.__globals__ | {name: inlined(function)}
+    copy: Any = FunctionType(template.__code__, scope, closure=template.__closure__)
+    copy.__qualname__ = f"{template.__name__}.{function.__module__}.{function.__qualname__}"
+    copy.inner = function
+    return copy
+
+
 def _keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
     """numba's own cache goes stale when a callee in another file changes; this one follows imports.
 
@@ -49,8 +59,10 @@ def _keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
     """
     # Variants of one closure need their own symbols, or code cached by two processes can clash.
     function.__qualname__ += "".join(f"_{cell.cell_contents:d}" for cell in function.__closure__ or ())
+    sources = {function: None, getattr(function, "inner", function): None}
+    stamp = b"".join(_fingerprint(Path(inspect.getfile(source))) for source in sources)
     with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
-        use_disk_cache(compiled, function, _fingerprint(Path(inspect.getfile(function))), _announce_compiling)
+        use_disk_cache(compiled, function, stamp, _announce_compiling)
 
 
 @cache
@@ -63,7 +75,8 @@ def _fingerprint(source: Path) -> bytes:
     text = source.read_text(encoding="utf-8")
     digest = hashlib.sha256(text.encode())
     for module in _IMPORT.findall(text):
-        imported = _PACKAGE.joinpath(*module.split(".")).with_suffix(".py")
-        if "." in module and imported.exists():  # top-level modules hold no compiled code
+        path = _PACKAGE.joinpath(*module.split("."))
+        imported = path.with_suffix(".py") if "." in module else path / "__init__.py"
+        if imported.exists():  # top-level modules hold no compiled code
             digest.update(_fingerprint(imported))
     return digest.digest()

@@ -36,6 +36,7 @@ class Stream(IntEnum):
     POLICY = 17
     UPDATE_RULE = 18
     POOLING_RULE = 19
+    AFTERWARDS = 20
 
 
 @inlined

@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from distsim.compiled.internals import array_at, cast, hold_as_pointer
+from distsim.compiled.internals import array_at, cast, give_attributes, hold_as_pointer
 
 _INT64 = ir.IntType(64)
 _CODES = {types.int64: "q", types.uint64: "Q", types.float64: "d"}
@@ -65,7 +65,7 @@ def _slot(context: Any, builder: Any, pointer: Any, offset: int, kind: Any) -> A
     return builder.bitcast(builder.gep(pointer, [_INT64(offset)]), context.get_value_type(kind).as_pointer())
 
 
-def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
+def get_field(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
     kind, first = record.fields[name], record.offsets[name]
     if not isinstance(kind, types.Array):
         return builder.load(_slot(context, builder, pointer, first, kind))
@@ -87,4 +87,5 @@ def _set_scalar(context: Any, builder: Any, signature: Any, values: Any, name: s
     builder.store(value, _slot(context, builder, values[0], record.offsets[name], kind))
 
 
-hold_as_pointer(RecordType, lambda record, name: record.fields.get(name), _get_field, _set_scalar)
+hold_as_pointer(RecordType)
+give_attributes(RecordType, lambda record, name: record.fields.get(name), get_field, _set_scalar)

@@ -36,7 +36,7 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, len(picks)), picks))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+def broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
     if isinstance(kind, Vector):
         assert kind == vector, f"{kind} mixed with {vector}"
         return value
@@ -62,7 +62,7 @@ def _define_operator(symbols: list[Any], emit: Callable[..., Any], compares: boo
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = next(kind for kind in signature.args if isinstance(kind, Vector))
         operands = [
-            _spread(context, builder, *pair, vector) for pair in zip(values, signature.args, strict=True)
+            broadcast(context, builder, *pair, vector) for pair in zip(values, signature.args, strict=True)
         ]
         return emit(builder, isinstance(vector.dtype, types.Float), *operands)
 
@@ -85,22 +85,37 @@ def _comparison(sign: str) -> Callable[..., Any]:
 _define_operator([operator.add, operator.iadd], _instruction("fadd", "add"))
 _define_operator([operator.sub, operator.isub], _instruction("fsub", "sub"))
 _define_operator([operator.mul, operator.imul], _instruction("fmul", "mul"))
-_define_operator([operator.truediv], _instruction("fdiv", ""))
+_define_operator([operator.truediv, operator.itruediv], _instruction("fdiv", ""))
 _define_operator([operator.mod], _instruction("", "urem"))
-_define_operator([operator.and_], _instruction("", "and_"))
+_define_operator([operator.and_, operator.iand], _instruction("", "and_"))
 _define_operator([operator.or_, operator.ior], _instruction("", "or_"))
 _define_operator([operator.xor], _instruction("", "xor"))
 _define_operator([operator.lshift], _instruction("", "shl"))
 _define_operator([operator.rshift], _instruction("", "lshr"))
 _define_operator([operator.lt], _comparison("<"), compares=True)
 _define_operator([operator.gt], _comparison(">"), compares=True)
+_define_operator([operator.le], _comparison("<="), compares=True)
+_define_operator([operator.ge], _comparison(">="), compares=True)
 _define_operator([operator.eq], _comparison("=="), compares=True)
+_define_operator(
+    [operator.ne], lambda builder, *rest: builder.not_(_comparison("==")(builder, *rest)), compares=True
+)
+
+
+def _define_unary(symbol: Any, emit: Callable[..., Any]) -> None:
+    type_callable(symbol)(lambda _: lambda vector: vector if isinstance(vector, Vector) else None)
+    lower_builtin(symbol, Vector)(lambda context, builder, _, values: emit(builder, values[0]))
+
+
+_define_unary(operator.invert, lambda builder, value: builder.not_(value))
+_define_unary(operator.neg, lambda builder, value: builder.fneg(value))
+_define_unary(abs, lambda builder, value: _call(builder, "fabs", value))
 
 
 @intrinsic(prefer_literal=True)
 def filled(_: Any, value: Any, dtype: Any, lanes: Any) -> Any:
     vector = Vector(dtype.dtype, lanes.literal_value)
-    return vector(value, dtype, lanes), lambda context, builder, _, values: _spread(
+    return vector(value, dtype, lanes), lambda context, builder, _, values: broadcast(
         context, builder, values[0], value, vector
     )
 
@@ -132,7 +147,7 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
     vector = next(kind for kind in kinds if isinstance(kind, Vector))
     return vector(*kinds), lambda context, builder, _, values: emit(
-        builder, *(_spread(context, builder, *pair, vector) for pair in zip(values, kinds, strict=True))
+        builder, *(broadcast(context, builder, *pair, vector) for pair in zip(values, kinds, strict=True))
     )
 
 
@@ -145,11 +160,6 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 @intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
     return _lanewise(lambda builder, value: _call(builder, "sqrt", value), vector)
-
-
-@intrinsic
-def absolute(_: Any, vector: Any) -> Any:
-    return _lanewise(lambda builder, value: _call(builder, "fabs", value), vector)
 
 
 @intrinsic
@@ -166,11 +176,11 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
-    vector = a if isinstance(a, Vector) else b
+    vector = next((one for one in (a, b) if isinstance(one, Vector)), Vector(types.float32, mask.lanes))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        chosen = _spread(context, builder, values[1], a, vector)
-        return builder.select(values[0], chosen, _spread(context, builder, values[2], b, vector))
+        chosen = broadcast(context, builder, values[1], a, vector)
+        return builder.select(values[0], chosen, broadcast(context, builder, values[2], b, vector))
 
     return vector(mask, a, b), emit
 

@@ -1,4 +1,4 @@
-"""Between ticks, send each partition the public beliefs that it listens to."""
+"""Between ticks, send each partition the voices that it listens to."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +9,7 @@ import numpy as np
 from distsim.collective import Collective, Rank, all_gather
 from distsim.compiled.jit import kernel
 from distsim.compiled.memory import load, store
-from distsim.engine.step import Shard
+from distsim.engine.step import Stepper
 from distsim.graphs.arrays import spans
 from distsim.graphs.halo import Halo
 from distsim.machine import in_threads
@@ -19,10 +19,10 @@ _ROWS_PER_THREAD = 100_000
 
 
 class Exchange:
-    def __init__(self, shard: Shard, rank: Rank) -> None:
-        self._shard, self._rank = shard, rank
-        self._rows_per_round = max(1, _BYTES_PER_ROUND // (4 * shard.width * (rank.count - 1)))
-        self._outbox = np.empty((rank.count, 0, shard.width), np.float32)
+    def __init__(self, stepper: Stepper, rank: Rank) -> None:
+        self._stepper, self._rank = stepper, rank
+        self._rows_per_round = max(1, _BYTES_PER_ROUND // (4 * stepper.width * (rank.count - 1)))
+        self._outbox = np.empty((rank.count, 0, stepper.width), np.float32)
         self._in_use: list[np.ndarray] = []
         self.bytes_per_tick = 0
 
@@ -32,34 +32,38 @@ class Exchange:
         longest = max(map(len, halo.sends), default=0)
         self._rounds = max(1, -(-max((yield from all_gather(longest, self._rank))) // self._rows_per_round))
         if (room := min(longest, self._rows_per_round)) > self._outbox.shape[1]:
-            self._outbox = np.empty((self._rank.count, room, self._shard.width), np.float32)
-        self.bytes_per_tick = sum(map(len, halo.sends)) * self._shard.width * 4
-        if self._shard.totals is not None:
-            self.bytes_per_tick = self._shard.totals[0].nbytes * (self._rank.count - 1)
+            self._outbox = np.empty((self._rank.count, room, self._stepper.width), np.float32)
+        self.bytes_per_tick = sum(map(len, halo.sends)) * self._stepper.width * 4
+        if self._stepper.aggregator.totals is not None:
+            self.bytes_per_tick = self._stepper.aggregator.totals[0].nbytes * (self._rank.count - 1)
 
-    def swap(self, tick: int, note: Any) -> Collective[Any]:
-        """Fill the halo for that tick. Every partition gets the first partition's note."""
-        shard, step = self._shard, self._rows_per_round
-        if shard.totals is not None:
-            inbox = yield from all_gather((note, shard.totals[tick % 3].copy()), self._rank)
-            shard.totals[tick % 3] = sum(totals for _, totals in inbox)
-            return inbox[0][0]
+    def swap(self, tick: int, note: Any) -> Collective[list[Any]]:
+        """Fill the halo for that tick. Returns every partition's note."""
+        stepper, step = self._stepper, self._rows_per_round
+        if stepper.aggregator.totals is not None:
+            inbox = yield from all_gather((note, stepper.aggregator.totals[tick % 3].copy()), self._rank)
+            stepper.aggregator.totals[tick % 3] = sum(totals for _, totals in inbox)
+            return [note for note, _ in inbox]
         self._in_use.clear()
         for first in range(0, self._rounds * step, step):
             inbox = yield [(note, self._packed(tick, other, first)) for other in range(self._rank.count)]
-            note = inbox[0][0]
+            notes = [note for note, _ in inbox]
             for other, (_, rows) in enumerate(inbox):
-                if self._rounds == 1 and len(rows) and shard.hear_in_place(other, self._bounds[other], rows):
+                if (
+                    self._rounds == 1
+                    and len(rows)
+                    and stepper.hear_in_place(other, self._bounds[other], rows)
+                ):
                     self._in_use.append(rows)
                 else:
-                    self._unpack(rows, shard.halo_home(tick)[self._bounds[other] + first :])
+                    self._unpack(rows, stepper.halo_home(tick)[self._bounds[other] + first :])
             del inbox, rows  # frees the transport's memory
-        return note
+        return notes
 
     def _packed(self, tick: int, other: int, first: int) -> np.ndarray:
         rows = self._sends[other][first : first + self._rows_per_round]
-        gather, public, packed = _gather(self._shard.width), self._shard.public(tick), self._outbox[other]
-        self._in_pieces(lambda piece: gather(public, rows[piece], packed[piece]), len(rows))
+        gather, said, packed = _gather(self._stepper.width), self._stepper.said(tick), self._outbox[other]
+        self._in_pieces(lambda piece: gather(said, rows[piece], packed[piece]), len(rows))
         return packed[: len(rows)]
 
     def _unpack(self, rows: np.ndarray, home: np.ndarray) -> None:
@@ -73,8 +77,8 @@ class Exchange:
 @cache
 def _gather(width: int) -> Any:
     @kernel
-    def gather(beliefs: np.ndarray, rows: np.ndarray, packed: np.ndarray) -> None:
+    def gather(voices: np.ndarray, rows: np.ndarray, packed: np.ndarray) -> None:
         for index in range(len(rows)):
-            store(packed, index * width, load(beliefs, np.int64(rows[index]) * width, width))
+            store(packed, index * width, load(voices, np.int64(rows[index]) * width, width))
 
     return gather

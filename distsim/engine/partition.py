@@ -1,49 +1,45 @@
-"""One partition's whole run, from its rows of the graph to its files. A local run is the only partition."""
+"""One partition's part in a run. Every method that is a collective is called on all partitions at once."""
 
 import time
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from distsim.collective import Collective, Control, Rank, all_gather
-from distsim.engine.aggregation.routes import ready_graph
-from distsim.engine.checkpoints import Checkpoints
+from distsim.engine.aggregation.aggregator import needs_every_link
+from distsim.engine.checkpoints import Checkpoint, Checkpoints
 from distsim.engine.exchange import Exchange
+from distsim.engine.links import Links, links_move, links_table, spelt_out
+from distsim.engine.membership import Membership
 from distsim.engine.results.recording import Recorder
-from distsim.engine.results.result import MOST_NODES_WITH_LINKS
-from distsim.engine.step import Shard
+from distsim.engine.results.tables import Pause
+from distsim.engine.specification import RunSpecification
+from distsim.engine.step import StepOptions, Stepper
+from distsim.engine.sums import UNFOLLOWS, SumColumns, Sums
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.distributing import distribute
-from distsim.graphs.halo import plan_halo
+from distsim.graphs.echo_chamber import ECHO_SUMS, echo_sums
+from distsim.graphs.generators import generate
 from distsim.graphs.layout import Layout
-from distsim.graphs.shared_rewiring import prepare_partition, rewire_partition
-from distsim.jobs.folder import ResultFolder
-from distsim.scenarios.matching import find_listed, listing_notes, node_ids
-from distsim.scenarios.roles import assign_groups
-from distsim.scenarios.scenario import Scenario
+from distsim.models.block import REFUSED_SWAPS, UNMEASURED
+from distsim.models.catalogue import model_of
+from distsim.models.interface import Population
+from distsim.scenarios.attributes import attributes_of
+from distsim.scenarios.matching import listing_notes
+from distsim.scenarios.roles import REGULAR, assign_groups
 
 _WORK_BETWEEN_REPORTS = 30_000_000  # links and agents: about a tenth of a second
 
 
-@dataclass(frozen=True)
-class RunSpecification:
-    """What every partition is asked to do."""
-
-    scenario: Scenario
-    folder: ResultFolder | None
-    checkpoint_every: int | None
-    """None leaves it to the clock; 0 turns checkpoints off."""
-
-
 @dataclass
-class Outcome:
+class PartitionResult:
     tick: int
-    """The last one run: short of the scenario's if the run was interrupted."""
     resumed_from: int
-    sums: np.ndarray
     group_sizes: np.ndarray
+    removed: int
     links: int
     cut_links: int
     bytes_per_tick: int
@@ -52,7 +48,7 @@ class Outcome:
     checkpoint_seconds: float
     tables: dict[str, pl.DataFrame]
     """By file name, whatever the partition has not written itself."""
-    graph_notes: list[str]
+    notes: list[str]
     graph_choices: dict[str, Any]
     tracked: int
 
@@ -60,142 +56,301 @@ class Outcome:
 class _Wishes(NamedTuple):
     checkpoint: bool
     stop: bool
+    next_change: int
+    """0 unless nothing can change before that tick."""
 
 
-def run_partition(
-    order: RunSpecification, whole: Graph | None, rank: Rank, control: Control
-) -> Collective[Outcome]:
-    """`whole` is the graph that the driver read, for the first partition only."""
-    scenario = order.scenario
-    ticks_of_locality = 0 if scenario.rewiring.fraction else scenario.ticks
-    graph, layout = yield from distribute(scenario.graph, scenario.seed, rank, whole, ticks_of_locality)
-    del whole
-    run = _Run(order, graph, layout, rank, control)
-    yield from run.set_up()
-    return (yield from run.run())
+class Partition:
+    """Between calls it is paused after `tick`."""
 
+    def __init__(self, specification: RunSpecification, rank: Rank, control: Control) -> None:
+        self.specification, self.scenario, self.seed = (
+            specification,
+            specification.scenario,
+            specification.seed,
+        )
+        self.rank, self.control = rank, control
+        self.tick = self._resumed_from = self._changed_at = self._ticks_run = 0
+        self._seconds, self._has_edited_links = 0.0, False
+        self.recorder: Recorder | None = None
+        self.checkpoints: Checkpoints | None = None
+        self.notes: list[str] = []
 
-class _Run:
-    def __init__(
-        self, order: RunSpecification, graph: Graph, layout: Layout, rank: Rank, control: Control
-    ) -> None:
-        self.order, self.graph, self.layout, self.rank, self.control = order, graph, layout, rank, control
-        self.scenario, self.graph_notes = order.scenario, graph.notes
-        self.graph_choices = graph.choices
-        self.is_split = rank.count > 1
-        self.rewires_together = self.is_split and self.scenario.rewiring.fraction > 0
+    def set_up(self, whole: Graph | None, groups: np.ndarray | None = None) -> Collective[int]:
+        """`whole` is a graph that the driver has read, for the first partition only. Returns the tick."""
+        scenario, rank, specification = self.scenario, self.rank, self.specification
+        locality = 0 if links_move(scenario) else scenario.ticks
+        graph, layout = yield from distribute(scenario.graph, self.seed, rank, whole, locality)
+        del whole
+        yield from self._populate(graph, layout, groups)
+        if specification.records:
+            self.notes = [*graph.notes, *self.model.attributes.notes]
+            self.notes += yield from listing_notes(scenario, graph, rank)
+            self.recorder = Recorder(specification.folder, scenario, rank)
+            self.notes += yield from self.recorder.begin(graph)
+        saved = None
+        if specification.folder:
+            self.checkpoints = Checkpoints(specification.folder, rank)
+            saved = yield from self.checkpoints.find(graph.agents)
+        building = self._build(graph, layout)
+        del graph  # so that its links can be freed once they are sorted
+        yield from building
+        self.stepper.begin()
+        yield from self._measure_echo_chamber()
+        if saved:
+            yield from self._restore(saved)
+        if self.recorder and rank.index == 0:
+            self.recorder.discard_after(self.tick)
+        return self.tick
 
-    def set_up(self) -> Collective[None]:
-        scenario, rank, folder = self.scenario, self.rank, self.order.folder
-        groups = yield from assign_groups(scenario, scenario.seed, self.graph, self.layout, rank)
-        tracked, self.tracked = np.zeros(0, np.int64), 0
-        notes: list[str] = []
-        if scenario.record.trajectories:
-            tracked, self.tracked, notes = yield from find_listed(
-                scenario, "record.trajectories", self.graph, rank
+    def _populate(self, graph: Graph, layout: Layout, groups: np.ndarray | None) -> Collective[None]:
+        scenario, rank = self.scenario, self.rank
+        attributes = yield from attributes_of(scenario, self.seed, graph, rank)
+        self.model = model_of(scenario)(Population(scenario, attributes, graph.agents, rank.threads))
+        in_use = frozenset(
+            code for code, group in enumerate(scenario.groups.values(), 1) if not group.is_empty
+        )
+        self.members = Membership((yield from self._placed(graph, layout, attributes, groups)), in_use)
+        self.categories, self._places = None, None
+        if scenario.record.by and self.specification.records:
+            self.categories, self._places = yield from attributes.categories(
+                "record.by", scenario.record.by, rank
             )
-        self.graph_notes = [
-            *self.graph_notes,
-            *(yield from listing_notes(scenario, self.graph, rank)),
-            *notes,
-        ]
-        self.small_graph = yield from _links_table(self.graph, rank)
-        self.graph = graph = ready_graph(self.graph, scenario)
-        halo = yield from plan_halo(graph, self.layout, rank, keep_speakers=self.rewires_together)
-        self.cut_links = halo.cut_links
-        self.shard = Shard(scenario, scenario.seed, graph, groups, halo, rank.threads)
-        graph.agents = self.shard.agents  # one copy is enough
-        self.recorder = Recorder(folder, self.shard, graph, tracked, rank.index)
-        self.checkpoints = folder and Checkpoints(folder, self.shard, graph, rank)
-        self.first_tick = (yield from self.checkpoints.restore()) if self.checkpoints else 0
-        if rank.index == 0:
-            self.recorder.discard_after(self.first_tick)
-        if self.is_split:
-            self.exchange = Exchange(self.shard, rank)
-            yield from self.exchange.follow(halo)
-        if self.rewires_together:
-            self.rewiring = yield from prepare_partition(
-                graph, scenario.rewiring.fraction, scenario.seed, rank
-            )
+        columns = SumColumns(scenario, 0 if self.categories is None else len(self.categories))
+        self.sums = Sums(columns, scenario.ticks, rank.threads)
 
-    def run(self) -> Collective[Outcome]:
-        shard, tick, every = self.shard, self.first_tick, self.order.checkpoint_every
-        stride = max(1, _WORK_BETWEEN_REPORTS // (int(self.graph.starts[-1]) + shard.rows + 1))
-        stride = 1 if self.is_split else min(stride, shard.most_ticks_at_once)
-        shard.begin(tick)
-        began = time.perf_counter()
-        while True:
-            self.control.report(tick)
-            wishes = yield from self._prepare_tick(tick + 1)
-            pause = self.recorder.next_pause(tick)
-            last = min(tick + stride, pause, (tick // every + 1) * every if every else pause)
+    def _placed(
+        self, graph: Graph, layout: Layout, attributes: Any, groups: np.ndarray | None
+    ) -> Collective[np.ndarray]:
+        if groups is None:
+            groups = yield from assign_groups(self.scenario, self.seed, graph, layout, self.rank, attributes)
+        if (left_out := self.specification.unmeasured) is not None:
+            groups = groups.copy()
+            groups[left_out[groups[left_out] == REGULAR]] = UNMEASURED
+        return groups
+
+    def _build(self, graph: Graph, layout: Layout) -> Collective[None]:
+        """Make the compiled tick for these links."""
+        scenario, specification = self.scenario, self.specification
+        if needs_every_link(self.model):
+            graph = spelt_out(graph)
+        is_needed = specification.is_open or self.sums.columns.has_echo or scenario.record.final_links
+        self.links = Links(graph, layout, self.rank, scenario, is_needed)
+        del graph
+        if self.rank.count > 1:
+            yield from self.links.plan(self.seed)
+        keeps_beliefs = specification.keeps_beliefs or self.sums.columns.has_echo
+        first_measured = 0 if self.sums.columns.has_echo else specification.first_measured_tick
+        options = self.rank.threads, self.links.move, specification.is_open, first_measured, keeps_beliefs
+        links = self.links
+        self.stepper = Stepper(
+            self.model,
+            self.seed,
+            links.graph,
+            links.halo,
+            self.members,
+            self.sums,
+            StepOptions(*options, self._places),
+        )
+        self.links.graph = replace(self.links.graph, agents=self.stepper.agents)  # one copy is enough
+        if self.stepper.aggregator.has_own_links:
+            self.links.release()
+        self.exchange = Exchange(self.stepper, self.rank) if self.rank.count > 1 else None
+        if self.exchange:
+            yield from self.exchange.follow(self.links.halo)
+
+    def restart(self, seed: int, whole: Graph | None, groups: np.ndarray | None) -> Collective[bool]:
+        """Back to tick 0 with another seed, on the only partition. False if that needs a new one."""
+        scenario, attributes, links = self.scenario, self.model.attributes, self.links
+        graph = whole or generate(scenario.graph, seed, None, self.rank.threads)
+        if (
+            whole is None
+            and (scenario.columns or attributes.eligible or self.specification.is_open)
+            and graph.attributes is not None
+        ):
+            return False
+        self.seed, self.tick = seed, 0
+        self.members = Membership(
+            (yield from self._placed(graph, links.layout, attributes, groups)), self.members.in_use
+        )
+        is_new = (whole is None and not graph.complete) or links.move
+        if is_new:
+            graph = graph if links.graph.complete else spelt_out(graph)
+            self.links = Links(graph, links.layout, self.rank, scenario, is_kept=True)
+        if not self.stepper.restart(seed, self.links.graph if is_new else None, self.members):
+            return False
+        self.stepper.begin()
+        if self.sums.columns.has_echo:
+            yield from self._measure_echo_chamber()
+        return True
+
+    def advance(self, target: int) -> Collective[tuple[int, bool]]:
+        """Run up to that tick, or until the driver asks to stop. Returns the tick, and whether it did ask."""
+        stepper, every, began, first = (
+            self.stepper,
+            self.specification.checkpoint_every,
+            time.perf_counter(),
+            self.tick,
+        )
+        stride = max(1, _WORK_BETWEEN_REPORTS // (int(self.links.graph.starts[-1]) + stepper.rows + 1))
+        stride = 1 if self.exchange else min(stride, stepper.most_ticks_at_once)
+        self.sums.make_room(target)
+        is_paused, looks_at_each_tick = True, self.sums.columns.has_echo
+        wishes = _Wishes(False, False, 0)
+        while self.tick < target and not wishes.stop:
+            if is_paused:
+                stepper.resume(self.tick)
+            self.control.report(self.tick)
+            wishes = yield from self._prepare_tick()
+            recorded = self.recorder.next_pause(self.tick) if self.recorder else None
+            pause = self.tick + 1 if looks_at_each_tick else min(recorded or target, target)
+            limit = min(pause, (self.tick // every + 1) * every) if every else pause
+            if wishes.next_change:
+                self._rest(min(limit, wishes.next_change))
+            last = min(self.tick + stride, limit)
             saves = last < self.scenario.ticks and (wishes.checkpoint or bool(every and last % every == 0))
-            shard.advance(tick + 1, last, pause=saves or last == pause)
-            tick = last
-            if self.rewires_together:
-                refused = yield from rewire_partition(self.graph, self.rewiring, tick, self.rank)
-                shard.sums[tick, -1] = refused if self.rank.index == 0 else 0
-            seconds = time.perf_counter() - began
-            if tick == pause:
-                self.recorder.record(tick)
+            is_paused = saves or last == pause or wishes.stop
+            stepper.advance(self.tick + 1, last, is_paused)
+            self.tick = last
+            if looks_at_each_tick or (self.exchange and self.links.move):
+                yield from self._move_links()
+            if self.recorder and last == recorded:
+                self.recorder.record(self.pause)
             if saves and self.checkpoints:
-                self.recorder.flush(tick)
-                yield from self.checkpoints.save(tick, self.recorder.take_written())
-            if wishes.stop or tick == self.scenario.ticks:
-                return self._outcome(tick, seconds)
-            if saves or tick == pause:
-                shard.resume(tick)
+                yield from self.save()
+        self._seconds, self._ticks_run = (
+            self._seconds + time.perf_counter() - began,
+            self._ticks_run + self.tick - first,
+        )
+        return self.tick, wishes.stop
 
-    def _prepare_tick(self, tick: int) -> Collective[_Wishes]:
-        """Fill the halo, and agree with the first partition on whether to save or stop after this stride."""
-        every, stop = self.order.checkpoint_every, self.control.interrupted
+    def _prepare_tick(self) -> Collective[_Wishes]:
+        """Fill the halo, and agree on whether to rest, and whether to save or stop after this stride."""
+        every, stop, checkpoints = (
+            self.specification.checkpoint_every,
+            self.control.interrupted,
+            self.checkpoints,
+        )
         is_due = bool(
-            self.checkpoints and every != 0 and (stop or (every is None and self.checkpoints.is_due))
+            checkpoints and every != 0 and (stop or (every is None and checkpoints.is_due(self.stepper)))
         )
-        if self.rewires_together:
-            halo = yield from plan_halo(self.graph, self.layout, self.rank, keep_speakers=True)
-            self.shard.listening.slots[:] = halo.slots
-            yield from self.exchange.follow(halo)
-        if self.is_split:
-            return _Wishes(*(yield from self.exchange.swap(tick, (is_due, stop))))
-        return _Wishes(is_due, stop)
+        next_change = self.stepper.next_change(self.tick) if self.tick > self._changed_at else 0
+        if not self.exchange:
+            return _Wishes(is_due, stop, next_change)
+        if self.links.move:
+            yield from self.links.plan_again()
+            yield from self.exchange.follow(self.links.halo)
+        wishes = yield from self.exchange.swap(self.tick + 1, (is_due, stop, next_change))
+        return _Wishes(wishes[0][0], wishes[0][1], min(wish[2] for wish in wishes))
 
-    def _outcome(self, tick: int, seconds: float) -> Outcome:
-        shard, graph = self.shard, self.graph
-        return Outcome(
-            tick=tick,
-            resumed_from=self.first_tick,
-            sums=shard.sums,
+    def _rest(self, until: int) -> None:
+        """Skip ticks before that one. An even number of them leaves the voices in the right half."""
+        skipped = (until - 1 - self.tick) // 2 * 2
+        self.sums.by_tick[self.tick + 1 : self.tick + 1 + skipped] = self.sums.by_tick[self.tick]
+        self.tick += skipped
+
+    def _move_links(self) -> Collective[None]:
+        counts, is_first = self.sums.by_tick[self.tick], self.rank.index == 0
+        if self.exchange and self.scenario.rewiring.fraction:
+            counts[REFUSED_SWAPS] = (yield from self.links.rewire(self.tick)) * is_first
+        if self.scenario.unfollowing.rate:
+            believed, stated, is_active = self.beliefs()
+            deciding = np.where(is_active, believed, np.float32(np.nan))
+            changes = yield from self.links.unfollow(self.model, deciding, stated, self.seed, self.tick)
+            counts[UNFOLLOWS] = changes * is_first
+        yield from self._measure_echo_chamber()
+
+    def _measure_echo_chamber(self) -> Collective[None]:
+        if (columns := self.sums.columns).has_echo:
+            tallies = columns.tallies(self.sums.by_tick[self.tick : self.tick + 1])[0]
+            how = self.links.graph, self.beliefs()[0], self.members.is_measured(), self.rank
+            tallies[0, -ECHO_SUMS:] = yield from echo_sums(*how)
+
+    def beliefs(self) -> np.ndarray:
+        """`Stepper.beliefs`, with NaN for accounts that are removed."""
+        assert self.stepper.beliefs is not None
+        beliefs = self.stepper.beliefs[:, : self.stepper.rows]
+        is_absent = self.members.is_absent(self.scenario, self.tick, slice(None))
+        return beliefs if is_absent is None else np.where(is_absent, np.float32(np.nan), beliefs)
+
+    @property
+    def pause(self) -> Pause:
+        return Pause(self.tick, self.seed, self.stepper, self.links.graph, self.members)
+
+    def regroup(self, members: Membership) -> None:
+        self.members, self._changed_at = members, self.tick
+        self.stepper.regroup(members, self.tick)
+
+    def relink(self, graph: Graph) -> Collective[None]:
+        """Go on along other links."""
+        self._has_edited_links, self._changed_at = True, self.tick
+        yield from self._rebuild(graph, self.stepper.arrays(self.tick))
+
+    def _rebuild(self, graph: Graph, arrays: dict[str, np.ndarray]) -> Collective[None]:
+        yield from self._build(graph, self.links.layout)
+        self.stepper.prepare()
+        for name, array in self.stepper.arrays(self.tick).items():
+            array[:] = arrays[name]
+
+    def fork(self) -> Collective[Self]:
+        """A copy that shares only what never changes, and has no folder."""
+        twin = copy(self)
+        twin.specification = replace(self.specification, folder=None, checkpoint_every=None)
+        twin.checkpoints, twin.recorder = None, self.recorder and self.recorder.fork()
+        twin.sums = deepcopy(self.sums)
+        twin.model = type(self.model)(
+            Population(self.scenario, self.model.attributes, self.stepper.agents, self.rank.threads)
+        )
+        yield from twin._rebuild(self.links.graph, self.stepper.arrays(self.tick))
+        return twin
+
+    def save(self) -> Collective[None]:
+        assert self.checkpoints and self.recorder
+        self.recorder.flush(self.tick)
+        links = self.links.graph if self.links.move or self._has_edited_links else None
+        yield from self.checkpoints.save(self.pause, links, self.sums.by_tick, self.recorder.take_written())
+
+    def _restore(self, saved: Checkpoint) -> Collective[None]:
+        self.tick = self._resumed_from = self._changed_at = saved.tick
+        self.members = saved.members(self.members, self.specification.is_open)
+        if (graph := saved.links(self.links.graph, self.links.move)) is None:
+            self.stepper.take_members(self.members)
+        else:
+            self._has_edited_links = True
+            yield from self._build(graph, self.links.layout)
+            self.stepper.prepare()
+        saved.load(self.stepper.arrays(self.tick))
+        regular = sum((yield from all_gather(int(np.count_nonzero(self.members.is_measured())), self.rank)))
+        self.sums.make_room(self.tick)
+        if self.rank.index == 0:
+            self.sums.by_tick[1 : self.tick + 1] = saved.sums(self.sums.columns, regular)[1:]
+
+    def finish(self) -> Collective[PartitionResult]:
+        """Write what is left to write. The run can go on afterwards."""
+        assert self.recorder
+        links, members = self.links, self.members
+        final_links = (
+            (yield from links_table(links.graph, self.rank)) if self.scenario.record.final_links else None
+        )
+        return PartitionResult(
+            tick=self.tick,
+            resumed_from=self._resumed_from,
             group_sizes=np.array(
-                [np.count_nonzero(shard.groups == code) for code in range(len(self.scenario.groups) + 1)]
+                [np.count_nonzero(members.codes == code) for code in range(len(self.scenario.groups) + 1)]
             ),
-            links=shard.rows * (graph.nodes - 1) if graph.complete else int(graph.starts[-1]),
-            cut_links=shard.rows * (graph.nodes - shard.rows) if graph.complete else self.cut_links,
-            bytes_per_tick=self.exchange.bytes_per_tick if self.is_split else 0,
-            partitioner=self.layout.partitioner,
-            tick_seconds=seconds / (tick - self.first_tick),
-            checkpoint_seconds=self.checkpoints.seconds if self.checkpoints else 0,
-            tables=self.recorder.kept | self.small_graph,
-            graph_notes=self.graph_notes,
-            graph_choices=self.graph_choices,
-            tracked=self.tracked,
+            removed=0 if members.is_removed is None else int(np.count_nonzero(members.is_removed)),
+            links=links.count,
+            cut_links=links.cut,
+            bytes_per_tick=self.exchange.bytes_per_tick if self.exchange else 0,
+            partitioner=links.layout.partitioner,
+            tick_seconds=(self._seconds - self._saving_seconds) / max(self._ticks_run, 1),
+            checkpoint_seconds=self._saving_seconds,
+            tables=self.recorder.finish(self.pause, final_links),
+            notes=self.notes,
+            graph_choices=links.graph.choices,
+            tracked=self.recorder.tracked,
         )
 
-
-def _links_table(graph: Graph, rank: Rank) -> Collective[dict[str, pl.DataFrame]]:
-    """The starting links of a graph small enough to draw, on the first partition."""
-    if graph.nodes > MOST_NODES_WITH_LINKS:
-        return {}
-    pieces = yield from all_gather(replace(graph, speakers=graph.speakers.copy()), rank)
-    if rank.index:
-        return {}
-    agents = np.concatenate([piece.agents for piece in pieces])
-    ids = pl.concat([node_ids(piece, slice(None)) for piece in pieces]).gather(agents.argsort())
-    listeners = np.concatenate([np.repeat(piece.agents, np.diff(piece.starts)) for piece in pieces])
-    speakers = np.concatenate([piece.speakers for piece in pieces])
-    if graph.complete:
-        listeners, speakers = np.nonzero(~np.eye(graph.nodes, dtype=bool))
-    order = listeners.argsort(kind="stable")
-    return {
-        "links": pl.DataFrame({"source": ids.gather(listeners[order]), "target": ids.gather(speakers[order])})
-    }
+    @property
+    def _saving_seconds(self) -> float:
+        return self.checkpoints.seconds if self.checkpoints else 0

@@ -1,8 +1,8 @@
-"""A block of agents on one thread's desk, and how a function becomes a part that works on it.
+"""A block of agents in one thread's scratch memory, and how a function becomes a stage that works on it.
 
-Log-beliefs live in memory as one padded row per agent, which suits gathering. On the desk they are one
-column per hypothesis, which suits vector arithmetic. `beliefs[tick % 2]` holds the rows that are heard at
-that tick; the other half receives first the pooled private beliefs and then the next public ones.
+Voices live in memory as one padded row per agent, which suits gathering. In the scratch memory they are one
+column per component, which suits vector arithmetic. `voices[tick % 2]` holds the rows that are heard at that
+tick; the other half receives first what each agent has heard, and then what it says next.
 """
 
 import ctypes
@@ -20,18 +20,21 @@ from distsim.compiled.records import Record, RecordType
 from distsim.compiled.vectors import LANES, convert
 
 BLOCK_ROWS = 512
+FOREVER = 2**62
 HEARD, VOICE, SIGNAL = range(3)
+RESTLESS, REFUSED_SWAPS = range(2)
+"""The first columns of the sums."""
 UNMEASURED, PADDING = 254, 255
 """Group codes: of an agent who is in no group but not measured, and of the rows after the last agent."""
 
 BLOCK = RecordType(
     thread=int64,
     seed=int64,
-    tick=int64,  # listening parts finish this tick, speaking parts begin the next
+    tick=int64,  # listening stages finish this tick, speaking stages begin the next
     index=int64,
     first=int64,  # the block's first row
     size=int64,
-    rows=int64,  # in the whole shard
+    rows=int64,  # in the whole partition
     components=int64,  # of a voice
     voices=float32[:, ::1],
     agents=uint32[::1],
@@ -40,13 +43,15 @@ BLOCK = RecordType(
     heard=float32[:, ::1],
     voice=float32[:, ::1],
     signal=float32[:, ::1],
+    measures=float32[:, ::1],
+    mask=uint32[::1],  # 1 for the agents to whom a masked rule applies
     sums=int64[:, ::1],  # this thread's measures for the latest ticks, as a ring
 )
 
 
-def row_width(hypotheses: int) -> int:
+def row_width(components: int) -> int:
     """Floats per agent: a power of two up to a cache line, then whole cache lines."""
-    return 1 << (hypotheses - 1).bit_length() if hypotheses <= 16 else -(-hypotheses // 16) * 16
+    return 1 << (components - 1).bit_length() if components <= 16 else -(-components // 16) * 16
 
 
 def padded(rows: int) -> int:
@@ -60,6 +65,24 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     memory = np.zeros(count + 16, np.float32)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64 // 4
     return memory[start : start + count].reshape(shape)
+
+
+def in_lanes(values: Any) -> np.ndarray:
+    """One number, or one for each row along the last axis, as float32 that `lanes_of` reads."""
+    values = np.array(values, np.float32, ndmin=1)
+    rows = values.shape[-1]
+    return values.take(np.minimum(np.arange(padded(max(rows, 1))), rows - 1), axis=-1) if rows else values
+
+
+@inlined
+def lanes_of(values: Any, row: int) -> Any:
+    return load(values, row if len(values) > LANES else 0, LANES)
+
+
+@inlined
+def of_row(values: Any, row: int) -> Any:
+    """From an array that holds one number for everyone, or one for each row."""
+    return values[uint64(row if len(values) > 1 else 0)]
 
 
 @inlined
@@ -79,10 +102,12 @@ class Stage(NamedTuple):
 
     code: Any
     parameters: Record
+    complaint: str = ""
+    """What to tell the user if it fails."""
 
 
 class StageKind:
-    """A function of (given, block) that returns True. It compiles on first use; calling it binds `given`."""
+    """A function of (parameters, block) that returns True. It compiles on first use; a call binds it."""
 
     def __init__(self, function: Callable[..., bool], parameters: RecordType, runs_user_code: bool) -> None:
         self._function, self._parameters, self._runs_user_code = function, parameters, runs_user_code

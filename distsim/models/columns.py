@@ -1,22 +1,51 @@
-"""Move a block between rows in memory and columns on the desk, and normalise it there."""
+"""Move a block between rows in memory and columns in the scratch memory, and normalise it there."""
 
 from functools import cache
 from typing import Any
 
+import numpy as np
 from numba import float32, int64
 
 from distsim.compiled.functions import exp, log
 from distsim.compiled.jit import inlined
 from distsim.compiled.memory import load, store
 from distsim.compiled.vectors import LANES, joined, maximum, some_lanes, transposed
-from distsim.models.block import StageKind, stage
+from distsim.models.block import Stage, StageKind, stage
 
 # The rows are `halves[(tick + lag) % len(halves)]`.
 _ROWS: dict[str, Any] = {"halves": float32[:, ::1], "lag": int64, "width": int64, "plane": int64}
 
 
+def read_columns(halves: np.ndarray, lag: int, width: int, plane: int) -> Stage:
+    kind = _read_one_column if width == 1 else _read_columns
+    return kind(halves=halves, lag=lag, width=width, plane=plane)
+
+
+def write_columns(halves: np.ndarray, lag: int, width: int, plane: int) -> Stage:
+    kind = _write_one_column if width == 1 else _write_columns(min(width, 4))
+    return kind(halves=halves, lag=lag, width=width, plane=plane)
+
+
 @stage(**_ROWS)
-def read_columns(parameters: Any, block: Any) -> bool:
+def _read_one_column(parameters: Any, block: Any) -> bool:
+    rows = parameters.halves[(block.tick + parameters.lag) % len(parameters.halves)][block.first :]
+    column = block.planes[parameters.plane, 0]
+    for at in range(0, block.size, LANES):
+        store(column, at, load(rows, at, LANES))
+    return True
+
+
+@stage(**_ROWS)
+def _write_one_column(parameters: Any, block: Any) -> bool:
+    rows = parameters.halves[(block.tick + parameters.lag) % len(parameters.halves)][block.first :]
+    column = block.planes[parameters.plane, 0]
+    for at in range(0, block.size, LANES):
+        store(rows, at, load(column, at, LANES))
+    return True
+
+
+@stage(**_ROWS)
+def _read_columns(parameters: Any, block: Any) -> bool:
     rows, width = parameters.halves[(block.tick + parameters.lag) % len(parameters.halves)], parameters.width
     columns, first = block.planes[parameters.plane], block.first
     for k in range(0, block.components, 4):
@@ -39,7 +68,7 @@ def read_columns(parameters: Any, block: Any) -> bool:
 
 
 @cache
-def write_columns(lanes: int) -> StageKind:
+def _write_columns(lanes: int) -> StageKind:
     """`lanes` is four, or the width of narrower rows."""
 
     @stage(**_ROWS)
@@ -74,39 +103,39 @@ def write_columns(lanes: int) -> StageKind:
 
 
 @inlined
-def _highest(columns: Any, at: int, hypotheses: int) -> Any:
+def _highest(columns: Any, at: int, components: int) -> Any:
     top = load(columns, (0, at), LANES)
-    for k in range(1, hypotheses):
+    for k in range(1, components):
         top = maximum(top, load(columns, (k, at), LANES))
     return top
 
 
 @inlined
-def _mass(columns: Any, at: int, hypotheses: int, top: Any) -> Any:
+def _mass(columns: Any, at: int, components: int, top: Any) -> Any:
     """The sum of exp(column − top)."""
     total = exp(load(columns, (0, at), LANES) - top)
-    for k in range(1, hypotheses):
+    for k in range(1, components):
         total += exp(load(columns, (k, at), LANES) - top)
     return total
 
 
 @cache
 def normalise(to_probabilities: bool) -> StageKind:
-    """Shift a plane into the public one, so that each agent's highest is 0, or so that they sum to 1.
+    """Shift log-probabilities into the voice, so that each agent's highest is 0, or they sum to 1.
 
     Either way the leading hypotheses stay near 0, where float32 is precise, however long the run.
     """
 
     @stage(plane=int64)
     def shift(parameters: Any, block: Any) -> bool:
-        columns, public, hypotheses = block.planes[parameters.plane], block.voice, block.components
+        columns, voice, components = block.planes[parameters.plane], block.voice, block.components
         for at in range(0, block.size, LANES):
-            top = _highest(columns, at, hypotheses)
+            top = _highest(columns, at, components)
             if to_probabilities:
-                log_mass = log(_mass(columns, at, hypotheses, top))
-            for k in range(hypotheses):
+                log_mass = log(_mass(columns, at, components, top))
+            for k in range(components):
                 shifted = load(columns, (k, at), LANES) - top
-                store(public, (k, at), shifted - log_mass if to_probabilities else shifted)
+                store(voice, (k, at), shifted - log_mass if to_probabilities else shifted)
         return True
 
     return shift

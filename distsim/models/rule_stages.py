@@ -54,12 +54,6 @@ def example_beliefs(count: int, hypotheses: int) -> np.ndarray:
 
 
 @inlined
-def of_row(values: Any, row: int) -> float:
-    """`values` has one number for everyone, or one for each row."""
-    return values[uint64(row if len(values) > 1 else 0)]
-
-
-@inlined
 def accept(result: Any, target: Any, first: int, step: int, hypotheses: int) -> bool:
     """Store what a rule returned, with its highest at 0. False if it is not a finite number for each."""
     if len(result) != hypotheses:

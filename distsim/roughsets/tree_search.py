@@ -8,7 +8,7 @@ from numba import float64
 
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.memory import load, store
-from distsim.compiled.vectors import absolute, any_lane, filled, intrinsic, maximum
+from distsim.compiled.vectors import any_lane, filled, intrinsic, maximum
 from distsim.roughsets.metrics import CHEBYSHEV, MANHATTAN
 from distsim.roughsets.tree import LEAF, Tree, plant
 
@@ -42,7 +42,7 @@ def _distances(leaves: Any, leaf: int, points: Any, first: int, stride: int, met
     total, dimensions = filled(0.0, float64, LEAF), leaves.shape[1]
     for axis in range(dimensions):
         gap = load(leaves, (leaf * dimensions + axis) * LEAF, LEAF) - points[np.uint64(first + axis * stride)]
-        total = _extend(total, absolute(gap), metric)
+        total = _extend(total, abs(gap), metric)
     return total
 
 

@@ -1,12 +1,13 @@
 """Every setting of a simulation, with its default."""
 
+import re
 from collections.abc import Callable, Mapping, Set
 from datetime import date
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from distsim.errors import InputError
 from distsim.graphs.settings import GraphSettings
@@ -18,6 +19,7 @@ from distsim.settings import Settings, dotted, in_order
 from distsim.tables.options import FileOptions
 
 MOST_CAMPAIGNS = 250
+MOST_TICKS = 10**8
 _FIRM_BELIEF = 0.97
 _PER_AGENT_TABLES = "agents", "graph", "signals", "learning", "pooling", "unfollowing"
 
@@ -84,9 +86,21 @@ class Group(Settings):
         return len(self.nodes) or round(self.fraction * agents)
 
     @property
+    def is_ever_off_duty(self) -> bool:
+        """Whether `before` or `after` removes its members at some tick."""
+        return (self.after == "removed" and self.stop is not None) or (
+            self.before == "removed" and self.start > 1
+        )
+
+    @property
     def is_ever_removed(self) -> bool:
-        leaves = self.after == "removed" and self.stop is not None
-        return not self.is_empty and (leaves or (self.before == "removed" and self.start > 1))
+        return not self.is_empty and self.is_ever_off_duty
+
+    def is_removed_at(self, tick: int) -> bool:
+        """Tick 0 counts as the first."""
+        if max(tick, 1) < self.start:
+            return self.before == "removed"
+        return self.after == "removed" and self.stop is not None and max(tick, 1) > self.stop
 
 
 class Believers(Group):
@@ -129,6 +143,11 @@ class ModelSettings(Settings):
 
     name: str | type = "social-learning"
     """One of ours, or in Python the user's own class."""
+
+    @field_validator("name")
+    @classmethod
+    def _as_spelt(cls, name: str | type) -> str | type:
+        return re.sub(r"[\s_–-]+", "-", name.strip().lower()) if isinstance(name, str) else name
 
 
 class AgentSettings(FileOptions):
@@ -188,7 +207,7 @@ class Shares(Settings):
 
 class Scenario(Settings):
     seed: int = Field(1, ge=0, lt=2**63)
-    ticks: int = Field(150, ge=1, le=10**8)
+    ticks: int = Field(150, ge=1, le=MOST_TICKS)
     initial: Annotated[Literal["random", "uniform"] | float | str, PerAgent(ge=0, le=1)] = "random"
     """A keyword, or the first belief in the truth."""
     model: ModelSettings = Field(default_factory=ModelSettings)
@@ -244,14 +263,22 @@ class Scenario(Settings):
         return long_run_start(self.ticks)
 
     @property
-    def epochs(self) -> list[tuple[int, int, int]]:
+    def truths(self) -> list[tuple[int, int, int]]:
         """The first tick, the last tick and the true hypothesis, from 0, of each stretch of one truth."""
         changes = {1: self.signals.hypotheses, **dict(self.truth.schedule)}
-        starts = [tick for tick in changes if tick <= self.ticks]
-        return [(start, end - 1, changes[start] - 1) for start, end in pairwise([*starts, self.ticks + 1])]
+        return [
+            (start * (start > 1), end - 1, changes[start] - 1) for start, end in pairwise([*changes, 2**62])
+        ]
+
+    @property
+    def epochs(self) -> list[tuple[int, int, int]]:
+        """`truths`, from tick 1 to the last tick."""
+        return [
+            (max(first, 1), min(last, self.ticks), k) for first, last, k in self.truths if first <= self.ticks
+        ]
 
     def truth_at(self, tick: int) -> int:
-        return [truth for first, _, truth in self.epochs if first <= tick][-1]
+        return [truth for first, _, truth in self.truths if first <= tick][-1]
 
     def require_regular_agents(self, agents: int, found: dict[str, int] | None = None) -> None:
         """`found` counts the members of the groups whose size only the graph or its attributes can tell."""

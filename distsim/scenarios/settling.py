@@ -1,5 +1,6 @@
 """Whether a run's measures have settled, which is when a mean over its last fifth stands for the long run."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def movement(curves: np.ndarray, ticks: int) -> np.ndarray:
     return found
 
 
-def still_moving(mean_movement: np.ndarray, runs: int = 1) -> list[str]:
+def still_moving(mean_movement: np.ndarray, runs: int = 1, names: Sequence[str] = MEASURES) -> list[str]:
     """The measures that are not known to have settled, from the mean movement of some runs."""
     drift, noise, square, wide_drift, wide_noise = mean_movement
     chance, wide_chance = _NOISES * noise / runs**0.5, _WIDE_NOISES * wide_noise / runs**0.5
@@ -50,9 +51,7 @@ def still_moving(mean_movement: np.ndarray, runs: int = 1) -> list[str]:
     has_trend = np.abs(wide_drift) > np.maximum(3 * _NEGLIGIBLE, wide_chance)
     may_go_on = np.abs(drift - wide_drift / 3) <= chance
     return [
-        name
-        for name, settled in zip(MEASURES, is_flat & ~(has_trend & may_go_on), strict=True)
-        if not settled
+        name for name, settled in zip(names, is_flat & ~(has_trend & may_go_on), strict=True) if not settled
     ]
 
 

@@ -12,6 +12,7 @@ from distsim.errors import InputError
 from distsim.graphs.account_columns import are_accounts
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
+from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.agent_tables import AgentTable, read_agents
 from distsim.scenarios.loading import (
     PATH_KEYS,
@@ -31,7 +32,7 @@ from distsim.usercode.identity import identify
 
 Graphs = dict[tuple[Any, ...], Graph]
 
-CODE_KEYS = ("signals.model", "learning.rule", "pooling.rule")
+CODE_KEYS = ("signals.model", "learning.rule", "pooling.rule", "policy.rule", "model.name")
 NODE_ATTRIBUTES = "graph attributes"
 _LARGEST_RECORDED_ARRAY = 10_000
 
@@ -96,7 +97,7 @@ class Inputs:
 
     def scenario(self, values: dict[str, Any]) -> Scenario:
         """With some dotted keys set."""
-        scenario = Scenario.parse(with_values(self.base, values))
+        scenario = with_checked_model(Scenario.parse(with_values(self.base, values)))
         if self.is_synthetic(scenario.graph):
             refuse_reading_keys(scenario)
             if scenario.agents.path is None and scenario.graph.kind != "block-model":
@@ -121,6 +122,11 @@ class Inputs:
                 settings.path or self.given, threads=self._threads, **settings.reading
             )
         return self.graphs[key]
+
+    def take_graph(self, settings: GraphSettings) -> Graph | None:
+        """The same, no longer kept here, so that its memory is freed with its last use."""
+        self.graph(settings)
+        return self.graphs.pop(graph_key(settings), None)
 
     def describe(self, scenario: Scenario) -> tuple[dict[str, Any], dict[str, Any]]:
         """The resolved settings as plain values, and each input that they only name."""
@@ -166,5 +172,6 @@ def stand_in(key: str, value: Any) -> tuple[Any, Any]:
 
 def named_inputs(scenario: Scenario) -> dict[str, Any]:
     named = {f"signals.{key}": getattr(scenario.signals, key) for key in ("model", *ARRAY_KEYS)}
-    rules = {"learning.rule": scenario.learning.rule, "pooling.rule": scenario.pooling.rule}
+    rules: dict[str, Any] = {"learning.rule": scenario.learning.rule, "pooling.rule": scenario.pooling.rule}
+    rules |= {"policy.rule": scenario.policy.rule, "model.name": scenario.model.name}
     return {"graph.path": scenario.graph.path, **named, **rules}

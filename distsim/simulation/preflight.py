@@ -3,11 +3,12 @@
 import math
 
 from distsim.engine.aggregation.propagation_blocking import buffer_rows
-from distsim.engine.partition import RunSpecification
-from distsim.engine.step import sum_columns
+from distsim.engine.specification import RunSpecification
+from distsim.engine.sums import SumColumns
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.models.block import row_width
+from distsim.models.catalogue import model_of
 from distsim.progress import notice
 from distsim.scenarios.rosters import Roster
 from distsim.scenarios.scenario import Scenario
@@ -32,24 +33,27 @@ def check_before_running(scenario: Scenario, whole: Graph | None) -> None:
                 )
 
 
-def bytes_per_partition(order: RunSpecification, whole: Graph | None, partitions: int) -> float:
+def bytes_per_partition(specification: RunSpecification, whole: Graph | None, partitions: int) -> float:
     """An estimate, which takes the links to be cut at random. 0 for a graph that is yet to be read."""
-    scenario = order.scenario
+    scenario = specification.scenario
     if whole is None and scenario.graph.path:
         return 0
     nodes, links = (
         (whole.nodes, len(whole.speakers)) if whole else (scenario.graph.nodes, scenario.graph.expected_links)
     )
-    rows, links, row = nodes / partitions, links / partitions, 4 * row_width(scenario.signals.hypotheses)
+    model = model_of(scenario)
+    components = model.components(scenario) or 1
+    rows, links, row = nodes / partitions, links / partitions, 4 * row_width(components)
     halo = (nodes - rows) * -math.expm1(-links / nodes)
     stored = links * (8 if whole and whole.weights is not None else 4) + rows * 18 + halo * 4
     beliefs = (2 * rows + halo + min(links, buffer_rows(rows, rows + halo))) * row
+    beliefs += rows * 4 * len(model.state) + stored * specification.is_open
     # Links are held twice while they are sorted, which is before any belief is.
-    needed = stored + max(stored, beliefs) + scenario.ticks * sum_columns(scenario) * 24
+    needed = stored + max(stored, beliefs) + scenario.ticks * SumColumns(scenario).width * 24
     needed += rows * scenario.shares.stories * scenario.shares.reach * (_BYTES_PER_SIGHTING + 4 * row)
-    if order.folder is None:
+    if specification.folder is None:
         snapshots = scenario.ticks // (scenario.record.snapshot_every or math.inf)
         reported = rows * (1 + snapshots) + len(scenario.record.trajectories) * scenario.ticks
-        needed += reported * (17 + 8 * scenario.signals.hypotheses)
+        needed += reported * (17 + 8 * components)
         needed += rows * scenario.ticks * scenario.shares.stories * scenario.shares.reach * 30
     return needed

@@ -14,7 +14,7 @@ from numba import float64, types, uint64
 from numba.extending import overload_method
 
 from distsim.compiled.functions import normal
-from distsim.compiled.internals import data_and_shape, hold_as_pointer, text_at, tuple_of
+from distsim.compiled.internals import data_and_shape, give_attributes, hold_as_pointer, text_at, tuple_of
 from distsim.compiled.jit import inlined
 from distsim.compiled.random import run_key, subkey, uniform
 from distsim.compiled.vectors import BYTE_POINTER, filled, intrinsic, total
@@ -167,4 +167,5 @@ def _normal(agent: Any) -> Any:
     return lambda agent: float64(total(normal(filled(subkey(*_next_draw(agent)), uint64, 1))))
 
 
-hold_as_pointer(AgentType, lambda agent, name: agent.fields.get(name, (0, None))[1], _get_field, _set_field)
+hold_as_pointer(AgentType)
+give_attributes(AgentType, lambda agent, name: agent.fields.get(name, (0, None))[1], _get_field, _set_field)

@@ -81,7 +81,7 @@ def test_use_disk_cache(tmp_path, monkeypatch):
 
 
 def test_the_disk_cache_follows_imports_to_the_internals(monkeypatch):
-    source, read = PACKAGE / "models" / "columns.py", Path.read_text
+    source, read = PACKAGE / "models" / "voter.py", Path.read_text
     before = _fingerprint(source)
     monkeypatch.setattr(
         Path, "read_text", lambda path, **how: read(path, **how) + "#" * (path.stem == "internals")

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 import distsim
 from distsim.engine.aggregation import routes as listening
-from distsim.engine.quick import quick_run
+from distsim.engine.run import Run
 from distsim.graphs.adjacency import Graph
 from distsim.scenarios.scenario import Scenario
 from tests.engine.comparing import assert_identical, assert_matches_reference, random_links
@@ -68,17 +68,16 @@ def test_no_route_changes_a_bit(monkeypatch):
         return distsim.simulate({"ticks": 12, "graph.directed": True}, graph=links(POWERS["heavy"]))
 
     expected = run()
-    monkeypatch.setattr(listening, "choose_route", lambda *_: listening.Route.TILED)
+    monkeypatch.setattr(listening, "choose_route", lambda *_: listening.Route.CACHE_BLOCKED)
     assert_identical(run(), expected)
 
 
-def test_a_spare_shard_does_not_miss_extreme_weights():
+def test_a_restarted_run_does_not_miss_extreme_weights():
     def truthfulness(scenario, weight):
         starts, speakers = np.array([0, 2, 3, 4]), np.array([1, 2, 0, 0], np.uint32)
         weights = {"weights": np.full(4, weight, np.float32), "loop_weights": np.full(3, -1, np.float32)}
-        return quick_run(
-            scenario, 1, Graph(3, np.arange(3, dtype=np.uint32), starts, speakers, **weights)
-        ).measures
+        graph = Graph(3, np.arange(3, dtype=np.uint32), starts, speakers, **weights)
+        return Run.in_memory(scenario, 7, graph).advance().restart(1).advance().measures(1)
 
     scenario = Scenario.parse({"ticks": 3, "graph": {"self_weight": 1 - 1e-12}})
     np.testing.assert_allclose(truthfulness(scenario, 1), truthfulness(scenario, 1e30), atol=1e-4)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import distsim
-from distsim.engine.quick import quick_run
+from distsim.engine.run import Run
 from distsim.graphs import rewiring
 from distsim.graphs.generators import generate
 from distsim.graphs.settings import GraphSettings
@@ -22,7 +22,6 @@ from tests.engine.comparing import (
     assert_matches_reference,
     beliefs,
     links_of,
-    members_of,
     random_links,
 )
 
@@ -192,9 +191,8 @@ def test_a_quick_run_has_the_same_bits_and_leaves_its_graph_alone():
     scenario = {"seed": 5, "ticks": 1100, "graph": {"nodes": 90}, "rewiring": {"fraction": 0.2}, **CROWD}
     graph = generate(GraphSettings(nodes=90), 5)
     before = graph.speakers.copy()
-    quick = quick_run(Scenario.parse(scenario), 5, graph, first_measured_tick=1000, keep_beliefs=True)
+    quick = Run.in_memory(Scenario.parse(scenario), 5, graph, first_measured_tick=1000).advance()
     result = distsim.simulate(scenario)
-    assert (quick.measures == result.metrics[MEASURES].to_numpy()[999:]).all()
-    assert (beliefs(result.agents, "private") == quick.private.T).all()
-    assert (np.flatnonzero(quick.groups == 1) == members_of(result.agents)["conspirators"]).all()
+    assert (quick.measures(1000)[:, :3] == result.metrics[MEASURES].to_numpy()[999:]).all()
+    assert quick.agents.equals(result.agents)
     assert (graph.speakers == before).all()

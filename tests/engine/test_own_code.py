@@ -7,7 +7,7 @@ import pytest
 
 import distsim
 from distsim import InputError
-from distsim.engine.quick import quick_run
+from distsim.engine.run import Run
 from distsim.models import user_rules
 from distsim.scenarios.attributes import Attributes
 from distsim.scenarios.scenario import Scenario
@@ -19,7 +19,7 @@ ROWS = "np.outer({}, [0, 1, 2, 3.])"
 
 
 def measures(**settings):
-    return quick_run(Scenario.parse(SMALL | settings), 1).measures
+    return Run.in_memory(Scenario.parse(SMALL | settings), 1).advance().measures(1)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_a_rule_follows_its_global(form):
     script.code(np.zeros(1), np.ones(1))  # the user's own helpers are now compiled
     for script.K in (0.5, 0.25) if form in ("global", "helper of a helper") else [0.25]:
         expected = measures(learning={"evidence": script.K})
-        np.testing.assert_allclose(quick_run(scenario, 1).measures, expected, atol=1e-5)
+        np.testing.assert_allclose(Run.in_memory(scenario, 1).advance().measures(1), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("form", ["array", "large array"])
@@ -54,7 +54,7 @@ def test_a_signal_class_follows_the_global_of_a_helper(helper):
         expected = measures(
             signals={"model": define(signals(ROWS.format("VAL + draws.normal()")), script.K).code}
         )
-        np.testing.assert_array_equal(quick_run(scenario, 1).measures, expected)
+        np.testing.assert_array_equal(Run.in_memory(scenario, 1).advance().measures(1), expected)
 
 
 def test_a_rule_is_compiled_once_however_often_it_arrives():

@@ -11,7 +11,7 @@ import pytest
 
 import distsim
 from distsim import RunError
-from distsim.engine.step import Shard
+from distsim.engine.step import Stepper
 from distsim.jobs.folder import ResultFolder
 from distsim.simulation.interruption import TickControl
 from tests.engine.comparing import assert_identical
@@ -26,7 +26,7 @@ class Crash(BaseException):
 
 
 def crash(scenario, out, monkeypatch, after, **how):
-    advance = Shard.advance
+    advance = Stepper.advance
 
     def fail_late(self, first, last, pause):
         if last > after:
@@ -34,7 +34,7 @@ def crash(scenario, out, monkeypatch, after, **how):
         advance(self, first, last, pause)
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(Shard, "advance", fail_late)
+        patch.setattr(Stepper, "advance", fail_late)
         distsim.simulate(scenario, out=out, checkpoint_every=5, **how)
 
 

@@ -8,7 +8,7 @@ import pytest
 import distsim
 from distsim.engine.aggregation import routes as listening
 from distsim.engine.aggregation.routes import Route
-from distsim.engine.quick import quick_run
+from distsim.engine.run import Run
 from distsim.graphs.building import from_arcs
 from distsim.scenarios.scenario import Scenario
 from tests.engine.comparing import CROWD, MEASURES, assert_identical, random_links
@@ -59,7 +59,7 @@ def test_a_halo_sent_in_several_rounds(partitioned, monkeypatch):
     assert_identical(distsim.simulate({"ticks": 5}), partitioned({"ticks": 5}, partitions=3))
 
 
-@pytest.mark.parametrize("route", [Route.PREFETCHED, Route.TILED, Route.RELAYED])
+@pytest.mark.parametrize("route", [Route.PREFETCHED, Route.CACHE_BLOCKED, Route.PROPAGATION_BLOCKED])
 @pytest.mark.parametrize("case", ["hubs", "weighted", "metis"])
 def test_routes_through_memory(partitioned, monkeypatch, route, case):
     campaign = {"campaigns": {"late": {"fraction": 0.1, "start": 3, "stop": 5}}}
@@ -83,9 +83,13 @@ def test_a_hub_with_more_sums_than_a_bin_holds(monkeypatch):
     nodes, others = 4_300_000, np.arange(1, 4_300_000, dtype=np.uint32)
     star = from_arcs(nodes, others * 0, others, both_ways=True)
     beliefs = []
-    for route in Route.PREFETCHED, Route.TILED, Route.RELAYED:
+    for route in Route.PREFETCHED, Route.CACHE_BLOCKED, Route.PROPAGATION_BLOCKED:
         monkeypatch.setattr(listening, "choose_route", lambda *_, route=route: route)
-        beliefs.append(quick_run(Scenario.parse({"ticks": 2}), 1, star, 2, keep_beliefs=True).private)
+        beliefs.append(
+            Run.in_memory(Scenario.parse({"ticks": 2}), 1, star, 2, keeps_beliefs=True)
+            .advance()
+            .beliefs_in_truth()
+        )
     assert (beliefs[0] == beliefs[1]).all() and (beliefs[0] == beliefs[2]).all()
 
 
@@ -93,8 +97,10 @@ def test_a_hub_with_more_sums_than_a_bin_holds(monkeypatch):
 def test_a_reused_shard_forgets_its_last_run(name):
     scenario = {"ticks": 30, "initial": "uniform"} | SCENARIOS[name]
     parsed = Scenario.parse(scenario)
-    quick_run(parsed, 7)
-    assert (quick_run(parsed, 1).measures == distsim.simulate(scenario).metrics[MEASURES].to_numpy()).all()
+    run = Run.in_memory(parsed, 7).advance()
+    assert (
+        run.restart(1).advance().measures(1)[:, :3] == distsim.simulate(scenario).metrics[MEASURES].to_numpy()
+    ).all()
 
 
 def test_recording_changes_nothing_and_agrees_with_shorter_runs():

@@ -27,7 +27,9 @@ _TILE_ROWS = 512
 _LOOK_AHEAD = 32
 
 
-def plan_tiles(graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, threads: int) -> SortedLinks | None:
+def plan_cache_blocking(
+    graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, threads: int
+) -> SortedLinks | None:
     """None if the partitions' agents interleave, so that no tile lies in one place."""
     tiles = Chunks.of(halo, _TILE_ROWS)
     if np.count_nonzero(tiles.lengths) > len(tiles):

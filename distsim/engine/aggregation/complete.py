@@ -20,7 +20,7 @@ def new_totals(hypotheses: int) -> np.ndarray:
 
 @stage(totals=int64[:, :, ::1])
 def tally(parameters: Any, block: Any) -> bool:
-    """Add up the negated log-beliefs that are about to be spoken, in fixed point."""
+    """Add up the negated voices that are about to be spoken, in fixed point."""
     totals = parameters.totals[(block.tick + 1) % 3]
     for k in range(block.components):
         wholes, fractions, speakers = (
@@ -33,7 +33,8 @@ def tally(parameters: Any, block: Any) -> bool:
             speaks = (said == said) & (convert(load(block.groups, block.first + at, LANES), uint32) < PADDING)
             size = where(speaks, 0.0 - maximum(said, -2e9), 0)
             whole = convert(size, int32)
-            wholes += convert(whole, uint64)
+            whole = where(size < convert(whole, float32), whole - 1, whole)
+            wholes += convert(whole ^ -(2**31), uint64) - 2**31  # widens with the sign
             fractions += convert(multiply_add(size - convert(whole, float32), _FRACTION_UNIT, 0.5), uint32)
             speakers = where(speaks, speakers + 1, speakers)
         add_atomically(totals, (_WHOLE, k), total(wholes))
@@ -44,7 +45,7 @@ def tally(parameters: Any, block: Any) -> bool:
 
 @stage(totals=int64[:, :, ::1], own_weight=float64, link_weight=float64)
 def pool_everyone(parameters: Any, block: Any) -> bool:
-    """From each agent's own public belief on the desk to its private one."""
+    """From each agent's own voice to what it hears."""
     totals, link_weight = parameters.totals[block.tick % 3], parameters.link_weight
     extra = parameters.own_weight - link_weight  # the total already holds the own belief once
     weight = extra + link_weight * totals[_SPEAKERS, 0]

@@ -14,7 +14,7 @@ from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.memory import load, store
 from distsim.compiled.vectors import any_lane, convert, filled, maximum, where
 from distsim.engine.aggregation.pooling import LINKS, bias, own_weight
-from distsim.models.block import StageKind, stage
+from distsim.models.block import StageKind, of_row, stage
 
 _HEAVIEST_ROW = 1e24  # times a log-belief, it must stay below float32's 3e38
 
@@ -38,7 +38,7 @@ def _own_if_extreme(links: Any, row: int, limits: Any) -> float:
     lightest, whole = (math.inf, 0.0) if is_weighted else (1.0, float64(count))
     for link in range(starts[row], starts[row + 1] if is_weighted else 0):
         lightest, whole = min(lightest, weights[link]), whole + weights[link]
-    own = own_weight(self_odds, loop_weights[row] if is_weighted else 1.0, count, whole)
+    own = own_weight(of_row(self_odds, row), loop_weights[row] if is_weighted else 1.0, count, whole)
     lightest, whole = min(lightest, own) if own > 0 else lightest, whole + own
     return own if lightest < limits[0] or whole > min(_HEAVIEST_ROW, limits[1] * lightest) else -1.0
 
@@ -54,7 +54,7 @@ def has_extreme_rows(links: Any, limits: tuple[float, float]) -> bool:
 
 @cache
 def pool_extreme_rows(width: int, linear: bool) -> StageKind:
-    @stage(**LINKS, last_private=float32[::1], sharpness=float64, lightest=float64, spread=float64)
+    @stage(**LINKS, last_private=float32[::1], sharpness=float64[::1], lightest=float64, spread=float64)
     def pool(parameters: Any, block: Any) -> bool:
         spoken, private = block.voices[block.tick & 1], block.voices[~block.tick & 1]
         links = parameters.starts, parameters.weights, parameters.loop_weights, parameters.self_odds
@@ -95,9 +95,8 @@ def _voice(parameters: Any, spoken: Any, row: int, link: int, own: float, width:
             parameters.weights[link] if len(parameters.weights) else 1.0,
         )
     said, log_weight = load(spoken, slot * width, width), math.log(weight)
-    if parameters.sharpness:
-        log_weight += bias(
-            said, exp(load(parameters.last_private, row * width, width)), float32(-parameters.sharpness)
-        )
+    sharpness = of_row(parameters.sharpness, row)
+    if sharpness:
+        log_weight += bias(said, exp(load(parameters.last_private, row * width, width)), float32(-sharpness))
     wide = convert(said, float64) + (spoken[slot * width] - spoken[slot * width])  # NaN in the padding too
     return wide, wide - wide + log_weight

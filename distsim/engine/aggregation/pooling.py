@@ -1,4 +1,4 @@
-"""Pool the public beliefs that each agent hears into its private belief.
+"""Weighted means of the voices that each agent hears.
 
 Links are added in their stored order, so the sum is the same however the graph is partitioned.
 """
@@ -12,15 +12,15 @@ from distsim.compiled.functions import LOWEST_EXPONENT, exp, log
 from distsim.compiled.jit import inlined
 from distsim.compiled.memory import load, prefetch, prefetch_once, store
 from distsim.compiled.vectors import any_lane, convert, filled, maximum, multiply_add, opaque, total, where
-from distsim.models.block import StageKind, stage
+from distsim.models.block import StageKind, of_row, stage
 
 _OWN_VOICE: dict[str, Any] = {
     "starts": int64[::1],
     "loop_weights": float32[::1],
-    "self_odds": float64,  # the own weight over the links' total; negative when it is not fixed
+    "self_odds": float64[::1],  # the own weight over the links' total; negative when it is not fixed
 }
 LINKS: dict[str, Any] = _OWN_VOICE | {
-    "slots": uint32[::1],  # where in the beliefs each link's speaker is
+    "slots": uint32[::1],  # where among the voices each link's speaker is
     "weights": float32[::1],
 }
 
@@ -41,14 +41,14 @@ def own_weight(self_odds: float, loop_weight: float, links: int, links_weight: f
 
 
 @cache
-def geometric(width: int, weighted: bool, prefetches: bool, fixed_share: bool) -> StageKind:
-    """The base model's weighted mean of log-beliefs."""
+def mean(width: int, weighted: bool, prefetches: bool, fixed_share: bool) -> StageKind:
+    """With fixed weights."""
 
     @stage(**LINKS)
     def pool(parameters: Any, block: Any) -> bool:
         starts, slots, weights = parameters.starts, parameters.slots, parameters.weights
-        spoken, private = block.voices[block.tick & 1], block.voices[~block.tick & 1]
-        ahead, link = _look_ahead(parameters, block), starts[block.first]
+        spoken, heard = block.voices[block.tick & 1], block.voices[~block.tick & 1]
+        ahead, link = look_ahead(parameters, block), starts[block.first]
         own_voice = parameters.self_odds, parameters.loop_weights
         for row in range(block.first, block.first + block.size):
             stop = starts[uint64(row + 1)]
@@ -65,8 +65,8 @@ def geometric(width: int, weighted: bool, prefetches: bool, fixed_share: bool) -
                     )
                     long_sum, long_weight = long_sum + convert(said, float64), long_weight + weight
                 said, weight = convert(long_sum, float32), float32(long_weight)
-            mean = _mean(said, weight, spoken, row, stop - link, own_voice, width, weighted, fixed_share)
-            store(private, row * width, mean)
+            pooled = _mean(said, weight, spoken, row, stop - link, own_voice, width, weighted, fixed_share)
+            store(heard, row * width, pooled)
             link = stop
         return True
 
@@ -74,8 +74,8 @@ def geometric(width: int, weighted: bool, prefetches: bool, fixed_share: bool) -
 
 
 @cache
-def geometric_of_band(width: int, weighted: bool, fixed_share: bool) -> StageKind:
-    """The same from the sums that a band has added up, which it clears for the next band."""
+def mean_of_row_block(width: int, weighted: bool, fixed_share: bool) -> StageKind:
+    """The same from the sums that a row block has added up, which it clears for the next."""
 
     @stage(**_OWN_VOICE, sums=float32[:, ::1], first_sums=int64[::1], row_weights=float32[::1])
     def pool(parameters: Any, block: Any) -> bool:
@@ -84,7 +84,7 @@ def geometric_of_band(width: int, weighted: bool, fixed_share: bool) -> StageKin
             parameters.sums[block.thread],
             parameters.first_sums[block.index] * width,
         )
-        spoken, private = block.voices[block.tick & 1], block.voices[~block.tick & 1]
+        spoken, heard = block.voices[block.tick & 1], block.voices[~block.tick & 1]
         own_voice, row_weights = (parameters.self_odds, parameters.loop_weights), parameters.row_weights
         for row in range(block.first, block.first + block.size):
             links = starts[uint64(row + 1)] - starts[uint64(row)]
@@ -97,8 +97,8 @@ def geometric_of_band(width: int, weighted: bool, fixed_share: bool) -> StageKin
                 said = convert(long_sum, float32)
             at += width
             weight = row_weights[uint64(row)] if weighted else float32(links)
-            mean = _mean(said, weight, spoken, row, links, own_voice, width, weighted, fixed_share)
-            store(private, row * width, mean)
+            pooled = _mean(said, weight, spoken, row, links, own_voice, width, weighted, fixed_share)
+            store(heard, row * width, pooled)
         return True
 
     return pool
@@ -125,25 +125,26 @@ def _mean(
 ) -> Any:
     own, (self_odds, loop_weights) = float32(1), own_voice
     if weighted or fixed_share:
-        own = float32(own_weight(self_odds, loop_weights[uint64(row)] if weighted else 1.0, links, weight))
+        loop_weight = loop_weights[uint64(row)] if weighted else 1.0
+        own = float32(own_weight(of_row(self_odds, row) if fixed_share else -1.0, loop_weight, links, weight))
     return multiply_add(load(spoken, row * width, width), own, said) / (own + weight)
 
 
 @inlined
-def _look_ahead(parameters: Any, block: Any) -> int:
+def look_ahead(parameters: Any, block: Any) -> int:
     return min(_LOOK_AHEAD, len(parameters.slots) - parameters.starts[block.first + block.size])
 
 
 @inlined
-def _hear(heard: Any, slots: Any, link: int, ahead: int, width: int, prefetches: bool) -> Any:
+def hear(spoken: Any, slots: Any, link: int, ahead: int, width: int, prefetches: bool) -> Any:
     if prefetches:
-        prefetch(heard, int64(slots[uint64(link + ahead)]) * width)
-    return load(heard, int64(slots[uint64(link)]) * width, width)
+        prefetch(spoken, int64(slots[uint64(link + ahead)]) * width)
+    return load(spoken, int64(slots[uint64(link)]) * width, width)
 
 
 @inlined
 def _add_up(
-    heard: Any,
+    spoken: Any,
     slots: Any,
     weights: Any,
     link: int,
@@ -155,7 +156,7 @@ def _add_up(
 ) -> Any:
     said_sum, weight_sum = filled(0, float32, width), float32(0 if weighted else stop - link)
     while link < stop:
-        said = _hear(heard, slots, link, ahead, width, prefetches)
+        said = hear(spoken, slots, link, ahead, width, prefetches)
         if weighted:
             said_sum = multiply_add(said, weights[uint64(link)], said_sum)
             weight_sum += weights[uint64(link)]
@@ -170,18 +171,22 @@ def selective(width: int, weighted: bool, prefetches: bool, linear: bool, biased
     """Pooling in which each link's weight is scaled: to 0 for a removed account, or by confirmation bias.
 
     Terms are summed as exp(exponent − shift). The shift is 0 at first; when that underflows, the row is
-    summed again with its highest exponent as the shift.
+    summed again with its highest exponent as the shift. With `repairs`, only the rows that `mean` left as NaN
+    are pooled, so that a removal changes no bit of those who never heard the account.
     """
 
-    @stage(**LINKS, last_private=float32[::1], sharpness=float64)
+    @stage(**LINKS, last_private=float32[::1], sharpness=float64[::1], repairs=int64)
     def pool(parameters: Any, block: Any) -> bool:
         starts, slots, weights = parameters.starts, parameters.slots, parameters.weights
-        sharpness = float32(-parameters.sharpness)
-        spoken, private = block.voices[block.tick & 1], block.voices[~block.tick & 1]
+        spoken, heard = block.voices[block.tick & 1], block.voices[~block.tick & 1]
         rows = range(block.first, block.first + block.size)
-        ahead = _look_ahead(parameters, block)
+        ahead = look_ahead(parameters, block)
         zero = filled(0, float32, width)
+        repairs, sharpnesses, self_odds = parameters.repairs, parameters.sharpness, parameters.self_odds
         for row in rows:
+            if repairs and heard[uint64(row * width)] == heard[uint64(row * width)]:
+                continue
+            sharpness = float32(-of_row(sharpnesses, row)) if biased else float32(0)
             start, stop = starts[uint64(row)], starts[uint64(row + 1)]
             prefetch_once(slots, start + _STREAM_AHEAD)
             own_said = load(spoken, row * width, width)
@@ -193,7 +198,7 @@ def selective(width: int, weighted: bool, prefetches: bool, linear: bool, biased
                 while link < stop:
                     run_stop, run_said, run_weight = min(stop, link + SHORT_ROW), zero, zero
                     while link < run_stop:
-                        said = _hear(spoken, slots, link, ahead, width, prefetches)
+                        said = hear(spoken, slots, link, ahead, width, prefetches)
                         weight = weights[uint64(link)] if weighted else float32(1)
                         said, scaled, top = _weigh(said, weight, view, sharpness, shift, top, linear, biased)
                         run_said, run_weight = multiply_add(said, scaled, run_said), run_weight + scaled
@@ -204,7 +209,7 @@ def selective(width: int, weighted: bool, prefetches: bool, linear: bool, biased
                     weight_sum += convert(run_weight, float64)
                 links_weight = links_weight if weighted else stop - start
                 loop_weight = parameters.loop_weights[row] if weighted else 1.0
-                own = own_weight(parameters.self_odds, loop_weight, stop - start, links_weight)
+                own = own_weight(of_row(self_odds, row), loop_weight, stop - start, links_weight)
                 if own > 0:
                     said, scaled, top = _weigh(
                         own_said, float32(own), view, sharpness, shift, top, linear, biased
@@ -218,7 +223,7 @@ def selective(width: int, weighted: bool, prefetches: bool, linear: bool, biased
                 pooled = log(convert(weight_sum * (1 / (own + links_weight)), float32)) + shift
             else:
                 pooled = convert(said_sum / weight_sum, float32)
-            store(private, row * width, where(weight_sum > 0, pooled, own_said))
+            store(heard, row * width, where(weight_sum > 0, pooled, own_said))
         return True
 
     return pool

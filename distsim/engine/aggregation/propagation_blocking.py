@@ -39,8 +39,10 @@ def buffer_rows(rows: float, heard: float) -> int:
     return int(max(1.5 * rows, 0.75 * heard, min(2.1 * heard, _ROOMY_BUFFER)))
 
 
-def plan_relay(graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, threads: int) -> SortedLinks:
-    rows, heard, cached_rows = len(graph.agents), halo.bounds[-1], _CACHED_BYTES // (4 * width)
+def plan_propagation_blocking(
+    graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, threads: int
+) -> SortedLinks:
+    rows, heard, cached_rows = len(graph.agents), halo.bounds[-1], min(_CACHED_BYTES // (4 * width), 2**15)
     band_rows = _MEAN_RUN * heard // cached_rows * rows // max(len(halo.slots), 1)
     chunks = Chunks.of(halo, cached_rows if band_rows < 2 * cached_rows else min(2 * cached_rows, 2**15))
     band_rows = band_rows * cached_rows // chunks.rows

@@ -78,7 +78,7 @@ class Chunks:
         return np.zeros((2, self.cuts.shape[1]), np.int64)
 
     def places(self, halo: Halo, threads: int) -> np.ndarray:
-        """Each link's chunk times `rows`, plus its speaker's row in it. This may overwrite the slots."""
+        """Each link's chunk times `rows`, plus its speaker's row in it. Writable slots are overwritten."""
         if self.cuts.shape[1] == 1:
             return halo.slots
         lengths, place_of = self.lengths, np.empty(halo.bounds[-1], np.uint32)

@@ -12,8 +12,8 @@ from distsim.compiled.memory import load, prefetch, store
 from distsim.compiled.random import Stream
 from distsim.compiled.vectors import convert, opaque
 from distsim.engine.aggregation.pooling import own_weight
-from distsim.models.block import Stage, row_width
-from distsim.models.rule_stages import accept, example_beliefs, of_row, rule_stage
+from distsim.models.block import Stage, of_row, row_width
+from distsim.models.rule_stages import accept, example_beliefs, rule_stage
 from distsim.scenarios.attributes import Attributes
 from distsim.usercode.agent import describe
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from distsim.scenarios.rosters import LONGEST_RECORDED, is_id_key, with_id_lists
 from distsim.reports.content import Content
 from distsim.reports.standins import StandIns
+from distsim.scenarios.rosters import LONGEST_RECORDED, is_id_key, with_id_lists
 
 _QUOTED_ROW = re.compile(r"(?<= was left out): .*(?=\.$)")
 

@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from distsim.scenarios.settling import last_ticks
 from distsim.progress import counted
 from distsim.reports.content import Chart, Content
 from distsim.reports.drawing import BLUE, GREY, RED, SKY, legend, panels, thinned
+from distsim.scenarios.settling import last_ticks
 
 _BINS = 50
 _MOST_LINES = 3000

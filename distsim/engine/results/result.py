@@ -1,19 +1,14 @@
 """What `simulate` returns."""
 
-from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import polars as pl
-
-from distsim.scenarios.settling import MEASURES, last_ticks, movement, still_moving
 from distsim.jobs.result import StoredTable
 from distsim.progress import counted
 from distsim.reports.result import Result
 from distsim.reports.standins import StandIns
+from distsim.scenarios.settling import MEASURES, last_ticks, movement, still_moving
 
 if TYPE_CHECKING:
-    from distsim.engine.partition import Outcome
-    from distsim.scenarios.scenario import Scenario
     from distsim.reports.content import Content
 
 MOST_NODES_WITH_LINKS = 500
@@ -43,11 +38,23 @@ class Simulation(Result):
     )
     links = StoredTable(lambda run: run.summary["agents"] <= MOST_NODES_WITH_LINKS)
     """Who listened to whom at the start, for a graph small enough to draw."""
+    final_links = StoredTable(
+        lambda run: run.settings["record"]["final_links"], pieces=True, order=["source", "target"]
+    )
+    groups = StoredTable(lambda run: bool(run.settings["record"]["by"]))
+    """The measures of each category of `record.by`."""
+
+    @property
+    def measures(self) -> list[str]:
+        """The names of those that sum the run up."""
+        return self.summary.get("measures", list(MEASURES))
 
     @property
     def moving(self) -> list[str]:
         """The measures that had not settled in the last fifth of the ticks."""
-        return still_moving(movement(self.metrics.select(MEASURES).to_numpy()[None], self.metrics.height)[0])
+        names = [name for name in self.measures if name not in ("polarisation", "echo_chamber")]
+        curves = self.metrics.select(names).to_numpy()[None]
+        return still_moving(movement(curves, self.metrics.height)[0], names=names)
 
     def content(self, accounts: StandIns) -> "Content":
         from distsim.engine.results.redaction import Redaction
@@ -60,13 +67,13 @@ class Simulation(Result):
         roles = ", ".join(
             counted(n, role.replace("regular", "regular agent")) for role, n in facts["roles"].items()
         )
+        known = [name for name in self.measures if facts[name] is not None]
+        means = ", ".join(f"{name.replace('_', ' ')} {facts[name]:.4f}" for name in known)
         threads = counted(facts["threads"], "thread")
         lines = [
             f"{counted(facts['agents'], 'agent')} ({roles}), {counted(facts['links'], 'link')}",
             f"{'Still moving' if moving else 'Long run'} ({last_ticks(ticks)}), mean over the "
-            f"{counted(facts['roles']['regular'], 'regular agent')}: "
-            f"truthfulness {facts['truthfulness']:.4f}, "
-            f"public truthfulness {facts['public_truthfulness']:.4f}, dissonance {facts['dissonance']:.4f}",
+            f"{counted(facts['roles']['regular'], 'regular agent')}: {means}",
         ]
         if moving:
             lines.append(
@@ -74,6 +81,10 @@ class Simulation(Result):
             )
         if "refused_swaps" in facts:
             lines.append(f"Rewiring: {counted(facts['refused_swaps'], 'swap')} refused")
+        if "unfollows" in facts:
+            lines.append(f"Unfollowing: {counted(facts['unfollows'], 'link')} replaced")
+        if "removed" in facts:
+            lines.append(f"{counted(facts['removed'], 'account')} removed, and not measured since")
         if facts.get("on_ray"):
             threads += " an actor"
             lines.append(
@@ -89,31 +100,3 @@ class Simulation(Result):
             f"Took {facts['seconds']:.1f} s, {facts['tick_seconds'] * 1e3:,.3f} ms a tick, on {threads}"
         )
         return lines + [f"Results are in {self.folder}"] * bool(self.folder)
-
-
-def summarise(scenario: "Scenario", outcomes: list["Outcome"], metrics: pl.DataFrame) -> dict[str, Any]:
-    from distsim.scenarios.roles import role_names
-
-    roles: Counter[str] = Counter()
-    for outcome in outcomes:
-        for role, size in zip(role_names(scenario), outcome.group_sizes, strict=True):
-            roles[role] += int(size)
-    work = [outcome.links + int(outcome.group_sizes.sum()) for outcome in outcomes]
-    long_run = metrics[scenario.long_run_start - 1 :]
-    return {
-        "agents": roles.total(),
-        "roles": dict(+roles),
-        "links": sum(outcome.links for outcome in outcomes),
-        "long_run_start": scenario.long_run_start,
-        **{name: float(long_run[name].to_numpy().mean()) for name in MEASURES},
-        **({"refused_swaps": metrics["refused_swaps"].sum()} if scenario.rewiring.fraction else {}),
-        **({"tracked": outcomes[0].tracked} if outcomes[0].tracked else {}),
-        "partitions": len(outcomes),
-        "partitioner": outcomes[0].partitioner,
-        "balance": max(work) * len(work) / sum(work),
-        "cut_links": sum(outcome.cut_links for outcome in outcomes),
-        "bytes_per_tick": sum(outcome.bytes_per_tick for outcome in outcomes),
-        "resumed_from": outcomes[0].resumed_from,
-        "tick_seconds": max(outcome.tick_seconds for outcome in outcomes),
-        "checkpoint_seconds": max(outcome.checkpoint_seconds for outcome in outcomes),
-    }

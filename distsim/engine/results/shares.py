@@ -5,13 +5,11 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from distsim.scenarios.matching import node_ids
-from distsim.engine.step import Shard
-from distsim.engine.results.tables import belief_columns
 from distsim.compiled.jit import kernel
 from distsim.compiled.random import Stream, stream_key, subkey, uniform
-from distsim.graphs.adjacency import Graph
+from distsim.engine.results.tables import Pause
 from distsim.graphs.arrays import frozen
+from distsim.scenarios.matching import node_ids
 
 FIRST_DAY = datetime(2020, 1, 1, tzinfo=UTC)
 """The day of tick 1. Each tick is one day."""
@@ -19,21 +17,17 @@ FIRST_DAY = datetime(2020, 1, 1, tzinfo=UTC)
 _AGENTS_PER_DRAW = 4096
 
 
-def shares_table(shard: Shard, graph: Graph, tick: int) -> pl.DataFrame:
-    """Who shared the stories of a paused tick."""
-    scenario, settings = shard.scenario, shard.scenario.shares
-    key, first_story = stream_key(scenario.seed, Stream.STORIES), (tick - 1) * settings.stories
+def shares_table(pause: Pause) -> pl.DataFrame:
+    """Who shared the stories of a tick."""
+    tick, graph, stepper = pause.tick, pause.graph, pause.stepper
+    settings = stepper.model.scenario.shares
+    key, first_story = stream_key(pause.seed, Stream.STORIES), (tick - 1) * settings.stories
     rows, stories, fake_draws, share_draws, times = _sightings(
-        key, first_story, settings.stories, settings.reach, frozen(shard.agents)
+        key, first_story, settings.stories, settings.reach, frozen(stepper.agents)
     )
     rows, stories = rows.astype(np.int64), stories.astype(np.int64)
     is_fake = fake_draws < settings.fake_fraction
-    truth = scenario.truth_at(tick)
-    falsehood = int(truth == 0)  # the first hypothesis that is false
-    claims, seen = np.where(is_fake, falsehood, truth), np.arange(len(rows))
-    public = belief_columns(shard.public(tick)[rows], shard.hypotheses)[0]
-    private = belief_columns(shard.private(tick)[rows], shard.hypotheses)[0]
-    even = 1 / shard.hypotheses
+    private, public, sureness = stepper.model.story_beliefs(stepper.snapshot(tick, rows), is_fake, tick)
     return (
         pl.DataFrame(
             {
@@ -41,12 +35,12 @@ def shares_table(shard: Shard, graph: Graph, tick: int) -> pl.DataFrame:
                 "news_id": stories + 1,
                 "timestamp": ((tick - 1 + times) * 86_400).astype(np.int64),
                 "label": pl.Series(["real", "fake"]).gather(is_fake.astype(np.uint8)),
-                "polarity": 2 * private[claims, seen] - 1,
-                "subjectivity": (public.max(axis=0) - even).clip(0) / (1 - even),
+                "polarity": 2 * private - 1,
+                "subjectivity": sureness,
                 "tick": np.full(len(rows), tick),
             }
         )
-        .filter(share_draws < public[claims, seen])
+        .filter(share_draws < public)
         .with_columns(timestamp=FIRST_DAY + pl.duration(seconds="timestamp"))
     )
 

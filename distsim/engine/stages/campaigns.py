@@ -1,4 +1,4 @@
-"""Schedule what each group says, and when it is silent."""
+"""Schedule what each group says, when it is silent, and what joining it does to an agent."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -6,16 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distsim.engine.stages.groups import (
-    dirichlet,
-    fixed_belief,
-    fixed_beliefs,
-    flat_dirichlet,
-    keep_own_belief,
-)
-from distsim.engine.stages.program import FOREVER, Program, When
-from distsim.models.block import PADDING
-from distsim.scenarios.scenario import Believers, Bots, Group, Scenario
+from distsim.engine.membership import Membership
+from distsim.engine.stages import masks
+from distsim.engine.stages.binding import AFTERWARDS, CAMPAIGNING, Binder
+from distsim.engine.stages.program import Program, When
+from distsim.errors import InputError
+from distsim.models.block import FOREVER, PADDING, Stage, in_lanes
+from distsim.models.rules import FixedVoice, Step, during
+from distsim.scenarios.roles import role_names
 
 _MOST_SINGLE_GROUPS = 16  # a pass over all agents for each group is quick, but more groups share one
 
@@ -26,50 +24,98 @@ class Turn(NamedTuple):
     code: int
     first: int
     last: int
-    log_belief: Any = None
+    voice: Any = None
 
 
-def add_group_beliefs(program: Program, scenario: Scenario) -> None:
-    """A part that runs at tick t speaks for tick t + 1."""
-    hypotheses, turns = scenario.signals.hypotheses, []
-    for code, (key, group) in enumerate(scenario.groups.items(), 1):
-        if group.is_empty:
-            continue
-        start, stop = group.start, _stop(group)
-        if isinstance(group, Bots):
-            concentrations = np.full(hypotheses, group.concentration, np.float64)
-            kind = flat_dirichlet if (concentrations == 1).all() else dirichlet
-            program.add(When.SPEAK, kind(group=code, concentrations=concentrations), start - 1, stop - 1)
-        elif isinstance(group, Believers):
-            for first, last, favoured in scenario.epochs if key == "debunkers" else [(start, stop, 0)]:
-                said = np.log(group.belief_vector(hypotheses, favoured)).astype(np.float32)
-                turns.append(Turn(code, max(first, start) - 1, min(last, stop) - 1, said))
-        if group.is_ever_removed:
-            silence = np.full(hypotheses, np.nan, np.float32)
+class Campaigns:
+    def __init__(self, binder: Binder, membership: Membership, roles: np.ndarray, acting: np.ndarray) -> None:
+        """`roles` and `acting` are the padded group codes, with and without those who have been removed."""
+        self._binder, self._roles, self._acting = binder, roles, acting
+        model, scenario = binder.model, binder.model.scenario
+        self._components, names = model.components(scenario) or 1, role_names(scenario)
+        self._fixed: list[Turn] = []
+        self._drawn: list[tuple[int, Step]] = []
+        self.speaking: list[Turn] = []
+        self._returning: list[Turn] = []
+        self.spans: dict[int, tuple[int, int, Any]] = {}
+        """By code: its first tick, its last tick and its `Campaign`."""
+        silence = np.full((self._components, 1), np.nan)
+        for code, key, group in membership.groups(scenario):
+            start, stop = group.start, FOREVER - 1 if group.stop is None else group.stop
             if group.before == "removed":
-                turns.append(Turn(code, 0, start - 2, silence))
-            if group.after == "removed":
-                turns.append(Turn(code, stop, FOREVER, silence))
-    for first, last, together in _stretches(turns):
-        if len(together) <= _MOST_SINGLE_GROUPS:
-            stages = [fixed_belief(group=turn.code, log_belief=turn.log_belief) for turn in together]
-        else:
-            log_beliefs = np.zeros((len(scenario.groups) + 1, hypotheses), np.float32)
-            log_beliefs[[turn.code for turn in together]] = [turn.log_belief for turn in together]
-            stages = [fixed_beliefs(is_member=_flags(together), log_beliefs=log_beliefs)]
-        for stage in stages:
-            program.add(When.SPEAK, stage, first, last)
+                self._fixed.append(Turn(code, 1, start - 1, silence))
+            if group.after == "removed" and group.stop is not None:
+                self._fixed.append(Turn(code, stop + 1, FOREVER, silence))
+            if start <= stop:
+                campaign = model.campaign(key, names[code], group)
+                self.spans[code] = start, stop, campaign
+                self._add_voices(code, during(start, stop, campaign.says))
+                self.speaking += [Turn(code, start, stop)] * (campaign.says is not None)
+                returns = campaign.says is not None and group.after == "regular" and group.stop is not None
+                self._returning += [Turn(code, stop, stop)] * returns
+        self.has_drawn_voices = bool(self._drawn)
 
+    def _add_voices(self, code: int, steps: list[Step]) -> None:
+        for step in steps:
+            if not isinstance(step.action, FixedVoice):
+                self._drawn.append((code, step))
+            elif len(voice := np.array(step.action.voice, np.float64, ndmin=1)) != self._components:
+                raise InputError(f"A FixedVoice needs {self._components} components, not {len(voice)}.")
+            else:
+                self._fixed.append(Turn(code, step.first, step.last, voice.reshape(self._components, -1)))
 
-def add_group_privacy(program: Program, scenario: Scenario, width: int) -> None:
-    """An active member's private belief matters only when it is reported, or when its campaign ends."""
-    groups = [(code, group) for code, group in enumerate(scenario.groups.values(), 1) if not group.is_empty]
-    active = [Turn(code, group.start, _stop(group)) for code, group in groups if group.start <= _stop(group)]
-    returning = {code for code, group in groups if group.after == "regular" and group.stop is not None}
-    ending = [turn._replace(first=turn.last) for turn in active if turn.code in returning]
-    for when, turns in (When.PAUSE, active), (When.LISTEN, ending):
-        for first, last, together in _stretches(turns):
-            program.add(when, keep_own_belief(is_member=_flags(together), width=width), first, last)
+    def add_voices(self, program: Program, choose_active: Stage | None) -> None:
+        """With `choose_active`, members who draw what they say do so only when they take part."""
+        for code, step in self._drawn:
+            span = step.first - 1, step.last - 1
+            if choose_active:
+                program.add(When.SPEAK, choose_active, *span)
+            how = masks.AMONG_CHOSEN if choose_active else masks.ONLY
+            program.add(When.SPEAK, masks.choose(self._acting, [code], how), *span)
+            self._binder.add(program, When.SPEAK, step, CAMPAIGNING, is_masked=True)
+        for first, last, together in _stretches(self._fixed):
+            alike = [turn for turn in together if turn.voice.shape[1] == 1]
+            if len(alike) > _MOST_SINGLE_GROUPS:
+                flags, voices = (
+                    np.zeros(PADDING + 1, np.uint8),
+                    np.zeros((PADDING, self._components), np.float32),
+                )
+                for turn in alike:
+                    flags[turn.code], voices[turn.code] = 1, turn.voice[:, 0]
+                program.add(
+                    When.SPEAK, masks.say_fixed_for_many(is_member=flags, voices=voices), first - 1, last - 1
+                )
+                together = [turn for turn in together if turn.voice.shape[1] > 1]
+            for turn in together:
+                say = masks.say_fixed(groups=self._acting, code=turn.code, voice=in_lanes(turn.voice))
+                program.add(When.SPEAK, say, first - 1, last - 1)
+
+    def add_waking(self, program: Program) -> None:
+        """A fixed voice is heard from its start, however inactive its member."""
+        for first, last, together in _stretches(self._fixed):
+            wake = masks.choose(self._acting, [turn.code for turn in together], masks.AS_WELL)
+            program.add(When.SPEAK, wake, first - 1, last - 1)
+
+    def adoptions(self) -> Iterator[tuple[int, int, int, Stage]]:
+        """When members take on what they say, and the stage that chooses them.
+
+        Where what was last heard is all the state, that matters only when it is reported, or a campaign ends.
+        """
+        schedule = [(When.PAUSE, self.speaking), (When.LISTEN, self._returning)]
+        for when, turns in [(When.LISTEN, self.speaking)] if self._binder.model.state else schedule:
+            for first, last, together in _stretches(turns):
+                yield when, first, last, masks.choose(self._acting, [turn.code for turn in together])
+
+    def add_joining(self, program: Program) -> None:
+        """Members join after the tick before their first, and leave after their last."""
+        for code, (start, stop, campaign) in self.spans.items():
+            for steps, tick in (campaign.joins, start - 1), (campaign.leaves, stop):
+                if steps is not None and tick < FOREVER - 1:
+                    choose = masks.choose(self._roles, [code])
+                    program.add(When.START | When.LISTEN, choose, tick, tick)
+                    self._binder.add(
+                        program, When.START | When.LISTEN, during(tick, tick, steps), AFTERWARDS, True
+                    )
 
 
 def _stretches(turns: list[Turn]) -> Iterator[tuple[int, int, list[Turn]]]:
@@ -78,13 +124,3 @@ def _stretches(turns: list[Turn]) -> Iterator[tuple[int, int, list[Turn]]]:
     for first, end in pairwise(edges):
         if together := [turn for turn in turns if turn.first <= first <= turn.last]:
             yield first, end - 1, together
-
-
-def _flags(turns: list[Turn]) -> np.ndarray:
-    flags = np.zeros(PADDING + 1, np.uint8)
-    flags[[turn.code for turn in turns]] = 1
-    return flags
-
-
-def _stop(group: Group) -> int:
-    return FOREVER if group.stop is None else group.stop

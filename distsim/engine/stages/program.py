@@ -1,4 +1,4 @@
-"""Run a list of parts over every block of a shard, tick after tick, on one thread or several."""
+"""Run a list of stages over every block of a partition, tick after tick, on one thread or several."""
 
 from typing import Any
 
@@ -12,14 +12,13 @@ from distsim.compiled.records import Record
 from distsim.compiled.vectors import BYTE_POINTER, intrinsic
 from distsim.errors import InputError
 from distsim.machine import in_threads
-from distsim.models.block import BLOCK, BLOCK_ROWS, Stage
+from distsim.models.block import BLOCK, BLOCK_ROWS, FOREVER, Stage
 
-FOREVER = 2**62
 _RUNS_PER_THREAD = 24
 
 
 class When:
-    """A run names the moments that it covers, and skips the parts of the others."""
+    """A run names the moments that it covers, and skips the stages of the others."""
 
     PREPARE = 1
     START = 2
@@ -30,7 +29,7 @@ class When:
 
 
 class Program:
-    """Phases run one after another. Within a phase, each block passes through the parts in order."""
+    """Phases run one after another. Within a phase, each block passes through the stages in order."""
 
     def __init__(self, scratches: list[Record]) -> None:
         self._scratches = scratches
@@ -38,10 +37,13 @@ class Program:
         self._stages: list[tuple[int, ...]] = []
         self._phases: list[tuple[int, ...]] = []
         self._edges: list[int] = []
+        self.changes: set[int] = set()
+        """The ticks that run other stages than the tick before."""
 
     def add(self, when: int, stage: Stage, first_tick: int = 0, last_tick: int = FOREVER) -> range:
-        """Returns the part's position, for a phase of its own."""
+        """Returns the stage's position, for a phase of its own."""
         self._kept.append(stage)
+        self.changes.update((first_tick, last_tick + 1))
         self._stages.append((when, first_tick, last_tick, stage.code.address, stage.parameters.address))
         return range(len(self._stages) - 1, len(self._stages))
 
@@ -49,7 +51,7 @@ class Program:
         return len(self._stages)
 
     def add_phase(self, stages: range, blocks: int | np.ndarray) -> None:
-        """`blocks` is a count, or the edges of runs of blocks that must each stay on one desk."""
+        """`blocks` is a count, or the edges of runs of blocks that must each stay on one thread."""
         if isinstance(blocks, int):
             runs = min(blocks, 1 if len(self._scratches) == 1 else _RUNS_PER_THREAD * len(self._scratches))
             blocks = np.arange(runs + 1) * blocks // max(runs, 1)
@@ -66,7 +68,8 @@ class Program:
     def run(self, when: int, first_tick: int, last_tick: int) -> None:
         if len(self._scratches) == 1:
             tables = self._stage_table, self._edge_table, self._phase_table
-            _check(_run(*tables, self._scratches[0].address, when, first_tick, last_tick, _ALONE))
+            if failed := _run(*tables, self._scratches[0].address, when, first_tick, last_tick, _ALONE):
+                self._fail(failed)
             return
         for tick in range(first_tick, last_tick + 1):
             for index, (moments, *_) in enumerate(self._phases):
@@ -76,22 +79,24 @@ class Program:
     def _share_out(self, phase: np.ndarray, when: int, tick: int) -> None:
         claimed = np.zeros(1, np.int64)
 
-        def work(thread: Record) -> bool:
-            return _run(self._stage_table, self._edge_table, phase, thread.address, when, tick, tick, claimed)
+        def work(scratch: Record) -> int:
+            return _run(
+                self._stage_table, self._edge_table, phase, scratch.address, when, tick, tick, claimed
+            )
 
-        _check(all(in_threads(work, self._scratches[: phase[0, 4]], len(self._scratches))))
+        if failed := max(in_threads(work, self._scratches[: phase[0, 4]], len(self._scratches)), default=0):
+            self._fail(failed)
+
+    def _fail(self, position: int) -> None:
+        raise InputError(self._kept[position - 1].complaint or _RULE_FAILED)
 
 
 _ALONE = np.zeros(0, np.int64)
-
-
-def _check(succeeded: bool) -> None:
-    if not succeeded:
-        raise InputError(
-            "Your rule raised an error, or did not return one finite log-belief for each hypothesis. "
-            "Try it on plain NumPy arrays to see which. A pooling rule may be given a single voice, and what "
-            "np.empty gives is NaN until it is set."
-        )
+_RULE_FAILED = (
+    "Your rule raised an error, or did not return one finite log-belief for each hypothesis. "
+    "Try it on plain NumPy arrays to see which. A pooling rule may be given a single voice, and what "
+    "np.empty gives is NaN until it is set."
+)
 
 
 @intrinsic
@@ -114,14 +119,17 @@ def _run(
     stages: np.ndarray,
     edges: np.ndarray,
     phases: np.ndarray,
-    thread: int,
+    scratch: int,
     when: int,
     first_tick: int,
     last_tick: int,
     claimed: np.ndarray,
-) -> bool:
-    """Threads take runs of blocks by the shared count in `claimed`. A thread that is alone has none."""
-    block = _block_at(thread)
+) -> int:
+    """Returns 0, or the position from 1 of a stage that failed.
+
+    Threads take runs of blocks by the shared count in `claimed`. A thread that is alone has none.
+    """
+    block = _block_at(scratch)
     for tick in range(first_tick, last_tick + 1):
         block.tick = tick
         for phase in range(len(phases)):
@@ -136,5 +144,5 @@ def _run(
                     for stage in range(phases[phase, 1], phases[phase, 2]):
                         is_due = stages[stage, 0] & when != 0 and stages[stage, 1] <= tick <= stages[stage, 2]
                         if is_due and not _call_stage(stages[stage, 3], stages[stage, 4], block):
-                            return False
-    return True
+                            return stage + 1
+    return 0

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from numba import float32, float64, int64, uint8, uint32
+from numba import float32, int64, uint8, uint32
 
 from distsim.compiled.functions import log, normal, normal_angle, normal_radius, sine, unit_interval
 from distsim.compiled.jit import inlined
 from distsim.compiled.memory import load, look_up, store
 from distsim.compiled.random import Stream, run_key, subkey
 from distsim.compiled.vectors import LANES, convert, filled, multiply_add, sqrt, where
-from distsim.models.block import agent_bits, stage, tick_key
+from distsim.models.block import agent_bits, lanes_of, stage, tick_key
 
 # Bit k % 8 of `halves[k // 8, row]` tells in which half the agent puts hypothesis k.
 _GAUSSIAN: dict[str, Any] = {"halves": uint8[:, ::1], "distances": float32[::1]}
 
 
-@stage(**_GAUSSIAN, strength=float64)
+@stage(**_GAUSSIAN, scales=float32[::1])
 def draw_gaussian_senses(parameters: Any, block: Any) -> bool:
     """Once per agent: which half of the hypotheses it tells from the other, and how well."""
     hypotheses, key = block.components, run_key(block.seed, Stream.SIGNAL_DISTANCE.value)
@@ -35,7 +35,8 @@ def draw_gaussian_senses(parameters: Any, block: Any) -> bool:
         product *= unit_interval(agent_bits(subkey(key, 1), block, at))
         fifth = normal(agent_bits(subkey(key, 2), block, at))
         chi_square = multiply_add(fifth, fifth, log(product) * -2.0)
-        store(parameters.distances, block.first + at, sqrt(chi_square * (2 * parameters.strength / 5)))
+        scale = lanes_of(parameters.scales, block.first + at)
+        store(parameters.distances, block.first + at, sqrt(chi_square * scale))
     return True
 
 

@@ -47,11 +47,11 @@ class SignalModel(Protocol):
 
 
 class ModelEvidence:
-    """Fills the rows that a shard reads its evidence from."""
+    """Fills the rows that the signal is read from."""
 
     def __init__(self, scenario: Scenario, agents: np.ndarray, rows: np.ndarray, threads: int) -> None:
         self._scenario, self._agents, self._rows, self._threads = scenario, agents, rows, threads
-        self._epochs, self._hypotheses = scenario.epochs, scenario.signals.hypotheses
+        self._epochs, self._hypotheses = scenario.truths, scenario.signals.hypotheses
         self._model: SignalModel
         self._untried: set[int] = set()
         if (own := scenario.signals.model) is None:

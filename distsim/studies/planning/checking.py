@@ -1,12 +1,12 @@
 """Simulate rival choices of accounts side by side, on the same agents and the same signals."""
 
+import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from distsim.collective import Rank, run_alone
-from distsim.engine.quick import quick_run
 from distsim.errors import InputError
 from distsim.graphs.centrality import listener_counts, pagerank
 from distsim.graphs.layout import Layout
@@ -15,6 +15,7 @@ from distsim.scenarios.roles import REGULAR
 from distsim.scenarios.scenario import Believers
 from distsim.scenarios.settling import STATISTICS, first_watched_tick, movement, still_moving
 from distsim.studies.planning.situation import Situation
+from distsim.studies.replicating import run_replicate
 
 NOBODY = np.empty(0, np.intp)
 _LINKS_SIMULATED = 4_000_000
@@ -63,20 +64,17 @@ class Trial:
         seeds = np.random.default_rng([scenario.seed, 1]).integers(2**63, size=replicates.stop).tolist()
         first_tick = first_watched_tick(scenario.ticks, self.scored_agents * len(replicates))
 
+        spares = threading.local()
+
         def run(task: tuple[np.ndarray, int], _: None) -> tuple[float, np.ndarray]:
             groups = situation.groups.copy()
             groups[task[0]] = self._code
-            done = quick_run(
-                scenario,
-                task[1],
-                situation.graph,
-                situation.threads if self.is_large else 1,
-                first_tick,
-                groups=groups,
-                unmeasured=self._left_out,
-            )
-            last_fifth = done.measures[scenario.long_run_start - first_tick :]
-            return float(last_fifth[:, 0].mean()), movement(done.measures[None], scenario.ticks)
+            spare, threads = getattr(spares, "run", None), situation.threads if self.is_large else 1
+            options = {"first_measured_tick": first_tick, "unmeasured": self._left_out}
+            spares.run = run_replicate(scenario, task[1], situation.graph, threads, spare, groups, **options)
+            measures = spares.run.measures(first_tick)[:, :3]
+            last_fifth = measures[scenario.long_run_start - first_tick :]
+            return float(last_fifth[:, 0].mean()), movement(measures[None], scenario.ticks)
 
         tasks = [(picks, seeds[replicate]) for picks in choices for replicate in replicates]
         executor = Executor(threads=1 if self.is_large else situation.threads)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distsim.compiled.random import Stream, bits, stream_key
-from distsim.engine.quick import QuickRun, quick_run
+from distsim.engine.run import Run
 from distsim.errors import InputError, RunError
+from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.loading import with_values
-from distsim.scenarios.roles import REGULAR
 from distsim.scenarios.scenario import Scenario
 from distsim.scenarios.settling import MEASURES, STATISTICS, first_watched_tick, movement
 from distsim.simulation.inputs import Graphs, graph_key
+from distsim.studies.replicating import run_replicate
 
 CURVE_UNIT = 2.0**36  # curves are summed as integers, so that the order of the runs cannot matter
 _TICKS_HELD = 50_000
@@ -82,29 +83,32 @@ def run_batch(recipe: BatchSettings, batch: list[PointReplicates], graphs: Graph
     failures, bins = [], recipe.histogram_bins
     movements = np.empty((len(measures), STATISTICS, len(MEASURES)), np.float32)
     for point, values, replicates in batch:
-        scenario = Scenario.parse(with_values(recipe.base, values))
+        scenario = with_checked_model(Scenario.parse(with_values(recipe.base, values)))
         graph = graphs.get(graph_key(scenario.graph))
         agents = (graph or scenario.graph).nodes * recipe.replicates
         first_tick = 1 if recipe.trajectories else first_watched_tick(scenario.ticks, agents)
         skipped, sums, first_row = scenario.long_run_start - first_tick, 0, len(rows)
         windows: list[np.ndarray] = []
+        run = None
+        options: dict[str, Any] = {"first_measured_tick": first_tick, "keeps_beliefs": bins > 0}
         for replicate, seed in zip(
             replicates, replicate_seeds(scenario.seed, replicates).tolist(), strict=True
         ):
             try:
-                run = quick_run(scenario, seed, graph, recipe.threads, first_tick, bins > 0)
+                run = run_replicate(scenario, seed, graph, recipe.threads, run, **options)
+                curve = run.measures(first_tick)[:, :3]
             except Exception as error:
                 is_bad_input = isinstance(error, InputError)
                 cause = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
                 failures.append(FailedRun(point, replicate, seed, cause, is_bad_input))
                 continue
-            np.add.reduce(run.measures[skipped:], axis=0, out=measures[len(rows)])
-            if len(windows) * len(run.measures) > _TICKS_HELD:
+            np.add.reduce(curve[skipped:], axis=0, out=measures[len(rows)])
+            if len(windows) * len(curve) > _TICKS_HELD:
                 _take_movements(windows, scenario.ticks, movements[: len(rows)])
-            windows.append(run.measures)
+            windows.append(curve)
             rows.append((point, replicate, seed))
             if recipe.trajectories or bins:
-                sums = sums + _curve_terms(run, scenario, recipe)
+                sums = sums + _curve_terms(run, curve, recipe)
         if windows:
             _take_movements(windows, scenario.ticks, movements[: len(rows)])
         measures[first_row : len(rows)] /= scenario.ticks - scenario.long_run_start + 1
@@ -140,10 +144,10 @@ def _take_movements(windows: list[np.ndarray], ticks: int, movements: np.ndarray
     windows.clear()
 
 
-def _curve_terms(run: QuickRun, scenario: Scenario, recipe: BatchSettings) -> np.ndarray:
-    pieces = [run.measures.ravel()] if recipe.trajectories else []
-    if run.private is not None:
-        beliefs, bins = run.private[scenario.epochs[-1][2], run.groups == REGULAR], recipe.histogram_bins
+def _curve_terms(run: Run, measures: np.ndarray, recipe: BatchSettings) -> np.ndarray:
+    pieces = [measures.ravel()] if recipe.trajectories else []
+    if recipe.histogram_bins:
+        beliefs, bins = run.beliefs_in_truth(), recipe.histogram_bins
         places = np.minimum((beliefs.astype(np.float64) * bins).astype(np.int64), bins - 1)
         pieces.append(np.bincount(places, minlength=bins) / len(beliefs))
     curve = np.concatenate(pieces)

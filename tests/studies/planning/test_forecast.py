@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from distsim.engine.quick import quick_run
+from distsim.engine.run import Run
 from distsim.graphs.building import from_arcs
 from distsim.scenarios.scenario import Scenario
 from distsim.studies.planning.linear import choosing
@@ -43,7 +43,11 @@ def test_expected_log_odds_are_the_mean_of_simulated_ones(settings):
     forecast, runs = given.forecast, []
     for seed in range(150):
         logs = np.log(
-            quick_run(given.scenario, seed, given.graph, keep_beliefs=True, groups=given.groups).private
+            Run.in_memory(given.scenario, seed, given.graph, groups=given.groups)
+            .advance()
+            .agents.select(r"^private_\d+$")
+            .to_numpy()
+            .T
         )
         runs.append((logs[:-1] - logs[-1]).sum(axis=0)[forecast.measured])
     expected = (forecast.log_odds @ forecast.expected.multiplicity)[forecast.measured]

@@ -23,11 +23,11 @@ def test_it_lies_where_a_full_sweep_crosses():
 
 def test_the_interval_covers_a_known_crossing_as_often_as_it_says(monkeypatch):
     class Run:
-        def __init__(self, scenario, seed, *_):
+        def __init__(self, scenario, seed, *_, **__):
             noise = (seed % 1001 - 500) / 2500
-            self.measures = np.full((1, 3), 0.3 + 0.4 * scenario.signals.strength + noise)
+            self.measures = lambda _: np.full((1, 4), 0.3 + 0.4 * scenario.signals.strength + noise)
 
-    monkeypatch.setattr(batches, "quick_run", Run)
+    monkeypatch.setattr(batches, "run_replicate", Run)
     options = {
         "key": "signals.strength",
         "between": (0, 1),

@@ -102,14 +102,16 @@ def test_a_killed_script_without_a_main_guard_resumes_and_leaves_no_process(tmp_
 
 
 def test_failed_runs_are_recorded_and_tried_again(tmp_path, monkeypatch, made):
-    unlucky, quick_run = batches.replicate_seeds(1, range(3, 4))[0], batches.quick_run
+    unlucky, run_replicate = batches.replicate_seeds(1, range(3, 4))[0], batches.run_replicate
     (file := tmp_path / "study.toml").write_text(
         f'[sweep]\nreplicates = 6\nvary = {{ "{SHARE}" = [0.1, 0.2] }}'
     )
     command = ["sweep", str(file), "--out", str(tmp_path / "out"), "--threads", "1", "--set", "ticks=5"]
     with monkeypatch.context() as patch:
         patch.setattr(
-            batches, "quick_run", lambda *given: 1 / 0 if given[1] == unlucky else quick_run(*given)
+            batches,
+            "run_replicate",
+            lambda *given, **how: 1 / 0 if given[1] == unlucky else run_replicate(*given, **how),
         )
         first = CliRunner().invoke(app, command)
     assert isinstance(first.exception, RunError) and "2 failed runs" in first.stdout

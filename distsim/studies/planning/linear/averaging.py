@@ -8,7 +8,7 @@ import numpy as np
 
 from distsim.compiled.jit import kernel
 from distsim.compiled.memory import load, prefetch, store
-from distsim.compiled.vectors import absolute, filled, maximum, multiply_add, total
+from distsim.compiled.vectors import filled, maximum, multiply_add, total
 from distsim.engine.aggregation.pooling import own_weight
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
@@ -123,8 +123,8 @@ def _step(
             said = load(now, np.int64(ends[link]) * RIVALS, RIVALS)
             heard = multiply_add(said, weights[link], heard) if len(weights) else heard + said
         new = multiply_add(heard, gate[row], load(source, row * RIVALS, RIVALS))
-        bend += absolute((new - old) - (old - load(then, row * RIVALS, RIVALS)))
+        bend += abs((new - old) - (old - load(then, row * RIVALS, RIVALS)))
         store(then, row * RIVALS, new)
-        change += absolute(maximum(new, _CONVINCED) - maximum(old, _CONVINCED))
-        size += absolute(maximum(new, _CONVINCED))
+        change += abs(maximum(new, _CONVINCED) - maximum(old, _CONVINCED))
+        size += abs(maximum(new, _CONVINCED))
     return total(change), total(bend), total(size)

@@ -11,7 +11,7 @@ import numpy as np
 from distsim.compiled.functions import exp
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.memory import load, store
-from distsim.compiled.vectors import absolute, any_lane, filled, total, where
+from distsim.compiled.vectors import any_lane, filled, total, where
 from distsim.studies.planning.linear.averaging import AveragingMatrix, SparseRows
 from distsim.studies.planning.linear.expectations import RIVALS
 from distsim.studies.planning.linear.forecast import HIGHEST_LOG_ODDS, Forecast
@@ -107,7 +107,7 @@ def _follow(
             store(change, agent * RIVALS, _row(change, agent) + step)
             step *= gate[agent] * (agent != pick)
             cost = starts[agent + 1] - starts[agent] + 1
-            if any_lane(absolute(step) > _FADED) and followed + cost <= most_followed:
+            if any_lane(abs(step) > _FADED) and followed + cost <= most_followed:
                 store(leaving, speakers * RIVALS, step)
                 speaking[speakers], speakers, followed = agent, speakers + 1, followed + cost
             else:

@@ -1,0 +1,1 @@
+"""A run's tables, its summary and its report."""

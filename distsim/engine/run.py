@@ -1,0 +1,331 @@
+"""The one object that drives a run: in memory or on actors, for a user, a job, a sweep or a plan."""
+
+import time
+import weakref
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from distsim.collective import Collective, Control, LocalTeam, Rank, Store, Team, TeamLost
+from distsim.compiled.random import Stream
+from distsim.engine import interventions, queries
+from distsim.engine.arguments import group_code, read_pairs
+from distsim.engine.partition import Partition
+from distsim.engine.results.result import Simulation
+from distsim.engine.results.summary import summarise
+from distsim.engine.results.tables import groups_table, metrics_table
+from distsim.engine.specification import RunSpecification
+from distsim.errors import InputError, RunError
+from distsim.graphs.adjacency import Graph
+from distsim.jobs.record import JobRecord
+from distsim.jobs.result import Tables
+from distsim.scenarios.roster_reading import read_ids
+from distsim.scenarios.scenario import MOST_TICKS, Policy, Scenario
+from distsim.settings import plain
+
+_keys = count()
+
+
+class Intervention(NamedTuple):
+    tick: int
+    action: Callable[..., Collective[None]]
+    arguments: tuple[Any, ...]
+
+
+class Run:
+    """A simulation between two ticks. Interventions hold from the next tick on."""
+
+    def __init__(
+        self,
+        specification: RunSpecification,
+        team: Team,
+        graph: Callable[[], Graph | None],
+        control: Control | None = None,
+        conclude: Callable[["Run"], Simulation] | None = None,
+        groups: np.ndarray | None = None,
+    ) -> None:
+        """`graph` gives the user's own, or None. `groups` replaces the scenario's placement of each agent."""
+        self.specification, self.team, self.scenario = specification, team, specification.scenario
+        self._graph, self._control, self._conclude, self._groups = (
+            graph,
+            control or Control(),
+            conclude,
+            groups,
+        )
+        self._policy, self._began = self.scenario.policy.rule, time.perf_counter()
+        self._seed, self._tick, self._policed_at, self._is_in_policy = specification.seed, 0, 0, False
+        self.history: list[Intervention] = []
+        """All that has been done to it. With the seed, that is enough to build it again after a loss."""
+        self._built_at: int | None = None
+        self._family, self._dropped = weakref.WeakSet[Run](), list[int]()
+        self._enter()
+        self._call(queries.nothing)
+
+    @classmethod
+    def in_memory(
+        cls,
+        scenario: Scenario,
+        seed: int,
+        graph: Graph | None = None,
+        threads: int = 1,
+        groups: Any = None,
+        **options: Any,
+    ) -> Self:
+        """A run that gives only its measures, with `simulate`'s bits. `options` go to its specification."""
+        specification = RunSpecification(scenario, seed, records=False, **options)
+        if specification.is_open:  # a policy may read every tick's measures
+            specification = replace(specification, first_measured_tick=0)
+        return cls(specification, LocalTeam(1, threads), lambda: graph, groups=groups)
+
+    def __repr__(self) -> str:
+        return f"<A distsim run after tick {self._tick:,}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def tick(self) -> int:
+        """The last one that has been run."""
+        return self._tick
+
+    @property
+    def agents(self) -> pl.DataFrame:
+        """A row for each agent, as a result's `agents` has."""
+        return _in_order(self._call(queries.agents), "node")
+
+    @property
+    def links(self) -> pl.DataFrame:
+        """Who listens (`source`) to whom (`target`) now."""
+        return pl.concat(self._call(queries.links)).sort("source", "target")
+
+    @property
+    def metrics(self) -> pl.DataFrame:
+        """A row for each tick so far."""
+        columns, _, sums = self._sums(1)
+        return metrics_table(self.scenario, columns, sums)
+
+    @property
+    def groups(self) -> pl.DataFrame | None:
+        """The same for each category of `record.by`."""
+        columns, categories, sums = self._sums(1)
+        return None if categories is None else groups_table(columns, sums, categories)
+
+    @property
+    def random(self) -> np.random.Generator:
+        """For a policy's own draws. It is set by the seed and the tick, so that the run can be repeated."""
+        if self._drawn_at != (self._seed, self._tick):
+            self._drawn_at = self._seed, self._tick
+            self._random = np.random.default_rng([Stream.POLICY, *self._drawn_at])
+        return self._random
+
+    _drawn_at: tuple[int, int] | None = None
+
+    def advance(self, ticks: int | None = None) -> Self:
+        """Run so many more ticks; by default, up to the scenario's last."""
+        if ticks is not None and (
+            isinstance(ticks, bool) or not isinstance(ticks, int | np.integer) or ticks < 0
+        ):
+            raise InputError(f"advance() takes a whole number of ticks, from 0 up, not {ticks!r}.")
+        if self._is_in_policy:
+            raise InputError("A policy cannot advance its own run. To look ahead, use run.fork().advance().")
+        target = self.scenario.ticks if ticks is None else self._tick + int(ticks)
+        if target > MOST_TICKS:
+            raise InputError(f"A run has at most {MOST_TICKS:,} ticks.")
+        every, has_stopped = self.scenario.policy.every, False
+        while True:
+            if self._policy and self._tick % every == 0 and self._tick > self._policed_at:
+                self._police(self._policy)
+            if self._tick >= target or has_stopped:
+                return self
+            stop = min(target, (self._tick // every + 1) * every) if self._policy else target
+            self._tick, has_stopped = self._call(Partition.advance, stop)[0]
+
+    def fork(self) -> Self:
+        """A copy that draws the same random numbers, so that any difference comes from what is done to it."""
+        twin = copy(self)
+        twin.specification = replace(self.specification, folder=None, checkpoint_every=None)
+        twin.history, twin._control, twin._drawn_at = list(self.history), Control(), None
+        twin._policy, twin._is_in_policy = None if self._is_in_policy else self._policy, False
+        twin._enter()
+        self._call(None, twin._key)
+        twin._built_at = self._built_at
+        return twin
+
+    def remove(self, ids: Any) -> Self:
+        """Nobody hears these accounts any more. They keep their state, and leave the measures."""
+        return self._intervene(interventions.remove, read_ids("remove()", ids))
+
+    def restore(self, ids: Any) -> Self:
+        """Bring removed accounts back, as they were."""
+        return self._intervene(interventions.restore, read_ids("restore()", ids))
+
+    def assign(self, ids: Any, group: str) -> Self:
+        """Move agents to "conspirators", "debunkers", "bots", a campaign by its name, or "regular"."""
+        return self._intervene(
+            interventions.assign, read_ids("assign()", ids), group_code(self.scenario, group)
+        )
+
+    def add_links(self, pairs: Any) -> Self:
+        """Each (listener, speaker) pair is one link, one way. A third item is its weight."""
+        return self._intervene(interventions.add_links, *read_pairs("add_links()", pairs))
+
+    def remove_links(self, pairs: Any) -> Self:
+        return self._intervene(interventions.remove_links, *read_pairs("remove_links()", pairs)[:2])
+
+    def result(self) -> Simulation:
+        """The run so far, as `simulate` returns it. The run can go on."""
+        if not self._tick:
+            raise InputError("The run has no tick yet. Call advance() before result().")
+        if self._conclude:
+            return self._conclude(self)
+        summary, tables = self.outcome()
+        settings = plain(self.scenario.model_dump() | {"seed": self._seed, "ticks": self._tick})
+        return Simulation(
+            JobRecord(command=Simulation.COMMAND, settings=settings, inputs={}, summary=plain(summary)),
+            tables,
+        )
+
+    def close(self) -> None:
+        """Free its memory and, once its forks are closed too, any actors."""
+        self._family.discard(self)
+        self._on_drop()
+        if not self._family:
+            self.team.close()
+
+    def outcome(self) -> tuple[dict[str, Any], Tables]:
+        """The summary, and the tables that are not yet in the run's folder."""
+        results, (columns, categories, sums) = self._call(Partition.finish), self._sums(0)
+        metrics = metrics_table(self.scenario, columns, sums, first_tick=0)
+        pieces: dict[str, list[pl.LazyFrame]] = {"metrics": [metrics[1:].lazy()]}
+        if categories is not None:
+            pieces["groups"] = [groups_table(columns, sums[1:], categories).lazy()]
+        for file, piece in sorted(item for result in results for item in result.tables.items()):
+            pieces.setdefault(file.partition("/")[0], []).append(piece.lazy())
+        summary = summarise(self.scenario, results, metrics) | {"threads": self.team.threads}
+        if not isinstance(self.team, LocalTeam):
+            summary |= {"on_ray": True, "restarts": self.team.restarts}
+        summary |= {"seconds": time.perf_counter() - self._began, "notes": results[0].notes}
+        self.graph_choices = results[0].graph_choices
+        return summary, {name: pl.concat(frames) for name, frames in pieces.items()}
+
+    def restart(self, seed: int, groups: np.ndarray | None = None) -> Self:
+        """Back to tick 0 with another seed: far quicker than a new `in_memory` run, with the same bits."""
+        self._seed, self._groups, self._tick, self._policed_at, self._drawn_at = seed, groups, 0, 0, None
+        is_untouched, self.history = not self.history and self._built_at is not None, []
+        if not (is_untouched and self._call(Partition.restart, seed, self._graph(), groups)[0]):
+            self._built_at = None
+        return self
+
+    def measures(self, first_tick: int) -> np.ndarray:
+        """From that tick on, as [tick, measure], in the order of `measure_names`."""
+        columns, _, sums = self._sums(first_tick)
+        return columns.means(sums[:, columns.tally : columns.tally + columns.tally_width], only_main=True)
+
+    def beliefs_in_truth(self) -> np.ndarray:
+        """Of each agent who is measured. It needs `keeps_beliefs`."""
+        return np.concatenate(self._call(queries.beliefs_in_truth))
+
+    def _sums(self, first_tick: int) -> tuple[Any, Any, np.ndarray]:
+        (columns, categories, sums), *others = self._call(queries.sums, first_tick)
+        return columns, categories, sum((other[2] for other in others), sums)
+
+    def _police(self, policy: Callable[[Self], Any]) -> None:
+        self._policed_at, self._is_in_policy = self._tick, True
+        try:
+            policy(self)
+        finally:
+            self._is_in_policy = False
+
+    def _intervene(self, action: Callable[..., Collective[None]], *arguments: Any) -> Self:
+        if len(arguments[0]):
+            self._call(action, *arguments)
+            self.history.append(Intervention(self._tick, action, arguments))
+        return self
+
+    def _enter(self) -> None:
+        """Its partitions are kept under a key of its own, and dropped at the family's first call after it."""
+        self._key = next(_keys)
+        self._family.add(self)
+        self._on_drop = weakref.finalize(self, self._dropped.append, self._key)
+
+    def _call(self, method: Callable[..., Collective[Any]] | None, *arguments: Any) -> list[Any]:
+        """On every partition. They are built again if they were lost, or stopped in the middle of a tick."""
+        if not self._on_drop.alive:
+            raise RunError("This run has been closed.")
+        while True:
+            try:
+                if self._built_at != self.team.restarts:
+                    self._build()
+                return self._send(method, *arguments)
+            except TeamLost:
+                continue
+            except BaseException as error:
+                if method is Partition.advance or not isinstance(error, InputError):
+                    self._built_at = None
+                raise
+
+    def _send(self, method: Callable[..., Collective[Any]] | None, *arguments: Any) -> list[Any]:
+        dropped = [self._dropped.pop() for _ in range(len(self._dropped))] if self._dropped else ()
+        return self.team.run(partial(_on_partition, self._key, dropped, method, arguments), self._control)
+
+    def _build(self) -> None:
+        self._built_at, specification = None, replace(self.specification, seed=self._seed)
+        if self._policy:  # it runs here, so it need not travel
+            scenario = self.scenario.model_copy(update={"policy": Policy()})
+            specification = replace(specification, scenario=scenario, is_held=True)
+        resumed = self.team.run(
+            partial(_set_up, self._key, specification, self._groups), self._control, self._graph
+        )[0]
+        for tick, action, arguments in self.history:
+            if tick >= resumed:  # a checkpoint is saved before what is done after its tick
+                self._send(Partition.advance, tick)
+                self._send(action, *arguments)
+        if resumed < self._tick:
+            self._send(Partition.advance, self._tick)
+        self._tick, self._built_at = max(self._tick, resumed), self.team.restarts
+
+
+def _set_up(
+    key: int,
+    specification: RunSpecification,
+    groups: Any,
+    store: Store,
+    rank: Rank,
+    control: Control,
+    whole: Graph | None,
+) -> Collective[int]:
+    store[key] = Partition(specification, rank, control)
+    return store[key].set_up(whole, groups)
+
+
+def _on_partition(
+    key: int,
+    dropped: Any,
+    method: Any,
+    arguments: tuple[Any, ...],
+    store: Store,
+    _: Rank,
+    control: Control,
+    __: None,
+) -> Collective[Any]:
+    for other in dropped:
+        store.pop(other, None)
+    store[key].control = control
+    return method(store[key], *arguments) if method else _fork(store, key, *arguments)
+
+
+def _fork(store: Store, key: int, new_key: int) -> Collective[None]:
+    store[new_key] = yield from store[key].fork()
+
+
+def _in_order(pieces: list[pl.DataFrame], column: str) -> pl.DataFrame:
+    return pl.concat(pieces).sort(column)

@@ -1,0 +1,48 @@
+"""SIR: each spreading account converts each untouched listener with chance β, and is then done with chance γ.
+
+With γ = 1 this is the independent cascade. A listener escapes all its speakers with chance ∏ (1 − βⱼ), so
+each of them says its hazard, −log(1 − β), and the hazards add up.
+"""
+
+import numpy as np
+
+from distsim.models import (
+    DONE,
+    SPREADING,
+    UNTOUCHED,
+    Agents,
+    Contagion,
+    Forecastable,
+    Parameter,
+    Population,
+    Total,
+    exp,
+    rule,
+    where,
+)
+
+_LEAST_ESCAPE = 1e-10  # below the smallest draw, so β = 1 is certain
+
+
+class Cascade(Contagion):
+    parameters = {"transmission": Parameter(0.1), "recovery": Parameter(1)}
+    rereads_voice = False
+    pooling = Total()
+    forecast = Forecastable("reverse-reachable", ())
+
+    def __init__(self, population: Population) -> None:
+        super().__init__(population)
+        self.values["hazard"] = -np.log(np.maximum(1 - self.values.pop("transmission"), _LEAST_ESCAPE))
+
+    @rule
+    def say(me: Agents) -> None:
+        me.voice = where(me.state == SPREADING, me.hazard, 0.0)
+
+    @rule
+    def update(me: Agents) -> Agents:
+        is_exposed = (me.state == UNTOUCHED) & (me.heard > 0.0)
+        may_recover = (me.state == SPREADING) & (me.recovery > 0.0)
+        luck = me.uniform()
+        me.state = where(is_exposed & (luck > exp(-me.heard)), SPREADING, me.state)
+        me.state = where(may_recover & (luck <= me.recovery), DONE, me.state)
+        return is_exposed | may_recover
