@@ -29,9 +29,9 @@ def kernel(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
-def inlined(function: Callable[..., Any]) -> Any:
+def inlined(function: Callable[..., Any], **options: Any) -> Any:
     """A helper that only compiled code calls, merged into its callers. It cannot allocate arrays."""
-    return numba.njit(**ONLY_INLINED, **NO_C_WRAPPER, **_ARITHMETIC)(function)
+    return numba.njit(**ONLY_INLINED, **NO_C_WRAPPER, **_ARITHMETIC, **options)(function)
 
 
 def callback(function: Callable[..., Any], signature: Any, runs_user_code: bool) -> Any:
@@ -43,9 +43,9 @@ def callback(function: Callable[..., Any], signature: Any, runs_user_code: bool)
     return compiled
 
 
-def around(template: Any, name: str, function: Any) -> Callable[..., Any]:
+def around(template: Any, name: str, function: Any, **options: Any) -> Callable[..., Any]:
     """A copy of the template whose global `name` is the function. Unlike a closure, it can be cached."""
-    scope = template.__globals__ | {name: inlined(function)}
+    scope = template.__globals__ | {name: inlined(function, **options)}
     copy: Any = FunctionType(template.__code__, scope, closure=template.__closure__)
     copy.__qualname__ = f"{template.__name__}.{function.__module__}.{function.__qualname__}"
     copy.inner = function

@@ -36,7 +36,23 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, len(picks)), picks))
 
 
+def _is_mask(kind: Any) -> bool:
+    return isinstance(kind, Vector) and kind.dtype == types.boolean
+
+
+def _common(*kinds: Any) -> Vector | None:
+    """The type in which an operation works. Beside a number, a condition counts as 0 or 1."""
+    vectors = [kind for kind in kinds if isinstance(kind, Vector)]
+    if not vectors or not all(isinstance(kind, Vector | types.Number | types.Boolean) for kind in kinds):
+        return None
+    vector = next((one for one in vectors if not _is_mask(one)), Vector(types.float32, vectors[0].lanes))
+    has_fractions = any(isinstance(kind, types.Float) for kind in kinds)
+    return None if has_fractions and isinstance(vector.dtype, types.Integer) else vector
+
+
 def broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if _is_mask(kind) and vector.dtype == types.float32:
+        return builder.uitofp(value, context.get_value_type(vector))
     if isinstance(kind, Vector):
         assert kind == vector, f"{kind} mixed with {vector}"
         return value
@@ -53,14 +69,18 @@ def _call(builder: Any, name: str, *values: Any, returns: Any = None) -> Any:
 
 
 def _define_operator(symbols: list[Any], emit: Callable[..., Any], compares: bool = False) -> None:
+    def common(*kinds: Any) -> Any:
+        is_logic = symbols[0] in (operator.and_, operator.or_, operator.xor)
+        if is_logic and all(_is_mask(kind) or isinstance(kind, types.Boolean) for kind in kinds):
+            return next(filter(_is_mask, kinds), None)
+        return _common(*kinds)
+
     def typer(left: Any, right: Any) -> Any:
-        vector = left if isinstance(left, Vector) else right
-        if isinstance(vector, Vector):
-            return Vector(types.boolean, vector.lanes) if compares else vector
-        return None
+        vector = common(left, right)
+        return Vector(types.boolean, vector.lanes) if vector and compares else vector
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = next(kind for kind in signature.args if isinstance(kind, Vector))
+        vector = common(*signature.args)
         operands = [
             broadcast(context, builder, *pair, vector) for pair in zip(values, signature.args, strict=True)
         ]
@@ -68,8 +88,9 @@ def _define_operator(symbols: list[Any], emit: Callable[..., Any], compares: boo
 
     for symbol in symbols:
         type_callable(symbol)(lambda _: typer)
-        for kinds in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
-            lower_builtin(symbol, *kinds)(lower)
+        lower_builtin(symbol, Vector, Vector)(lower)
+        for scalar in types.Number, types.Boolean:
+            lower_builtin(symbol, Vector, scalar)(lower_builtin(symbol, scalar, Vector)(lower))
 
 
 def _instruction(on_floats: str, on_integers: str) -> Callable[..., Any]:
@@ -145,9 +166,12 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
-    vector = next(kind for kind in kinds if isinstance(kind, Vector))
-    return vector(*kinds), lambda context, builder, _, values: emit(
-        builder, *(broadcast(context, builder, *pair, vector) for pair in zip(values, kinds, strict=True))
+    vector: Any = _common(*kinds)
+    return vector and (
+        vector(*kinds),
+        lambda context, builder, _, values: emit(
+            builder, *(broadcast(context, builder, *pair, vector) for pair in zip(values, kinds, strict=True))
+        ),
     )
 
 
@@ -176,13 +200,15 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
-    vector = next((one for one in (a, b) if isinstance(one, Vector)), Vector(types.float32, mask.lanes))
+    if not _is_mask(mask):
+        return None
+    vector: Any = a if _is_mask(a) and _is_mask(b) else _common(mask, a, b)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         chosen = broadcast(context, builder, values[1], a, vector)
         return builder.select(values[0], chosen, broadcast(context, builder, values[2], b, vector))
 
-    return vector(mask, a, b), emit
+    return vector and (vector(mask, a, b), emit)
 
 
 @intrinsic

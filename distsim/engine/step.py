@@ -299,7 +299,10 @@ class Stepper:
             during(self._options.first_measured_tick, FOREVER, model.measure),
             When.START | When.LISTEN,
         )
-        complaint = f"A measure of the model {type(model).__name__} is not a number from 0 to 1."
+        complaint = (
+            f"A measure of the model {type(model).__name__} is not a number from 0 to 1. Look for a division "
+            "by 0 in its rules, and bound what `measure` sets, as in minimum(maximum(x, 0.0), 1.0)."
+        )
         for step, stage in self._binder.stages(steps, AFTERWARDS, is_masked=False):
             span = step.first, step.last
             place = {"tally": columns.tally, "first_column": step.first_column, "count": len(model.measures)}

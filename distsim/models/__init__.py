@@ -1,8 +1,8 @@
 """The public interface of models, and one file for each model."""
 
-from distsim.compiled.functions import exp, log
 from distsim.compiled.jit import inlined as helper
 from distsim.compiled.vectors import any_lane, maximum, minimum, multiply_add, sqrt, where
+from distsim.models.arithmetic import exp, log
 from distsim.models.contagion import DONE, SPREADING, UNTOUCHED, Contagion
 from distsim.models.interface import Campaign, Forecastable, Model, Parameter, Population, Snapshot
 from distsim.models.opinions import Opinions

@@ -8,9 +8,9 @@ from pydantic import create_model
 from distsim.errors import InputError, suggest
 from distsim.models.bounded_confidence import BoundedConfidence
 from distsim.models.cascade import Cascade
+from distsim.models.declarations import check_class
 from distsim.models.friedkin_johnsen import FriedkinJohnsen
 from distsim.models.interface import Model, Parameter
-from distsim.models.lanes import RESERVED
 from distsim.models.social_learning import SocialLearning
 from distsim.models.threshold import Threshold
 from distsim.models.voter import Voter
@@ -45,7 +45,7 @@ def with_checked_model(scenario: Scenario) -> Scenario:
     """With every parameter of its model checked and spelt out."""
     model, given = model_of(scenario), scenario.model.model_extra or {}
     if not isinstance(scenario.model.name, str):
-        _check_declarations(model)
+        check_class(model)
     known = {name: PARAMETERS[name] for name in given if name in PARAMETERS} | model.parameters
     if unknown := [name for name in given if name not in known]:
         choices = [f"model.{name}" for name in ("name", *model.parameters, *PARAMETERS)]
@@ -64,14 +64,3 @@ def _settings_of(parameters: tuple[tuple[str, Parameter], ...]) -> Any:
         fields[name] = (kind | None, None) if default is None else (kind, float(default))
     table = create_model("ModelParameters", __base__=Settings, **fields)
     return create_model("ModelTable", __base__=Settings, model=(table, ...))
-
-
-def _check_declarations(model: type[Model]) -> None:
-    names = [*RESERVED, "name", *model.parameters, *model.state, *model.measures]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(
-            f"In the model {model.__name__}, the name {twice[0]!r} is taken. Its parameters, state and "
-            f"measures need names of their own, and none of {', '.join(RESERVED)}."
-        )
-    if model.measures[:1] != ("truthfulness",):
-        raise InputError(f"The measures of the model {model.__name__} must start with 'truthfulness'.")

@@ -192,11 +192,10 @@ def _store(builder: Any, agents: AgentsType, me: Any, name: str, k: Any, value: 
 
 
 @extending.lower_cast(types.Number, Vector)
+@extending.lower_cast(types.Boolean, Vector)
 @extending.lower_cast(Vector, Vector)
 def _as_numbers(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
     """So that an attribute can be set to one number, or to a condition."""
-    if source == MASK:
-        return builder.uitofp(value, context.get_value_type(target))
     return broadcast(context, builder, value, source, target)
 
 

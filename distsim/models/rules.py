@@ -84,7 +84,7 @@ def as_stage(function: Callable[..., Any], values: Mapping[str, Any], form: Form
     """`values` are ints, or arrays `in_lanes`."""
     fields = tuple((name, getattr(value, "ndim", 0)) for name, value in values.items())
     kind = _parameters_type(form, fields)
-    complaint = f"The rule {function.__qualname__} raised an error, such as a component that is not there."
+    complaint = f"The rule {function.__qualname__} raised an error, such as an index out of range."
     return Stage(
         compile_around(_apply, function, kind), Record(kind, {**values, **moment._asdict()}), complaint
     )
@@ -100,21 +100,18 @@ def compile_around(template: Callable[..., Any], function: Callable[..., Any], p
     """The stage `template`, which calls a model's function as `own_function`."""
     if (function.__module__ or "").startswith("distsim."):
         return _compile_ours(template, function, parameters)
+    from distsim.models.mistakes import cannot_compile
     from distsim.usercode.copying import private_copy
     from distsim.usercode.keeping import kept, values_of
     from distsim.usercode.refusals import refuse_unrepeatable
 
     def compile_theirs() -> Any:
         refuse_unrepeatable(function, "model.name")
-        stage = around(template, "own_function", private_copy(function, is_rule=True))
+        stage = around(template, "own_function", private_copy(function, is_rule=True), boundscheck=True)
         try:
             return callback(stage, uint8(parameters, BLOCK), runs_user_code=True)
-        except (numba.NumbaError, TypeError, AssertionError) as error:
-            raise InputError(
-                f"numba cannot compile your model's {function.__qualname__}. A rule sees sixteen agents at "
-                f"once, so choose with where() and not with if, and take exp and log from distsim.models."
-                f" {error}"
-            ) from None
+        except Exception as error:  # a misused vector may fail anywhere in the compiler
+            raise cannot_compile(function, error) from None
 
     return kept(("model", template, parameters, values_of(function)), compile_theirs)
 

@@ -15,7 +15,7 @@ class Identity:
 
 
 def identify(code: Any) -> Identity:
-    """For a function, or an object with methods."""
+    """For a function, a class, or an object with methods."""
     from distsim.usercode.survey import Survey  # most jobs have no code, and need not load it
 
     survey = Survey.of(code)
@@ -24,4 +24,4 @@ def identify(code: Any) -> Identity:
 
 def name_of(code: Any) -> str:
     code = getattr(code, "py_func", code)
-    return f"<{(code if isfunction(code) else type(code)).__qualname__}>"
+    return f"<{(code if isfunction(code) or isinstance(code, type) else type(code)).__qualname__}>"

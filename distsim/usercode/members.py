@@ -45,6 +45,8 @@ class Members:
     is_called: bool = False
     """The code may make an instance of this class. What other constructors did shows in the instances."""
     only_named: bool = False
+    is_entry: bool = False
+    """The class is itself the code: we make its instances, and use whatever it declares."""
 
     def take(self, attributes: set[str], reach: Reach) -> Iterator[tuple[str, Any]]:
         for name in sorted(name for name in self.left if self._reach(name, attributes) <= reach):
@@ -56,6 +58,8 @@ class Members:
         if isinstance(self.owner, ModuleType):
             return Reach.POSSIBLE if name in attributes or name == "__getattr__" else Reach.NEVER
         if name in attributes or name == "__wrapped__":
+            return Reach.NAMED
+        if self.is_entry and (name in _CONSTRUCTORS or not name.startswith("__")):
             return Reach.NAMED
         if self.only_named:
             return Reach.NEVER

@@ -14,10 +14,14 @@ _FOR_RULES = (
     "A rule may depend only on its arguments and on fixed values. Give it one more argument, `agent`, and "
     "take randomness from agent.uniform() and agent.normal(), and the time from agent.tick."
 )
+_FOR_MODELS = (
+    "In its rules, take randomness from me.uniform() and me.normal(), and the time from me.tick. Draw a "
+    "fixed number for each agent in `begin`, or give it as a column."
+)
 
 
 def unrepeatable(code: Any, key: str, cause: str) -> InputError:
-    advice = _FOR_SIGNALS if key == "signals.model" else _FOR_RULES
+    advice = {"signals.model": _FOR_SIGNALS, "model.name": _FOR_MODELS}.get(key, _FOR_RULES)
     return InputError(f"{key} = {name_of(code)} would not give the same result twice: {cause}. {advice}")
 
 

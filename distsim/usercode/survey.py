@@ -168,6 +168,7 @@ class Survey:
             if members is None:
                 self._waiting.append(members := members_of(base))
             members.is_called |= is_called
+            members.is_entry |= kind is self._root
             if library_base(kind) or self._is_in_library:
                 members.methods = Reach.POSSIBLE
             elif kind not in type(self._root).__mro__:  # a helper object may be handed to a library

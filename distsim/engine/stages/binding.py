@@ -9,6 +9,7 @@ from distsim.compiled.random import Stream
 from distsim.engine.stages.program import Program, When
 from distsim.errors import InputError
 from distsim.models.block import Stage, aligned_zeros, in_lanes, padded
+from distsim.models.declarations import check_instance
 from distsim.models.interface import Model
 from distsim.models.lanes import Form
 from distsim.models.rules import FixedVoice, Moment, Step, Steps, as_stage, each
@@ -24,6 +25,7 @@ class Binder:
     """Holds a model's state for some rows, and binds its rules to it."""
 
     def __init__(self, model: Model, rows: int) -> None:
+        check_instance(model)
         self.model, self._rows = model, rows
         self.state = {name: aligned_zeros(1, padded(max(rows, 1)))[0] for name in model.state}
         self._values = {
