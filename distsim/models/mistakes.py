@@ -34,7 +34,7 @@ _ADVICE = {
     ),
     r"Untyped global name '(?P<name>\w+)': .*'function'": "Put @helper above the function {name}.",
     r"name 'self' is not defined|to signature '\(self, me\)'": (
-        "A rule takes only `me`. Put other values into `parameters` or `self.values`, and read them as me.NAME."
+        "A rule takes only `me`. Put other values into `parameters` or `self.values`, and read me.NAME."
     ),
     r"Cannot bind 'args=\(float32, float32, float32\)": "It must take three numbers: (own, other, scale).",
     r"NRT required|>>> (zeros|ones|empty|full|array)\(": "A rule cannot make arrays or lists. Use plain variables, or a global array.",
