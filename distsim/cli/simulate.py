@@ -12,6 +12,10 @@ def simulate(
     out: Out,
     scenario: Annotated[str | None, typer.Argument(help="A TOML file. Every key has a default.")] = None,
     overrides: Overrides = None,
+    agents: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A table with a row for each agent, and its id in node."),
+    ] = None,
     threads: Threads = None,
     partitions: Annotated[int | None, typer.Option(help="Run on this many Ray actors.")] = None,
     address: Address = None,
@@ -23,6 +27,7 @@ def simulate(
     result = distsim.simulate(
         scenario,
         overrides=overrides,
+        agents=agents,
         out=out,
         threads=threads,
         partitions=partitions,

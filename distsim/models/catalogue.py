@@ -14,7 +14,7 @@ from distsim.models.interface import Model, Parameter
 from distsim.models.social_learning import SocialLearning
 from distsim.models.threshold import Threshold
 from distsim.models.voter import Voter
-from distsim.scenarios.per_agent import PerAgent
+from distsim.per_agent import PerAgent
 from distsim.scenarios.scenario import Scenario
 from distsim.settings import Settings
 

@@ -41,7 +41,7 @@ def leaning_to(hypothesis: int, belief: Any, hypotheses: int) -> np.ndarray:
 def dirichlet(concentrations: Any, hypotheses: int) -> Step:
     """A rule that says a new draw. `concentrations` broadcast to [hypothesis, agent or 1]."""
     shapes = concentrations * np.ones((hypotheses, 1))
-    if (shapes == 1).all():
+    if np.ndim(concentrations) != 1 and (shapes == 1).all():  # other partitions may hold other numbers
         return _flat_dirichlet
     scale = shapes + 2 / 3
     return _dirichlet(scale=scale, power=1 / shapes, slope=1 / np.sqrt(9 * scale))

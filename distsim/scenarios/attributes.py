@@ -91,7 +91,10 @@ class Attributes:
         raise lacks_column(key, name, suggest(name, self.frame.columns) if self.frame.width else None)
 
     def numbers(self, key: str, value: float | str) -> float | np.ndarray:
-        """A setting's number, or the float64 numbers of the `Column` that it names."""
+        """A setting's number, or the float64 numbers of the `Column` that it names.
+
+        A column that is the same in all partitions gives that one number, and so its route and its bits.
+        """
         if not isinstance(value, str):
             return value
         column = self.column(key, value)
@@ -107,7 +110,8 @@ class Attributes:
                 raise InputError(f"{start}, which is not all numbers. {self._not_numbers[column.name]}")
             has = "has no value" if cell is None else f"is {cell!r:.60}"
             raise InputError(f"{start}, which {has} for agent {node!r}. Give every agent a number there.")
-        return numbers
+        is_shared = column.name in self._extremes and cells[0].value == cells[-1].value
+        return cells[0].value if is_shared else numbers
 
     def categories(self, key: str, column: str, rank: Rank) -> Collective[tuple[pl.Series, np.ndarray]]:
         """The column's values in all partitions, sorted, and each own agent's place among them as uint32.

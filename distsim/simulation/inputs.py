@@ -8,12 +8,15 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from distsim.collective import Rank, run_alone
 from distsim.errors import InputError
 from distsim.graphs.account_columns import are_accounts
 from distsim.graphs.adjacency import Graph
+from distsim.graphs.generators import generate
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
 from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.agent_tables import AgentTable, read_agents
+from distsim.scenarios.attributes import attributes_of
 from distsim.scenarios.loading import (
     PATH_KEYS,
     Overrides,
@@ -56,6 +59,7 @@ class Inputs:
         self.base, self.notes, self._threads = read_settings(source, overrides), [], threads
         self.given = None if isinstance(graph, str | os.PathLike) else graph
         self.graphs: Graphs = {}
+        self._agent_notes: dict[tuple[Any, ...], list[str]] = {}
         if signals is not None:
             self.base = with_values(self.base, {"signals.model": signals})
         if graph is not None and isinstance(own := self.base.get("graph", {}), Mapping):
@@ -122,6 +126,28 @@ class Inputs:
                 settings.path or self.given, threads=self._threads, **settings.reading
             )
         return self.graphs[key]
+
+    def agent_notes(self, scenario: Scenario) -> list[str]:
+        """Raises, before any run, what the table or a named column would raise in each."""
+        conditions = [
+            (key, group.where, group.fraction) for key, group in scenario.groups.items() if group.where
+        ]
+        if not (scenario.agents.path or scenario.columns or conditions):
+            return []
+        settings = scenario.graph
+        nodes = graph_key(settings), settings.kind, settings.nodes, settings.blocks
+        known = (
+            nodes,
+            scenario.agents.path,
+            scenario.agents.drop_unknown,
+            repr((scenario.columns, conditions)),
+        )
+        if known not in self._agent_notes:
+            graph = self.graph(settings) or generate(
+                settings.model_copy(update={"mean_degree": 0}), scenario.seed
+            )
+            self._agent_notes[known] = run_alone(attributes_of(scenario, scenario.seed, graph, Rank())).notes
+        return self._agent_notes[known]
 
     def take_graph(self, settings: GraphSettings) -> Graph | None:
         """The same, no longer kept here, so that its memory is freed with its last use."""

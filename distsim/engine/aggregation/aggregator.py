@@ -45,8 +45,9 @@ def has_fixed_weights(model: Model) -> bool:
 
 def needs_every_link(model: Model) -> bool:
     """Even of a complete graph, where otherwise one total serves everyone."""
-    odds = _self_odds(model)
-    return not has_fixed_weights(model) or len(odds) > 1 or not getattr(model.pooling, "own_voice", True)
+    share = model.scenario.graph.self_weight
+    varies = isinstance(share, str) and np.ndim(model.numbers("graph.self_weight", share)) > 0
+    return not has_fixed_weights(model) or varies or not getattr(model.pooling, "own_voice", True)
 
 
 def _self_odds(model: Model) -> np.ndarray:
@@ -117,7 +118,7 @@ class Aggregator:
         is_in_float32 = has_fixed_weights(self._model) or (
             isinstance(way, LogPooling) and not callable(way.rule)
         )
-        if graph.complete or not is_in_float32 or (graph.weights is None and odds[0] < 0):
+        if graph.complete or not is_in_float32 or (graph.weights is None and (odds < 0).all()):
             return None
         limits = (
             extreme_weights.FIXED_WEIGHTS

@@ -148,6 +148,8 @@ class Study:
 
     def _match_ids(self, scenario: Scenario) -> None:
         """Before any run, and once for each graph and its lists."""
+        if notes := self.inputs.agent_notes(scenario):
+            self._listing_notes[tuple(notes)] = notes
         if graph := self.inputs.graph(scenario.graph):
             lists = ((key, group.nodes, group.drop_unknown) for key, group in scenario.groups.items())
             if (known := (id(graph), *lists)) not in self._listing_notes:
