@@ -165,7 +165,7 @@ class Partition:
         graph = whole or generate(scenario.graph, seed, None, self.rank.threads)
         if (
             whole is None
-            and (scenario.columns or attributes.eligible or self.specification.is_open)
+            and (attributes.is_read or self.specification.is_open)
             and graph.attributes is not None
         ):
             return False

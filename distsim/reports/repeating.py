@@ -59,7 +59,11 @@ def _python(value: Any, path: list[Any], names: dict[tuple[str, str], str]) -> s
         return repr(value)
     if (known := (".".join(key.split(".")[-2:]), value)) not in names:
         own = value[1 : value.rindex(">")].rpartition(".")[2]
-        name = own if key.endswith(".rule") and own.isidentifier() else key.rpartition(".")[2].upper()
+        name = (
+            own
+            if key.endswith((".rule", "model.name")) and own.isidentifier()
+            else key.rpartition(".")[2].upper()
+        )
         name = "AGENTS" if key.endswith("agents.path") else name
         numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
         names[known] = next(free for free in numbered if free not in names.values())
@@ -67,7 +71,9 @@ def _python(value: Any, path: list[Any], names: dict[tuple[str, str], str]) -> s
 
 
 def _is_object(key: str, value: Any) -> bool:
-    is_possible = re.search(r"(\.rule|signals\.\w+|(graph|agents)\.path)$", key) and isinstance(value, str)
+    is_possible = re.search(r"(\.rule|model\.name|signals\.\w+|(graph|agents)\.path)$", key) and isinstance(
+        value, str
+    )
     return bool(is_possible and _OBJECT.fullmatch(value))
 
 

@@ -72,6 +72,11 @@ class Attributes:
         """Without the ids. It has no rows if it has no columns."""
         return self._source() if callable(self._source) else self._source
 
+    @property
+    def is_read(self) -> bool:
+        """Whether anything may depend on them."""
+        return "frame" in vars(self)
+
     def named_beside(self, taken: Collection[str]) -> pl.DataFrame:
         """The columns, as `attribute_NAME` where a result has the name."""
         used, columns = {*taken, *self.frame.columns}, {}

@@ -88,12 +88,13 @@ def _of_the_model(scenario: Scenario) -> Causes:
     yield "model", [key for key in PARAMETERS if key not in model.parameters], reason
     if not isinstance(name, str) or name == "social-learning":  # a user's model may read any key
         return
+    used = ["kind", *["hypotheses", "schedule"] * bool(scenario.campaigns)]  # they say which side one is on
     for table in ("signals", "learning", "pooling", "truth"):
-        yield table, [key for key in vars(getattr(scenario, table)) if key != "kind"], reason
+        yield table, [key for key in vars(getattr(scenario, table)) if key not in used], reason
     yield "record", ["log_beliefs", "hypotheses"], reason
     yield "bots", ["concentration"], reason
     is_contagion = issubclass(model, Contagion)
-    for key in ("conspirators", "debunkers"):  # a campaign's belief also says which side it is on
+    for key in ("conspirators", "debunkers"):  # and so does a campaign's belief
         yield key, ["hypothesis"] + ["belief"] * (is_contagion or name == "voter"), reason
     if is_contagion:
         yield "", ["initial"], reason

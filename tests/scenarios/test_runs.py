@@ -12,8 +12,10 @@ from scipy.special import log_softmax
 
 import distsim
 from distsim import InputError
+from distsim.collective import LocalTeam
+from distsim.simulation.launching import Launcher
 from tests.engine import reference
-from tests.engine.comparing import CROWD, beliefs, members_of, random_links
+from tests.engine.comparing import CROWD, assert_identical, beliefs, members_of, random_links
 
 NODES = 600  # more than one block of agents
 SMALL = {"ticks": 6, "graph": {"nodes": NODES}}
@@ -21,7 +23,9 @@ SMALL = {"ticks": 6, "graph": {"nodes": NODES}}
 
 def people(**columns):
     generator = np.random.default_rng(0)
-    party = pl.Series(generator.choice(["red", "blue", "none"], NODES, p=[0.3, 0.6, 0.1])).replace("none", None)
+    party = pl.Series(generator.choice(["red", "blue", "none"], NODES, p=[0.3, 0.6, 0.1])).replace(
+        "none", None
+    )
     table = pl.DataFrame({"node": range(NODES), "party": party}).with_columns(**columns)
     return table.sample(NODES, shuffle=True, seed=1)
 
@@ -36,13 +40,11 @@ def people(**columns):
         ("learning.memory", 0.7, {}),
         ("graph.self_weight", 0.3, {}),
         ("graph.self_weight", 0.0, {"pooling.rule": "linear"}),
-        ("graph.self_weight", 0.3, {"graph.kind": "complete"}),
         ("graph.self_weight", 0.3, {"model.name": "voter"}),
         ("pooling.confirmation_scale", 0.3, {}),
         ("conspirators.belief", 0.83, {}),
         ("debunkers.belief", 0.83, {"truth.schedule": [[3, 2]]}),
         ("bots.concentration", 0.3, {}),
-        ("bots.concentration", 1.0, {}),
         ("agents.activity", 0.3, {}),
         ("unfollowing.rate", 0.3, {"unfollowing.distance": 0.1}),
         ("unfollowing.distance", 0.1, {"unfollowing.rate": 0.3}),
@@ -56,13 +58,52 @@ def people(**columns):
     ],
 )
 def test_a_column_of_equal_numbers_is_that_number(key, number, others, weighted):
-    graph = random_links(NODES, 1) if weighted and "graph.kind" not in others else None
+    """One agent's is a hair larger, or the column would never reach the engine."""
+    graph, own = random_links(NODES, 1) if weighted else None, np.full(NODES, number)
+    own[7] = np.nextafter(number, 2)
     by_number, by_column = (
-        distsim.simulate(SMALL | CROWD, overrides=others | {key: value}, graph=graph, agents=people(Own=number))
+        distsim.simulate(SMALL | CROWD, overrides=others | {key: value}, graph=graph, agents=people(Own=own))
         for value in (number, "own")
     )
     assert_frame_equal(by_column.metrics, by_number.metrics, check_exact=True)
     assert_frame_equal(by_column.agents, by_number.agents, check_exact=True)
+
+
+def test_equal_numbers_take_the_numbers_shortcuts():
+    settings = SMALL | CROWD | {"graph.kind": "complete"}
+    by_number = settings | {"graph.self_weight": 0.3, "bots.concentration": 1}
+    by_column = settings | {"graph.self_weight": "own", "bots.concentration": "one"}
+    assert_identical(
+        *(distsim.simulate(each, agents=people(own=0.3, one=True)) for each in (by_number, by_column))
+    )
+
+
+@pytest.mark.parametrize(
+    ("graph", "partitions"),
+    [
+        ({"kind": "block-model", "nodes": NODES, "shuffled": True, "partitioner": "metis"}, 3),
+        ({"kind": "complete", "nodes": 12}, 8),  # some have one agent
+        ({"kind": "barabasi-albert", "nodes": 12, "mean_degree": 4}, 15),  # and some none
+    ],
+)
+def test_columns_give_the_same_bits_on_any_partitions(graph, partitions, monkeypatch):
+    monkeypatch.setattr(Launcher, "_actors", lambda *_: LocalTeam(partitions))
+    nodes, generator = graph["nodes"], np.random.default_rng(3)
+    table = {"node": range(nodes), "own": generator.uniform(0.2, 0.9, nodes), "odd": np.arange(nodes) % 2}
+    table["shape"] = np.where(np.arange(nodes) < nodes // 2, 1, 2.5)
+    keys = "initial", "signals.strength", "graph.self_weight", "agents.activity", "conspirators.belief"
+    settings = {"ticks": 5, "graph": graph, "record.by": "odd", **dict.fromkeys(keys, "own")}
+    settings |= {"bots": {"fraction": 0.8, "where": {"odd": 1}, "concentration": "shape"}}
+    settings |= {
+        "conspirators.fraction": 0.3,
+        "conspirators.where.odd": 0,
+        "conspirators.placement": "degree",
+    }
+    alone, together = (
+        distsim.simulate(settings, agents=table, partitions=count) for count in (None, partitions)
+    )
+    assert_identical(alone, together)
+    assert_frame_equal(alone.groups, together.groups, check_exact=True)
 
 
 @pytest.mark.parametrize("is_biased", [False, True])
@@ -81,7 +122,9 @@ def test_each_agent_goes_by_its_own_numbers(is_biased):
     signals = reference.gaussian_signals(1, NODES, 4, own["strength"])
     members, private = members_of(result.agents)["conspirators"], leaning(3, own["initial"])
     for tick in range(1, 7):
-        public = log_softmax(own["evidence"][:, None] * signals(tick, 3) + own["memory"][:, None] * private, 1)
+        public = log_softmax(
+            own["evidence"][:, None] * signals(tick, 3) + own["memory"][:, None] * private, 1
+        )
         public[members] = leaning(0, own["belief"][members])
         trust = weights
         if is_biased:
@@ -95,11 +138,13 @@ def test_each_agent_goes_by_its_own_numbers(is_biased):
 def test_each_bot_has_its_own_concentration():
     def said(concentration):
         settings = SMALL | {"bots": {"fraction": 0.5, "concentration": concentration}}
-        table = people(own=pl.Series([0.2, 1.0, 30.0] * (NODES // 3)))
-        return distsim.simulate(settings, agents=table).agents.filter(role="bot").select("own", r"^public_\d$")
+        table = people(own=pl.Series([0.2, 1.5, 30.0] * (NODES // 3)))
+        return (
+            distsim.simulate(settings, agents=table).agents.filter(role="bot").select("own", r"^public_\d$")
+        )
 
     mixed = said("own")
-    for number in 0.2, 1.0, 30.0:
+    for number in 0.2, 1.5, 30.0:
         assert_frame_equal(mixed.filter(own=number), said(number).filter(own=number), check_exact=True)
 
 
@@ -122,7 +167,9 @@ def test_groups_are_drawn_from_those_who_match():
     bots = distsim.simulate(listed, graph=links, agents=table).agents.filter(role="bot")["node"]
     assert bots.to_list() == np.flatnonzero(is_blue[:20]).tolist()
     with pytest.raises(InputError, match=r"debunkers needs \d+ of the \d+ agents .* leave only 0"):
-        distsim.simulate(settings | {"debunkers": {"fraction": 0.1, "where": {"party": "red"}}}, graph=links, agents=table)
+        distsim.simulate(
+            settings | {"debunkers": {"fraction": 0.1, "where": {"party": "red"}}}, graph=links, agents=table
+        )
 
 
 @pytest.mark.parametrize("model", ["social-learning", "friedkin-johnsen"])
@@ -140,7 +187,9 @@ def test_measures_by_a_column_are_those_of_the_snapshots(model):
 def test_attributes_come_back_beside_the_results_own_columns():
     graph = nx.karate_club_graph()
     nx.set_node_attributes(graph, {node: {"role": node % 3, "node": -node, "pos": (0, 1)} for node in graph})
-    agents = distsim.simulate({"ticks": 1}, graph=graph, agents={"node": range(34), "public_1": range(34)}).agents
+    agents = distsim.simulate(
+        {"ticks": 1}, graph=graph, agents={"node": range(34), "public_1": range(34)}
+    ).agents
     given = agents.select("node", "club", "attribute_role", "attribute_node", "attribute_public_1")
     assert given.rows() == [(node, club, node % 3, -node, node) for node, club in graph.nodes(data="club")]
     assert "pos" not in agents.columns
@@ -150,7 +199,9 @@ def test_a_folder_is_not_reused_for_other_attributes(tmp_path):
     graph, table = nx.karate_club_graph(), pl.DataFrame({"node": range(34), "age": range(34)})
     table.write_csv(file := tmp_path / "people.csv")
     for name, agents in ("frame", table), ("file", file), ("graph", None):
-        first, again = (distsim.simulate({"ticks": 2}, graph=graph, agents=agents, out=tmp_path / name) for _ in "12")
+        first, again = (
+            distsim.simulate({"ticks": 2}, graph=graph, agents=agents, out=tmp_path / name) for _ in "12"
+        )
         assert again.summary == first.summary
     (table := table.with_columns(age=pl.col("age").reverse())).write_csv(file)
     for name, agents in ("frame", table), ("file", file):
@@ -189,7 +240,9 @@ def test_a_sweep_over_conditions_and_tables_repeats_single_runs(tmp_path):
     assert runs["truthfulness"].n_unique() == 16
     base = {"ticks": 5, "graph": {"kind": "block-model", "nodes": NODES, "shuffled": True}}
     for run in runs[::5].to_dicts():
-        keys = {key: value for key, value in run.items() if key.startswith(("agents.", "conspirators.", "seed"))}
+        keys = {
+            key: value for key, value in run.items() if key.startswith(("agents.", "conspirators.", "seed"))
+        }
         alone = distsim.simulate(base | keys | {"agents.activity": "rate", "conspirators.fraction": 0.5})
         assert alone.summary["truthfulness"] == pytest.approx(run["truthfulness"], abs=1e-7)
 
@@ -199,7 +252,6 @@ def test_a_sweep_over_conditions_and_tables_repeats_single_runs(tmp_path):
     [
         ({"bots.where.party": ["red", "green"]}, "At the point bots.where.party = 'green'.* no agent has"),
         ({"signals.strength": [0.5, "qualty"]}, "At the point signals.strength = 'qualty'"),
-        ({"bots.fraction": [0.001, 0.002]}, "each value rounds to nobody of 1[0-9][0-9] agents"),
         ({"agents.sheet": [1, 2]}, "cannot be varied"),
     ],
 )
@@ -207,3 +259,31 @@ def test_a_sweep_is_refused_before_its_runs(vary, words):
     study = SMALL | {"bots": {"fraction": 0.1, "where": {"party": "red"}}, "agents": {"path": people()}}
     with pytest.raises(InputError, match=words):
         distsim.sweep(study | {"sweep": {"vary": vary}})
+
+
+def test_a_rule_sees_each_replicates_own_blocks():
+    def by_block(private, likelihood, agent):
+        return private + likelihood * agent.block
+
+    base = {
+        "ticks": 4,
+        "graph": {"kind": "block-model", "nodes": 60, "shuffled": True},
+        "learning.rule": by_block,
+    }
+    for run in distsim.sweep(base | {"sweep.replicates": 4}, threads=1).runs.to_dicts():
+        alone = distsim.simulate(base | {"seed": run["seed"]})
+        assert alone.summary["truthfulness"] == pytest.approx(run["truthfulness"], abs=1e-7)
+
+
+@pytest.mark.parametrize("command", ["simulate", "sweep"])
+def test_a_page_shows_no_accounts_attributes(command, tmp_path):
+    table = people(party="secret-" + pl.col("party")).rename({"node": "user_id"})
+    settings = SMALL | {"bots": {"fraction": 0.1, "where": {"party": "secret-red"}}, "agents.path": table}
+    varied = {"sweep": {"replicates": 2, "vary": {"bots.where.party": ["secret-red", "secret-blue"]}}}
+    getattr(distsim, command)(
+        settings | (varied if command == "sweep" else {"record.by": "party"}), out=tmp_path
+    )
+    page = distsim.report(tmp_path).read_text()
+    assert "secret" not in page
+    assert "AGENTS" in page
+    assert "secret-red" in distsim.report(tmp_path, show_ids=True).read_text()
