@@ -39,7 +39,7 @@ def people(**columns):
         ("learning.evidence", 1.3, {}),
         ("learning.memory", 0.7, {}),
         ("graph.self_weight", 0.3, {}),
-        ("graph.self_weight", 0.0, {"pooling.rule": "linear"}),
+        ("graph.self_weight", 0.05, {"pooling.rule": "linear"}),
         ("graph.self_weight", 0.3, {"model.name": "voter"}),
         ("pooling.confirmation_scale", 0.3, {}),
         ("conspirators.belief", 0.83, {}),
@@ -283,7 +283,7 @@ def test_a_page_shows_no_accounts_attributes(command, tmp_path):
     getattr(distsim, command)(
         settings | (varied if command == "sweep" else {"record.by": "party"}), out=tmp_path
     )
-    page = distsim.report(tmp_path).read_text()
+    page = distsim.report(tmp_path).html
     assert "secret" not in page
     assert "AGENTS" in page
-    assert "secret-red" in distsim.report(tmp_path, show_ids=True).read_text()
+    assert "secret-red" in distsim.report(tmp_path, show_ids=True).html

@@ -159,7 +159,7 @@ class Aggregator:
             from distsim.engine.aggregation.user_pooling import user_pooling
 
             return [user_pooling(rule, self._components, self._model.attributes, values)]
-        prefetches, fixed_share = self.route != Route.CACHED, bool(values["self_odds"][0] >= 0)
+        prefetches, fixed_share = self.route != Route.CACHED, bool((values["self_odds"][:1] >= 0).all())
         is_biased, stages = bool(values["sharpness"].any()), []
         if self._sorted:
             stages.append(pooling.mean_of_row_block(*form, fixed_share)(**values, **self._sorted.pooling))

@@ -65,6 +65,8 @@ def expand(sweep: SweepSettings, seed: int) -> list[Values]:
 @cache
 def is_whole(key: str) -> bool:
     """Whether a numeric scenario key takes only integers."""
+    if ".where." in key or (key.startswith("model.") and key != "model.name"):
+        return ".where." in key  # a column's categories, or a model's parameter
     model: Any = Scenario
     kinds: set[Any] = set()
     names = iter(key.split("."))
