@@ -45,10 +45,16 @@ class Record:
             layout, offset, form = self._layouts[name]
             if form is None:
                 layout.pack_into(self._memory, offset, value)
-            else:
+            elif value is not self._values.get(name):
                 assert (value.dtype, value.ndim) == form and value.flags.c_contiguous, name
-                layout.pack_into(self._memory, offset, value.ctypes.data, *value.shape)
+                layout.pack_into(self._memory, offset, address_of(value), *value.shape)
         self._values |= values
+
+
+def address_of(array: np.ndarray) -> int:
+    if array.flags.writeable and array.size:  # thrice as quick, which counts in a sweep of small runs
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    return array.ctypes.data
 
 
 @cache

@@ -286,6 +286,14 @@ def transposed(_: Any, vectors: Any) -> Any:
     return vectors(vectors), emit
 
 
+@intrinsic(prefer_literal=True)
+def every_nth(_: Any, vector: Any, first: Any, step: Any) -> Any:
+    picks = range(first.literal_value, vector.lanes, step.literal_value)
+    return Vector(vector.dtype, len(picks))(
+        vector, first, step
+    ), lambda context, builder, _, values: _shuffle(builder, values[0], values[0], picks)
+
+
 @intrinsic
 def opaque(_: Any, counter: Any) -> Any:
     """The same integer, hidden from LLVM so that it leaves a loop rolled.

@@ -163,11 +163,8 @@ class Partition:
         """Back to tick 0 with another seed, on the only partition. False if that needs a new one."""
         scenario, attributes, links = self.scenario, self.model.attributes, self.links
         graph = whole or generate(scenario.graph, seed, None, self.rank.threads)
-        if (
-            whole is None
-            and (attributes.is_read or self.specification.is_open)
-            and graph.attributes is not None
-        ):
+        may_differ = whole is None and graph.attributes is not None and scenario.graph.shuffled
+        if may_differ and (attributes.is_read or self.specification.is_open):
             return False
         self.seed, self.tick = seed, 0
         self.members = Membership(
@@ -186,12 +183,8 @@ class Partition:
 
     def advance(self, target: int) -> Collective[tuple[int, bool]]:
         """Run up to that tick, or until the driver asks to stop. Returns the tick, and whether it did ask."""
-        stepper, every, began, first = (
-            self.stepper,
-            self.specification.checkpoint_every,
-            time.perf_counter(),
-            self.tick,
-        )
+        stepper, every = self.stepper, self.specification.checkpoint_every
+        began, first = time.perf_counter(), self.tick
         stride = max(1, _WORK_BETWEEN_REPORTS // (int(self.links.graph.starts[-1]) + stepper.rows + 1))
         stride = 1 if self.exchange else min(stride, stepper.most_ticks_at_once)
         self.sums.make_room(target)
@@ -218,19 +211,14 @@ class Partition:
                 self.recorder.record(self.pause)
             if saves and self.checkpoints:
                 yield from self.save()
-        self._seconds, self._ticks_run = (
-            self._seconds + time.perf_counter() - began,
-            self._ticks_run + self.tick - first,
-        )
+        self._seconds += time.perf_counter() - began
+        self._ticks_run += self.tick - first
         return self.tick, wishes.stop
 
     def _prepare_tick(self) -> Collective[_Wishes]:
         """Fill the halo, and agree on whether to rest, and whether to save or stop after this stride."""
-        every, stop, checkpoints = (
-            self.specification.checkpoint_every,
-            self.control.interrupted,
-            self.checkpoints,
-        )
+        every, stop = self.specification.checkpoint_every, self.control.interrupted
+        checkpoints = self.checkpoints
         is_due = bool(
             checkpoints and every != 0 and (stop or (every is None and checkpoints.is_due(self.stepper)))
         )

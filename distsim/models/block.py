@@ -5,7 +5,6 @@ column per component, which suits vector arithmetic. `voices[tick % 2]` holds th
 tick; the other half receives first what each agent has heard, and then what it says next.
 """
 
-import ctypes
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from numba import float32, int64, uint8, uint32, uint64
 from distsim.compiled.jit import callback, inlined
 from distsim.compiled.memory import load
 from distsim.compiled.random import bits, run_key, subkey
-from distsim.compiled.records import Record, RecordType
+from distsim.compiled.records import Record, RecordType, address_of
 from distsim.compiled.vectors import LANES, convert
 
 BLOCK_ROWS = 512
@@ -63,7 +62,7 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     """float32 zeros that start on a cache line. Pages that are never written take no memory."""
     count = shape[0] * shape[1] * (shape[2] if len(shape) > 2 else 1)
     memory = np.zeros(count + 16, np.float32)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64 // 4
+    start = -address_of(memory) % 64 // 4
     return memory[start : start + count].reshape(shape)
 
 

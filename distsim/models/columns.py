@@ -9,7 +9,7 @@ from numba import float32, int64
 from distsim.compiled.functions import exp, log
 from distsim.compiled.jit import inlined
 from distsim.compiled.memory import load, store
-from distsim.compiled.vectors import LANES, joined, maximum, some_lanes, transposed
+from distsim.compiled.vectors import LANES, every_nth, joined, maximum, some_lanes, transposed
 from distsim.models.block import Stage, StageKind, stage
 
 # The rows are `halves[(tick + lag) % len(halves)]`.
@@ -17,7 +17,7 @@ _ROWS: dict[str, Any] = {"halves": float32[:, ::1], "lag": int64, "width": int64
 
 
 def read_columns(halves: np.ndarray, lag: int, width: int, plane: int) -> Stage:
-    kind = _read_one_column if width == 1 else _read_columns
+    kind = {1: _read_one_column, 4: _read_four_columns}.get(width, _read_columns)
     return kind(halves=halves, lag=lag, width=width, plane=plane)
 
 
@@ -41,6 +41,19 @@ def _write_one_column(parameters: Any, block: Any) -> bool:
     column = block.planes[parameters.plane, 0]
     for at in range(0, block.size, LANES):
         store(rows, at, load(column, at, LANES))
+    return True
+
+
+@stage(**_ROWS)
+def _read_four_columns(parameters: Any, block: Any) -> bool:
+    rows = parameters.halves[(block.tick + parameters.lag) % len(parameters.halves)][4 * block.first :]
+    columns = block.planes[parameters.plane]
+    for at in range(0, block.size, LANES):
+        whole = load(rows, 4 * at, 64)
+        store(columns, (0, at), every_nth(whole, 0, 4))
+        store(columns, (1, at), every_nth(whole, 1, 4))
+        store(columns, (2, at), every_nth(whole, 2, 4))
+        store(columns, (3, at), every_nth(whole, 3, 4))
     return True
 
 

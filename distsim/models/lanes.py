@@ -31,7 +31,8 @@ class Form(NamedTuple):
 
     state: tuple[str, ...]
     measures: tuple[str, ...]
-    has_components: bool
+    components: int | None
+    """Of a voice. 0 for more than are worth unrolling loops for."""
     is_masked: bool
     """The rule changes only the agents in the block's mask."""
 
@@ -53,7 +54,7 @@ class AgentsType(types.Type):
         field = self.parameters.fields.get(name)
         if field == types.int64:
             return field
-        has_components = field.ndim == 2 if field else name in PLANES and self.form.has_components
+        has_components = field.ndim == 2 if field else name in PLANES and self.form.components is not None
         return ComponentsType(self, name) if has_components else NUMBERS
 
 
@@ -108,7 +109,13 @@ def agents_of(_: Any, parameters: Any, block: Any, tick: Any, key: Any) -> Any:
         def place(name: str) -> list[Any]:
             if name in PLANES:
                 data, (_, length) = array(BLOCK, values[1], name)
-                return [data, _INT64(1), length, get_field(context, builder, BLOCK, values[1], "components")]
+                count = get_field(context, builder, BLOCK, values[1], "components")
+                return [
+                    data,
+                    _INT64(1),
+                    length,
+                    _INT64(known) if (known := agents.form.components) else count,
+                ]
             if name in parameters.form.measures:
                 data, (_, length) = array(BLOCK, values[1], "measures")
                 offset = builder.mul(length, _INT64(parameters.form.measures.index(name)))

@@ -39,7 +39,7 @@ def assign_groups(
     Listed agents come first. Then each group takes its pick of those left, debunkers last, so that adding
     debunkers moves nobody else.
     """
-    groups = list(enumerate(scenario.groups.items(), 1))
+    groups = [entry for entry in enumerate(scenario.groups.items(), 1) if not entry[1][1].is_empty]
     if attributes is None and any(group.where for _, (_, group) in groups):
         attributes = yield from attributes_of(scenario, seed, graph, rank)
     eligible = attributes.eligible if attributes else {}
@@ -52,7 +52,8 @@ def assign_groups(
             codes[rows] = code
         elif group.fraction:
             counts[key] = group.head_count(eligible[key].agents if group.where else graph.nodes)
-    scenario.require_regular_agents(graph.nodes, counts)
+    if sum(counts.values()) >= graph.nodes:
+        scenario.require_regular_agents(graph.nodes, counts)
     rankings = {"random": _UNRANKED}
     for code, (key, group) in sorted(groups, key=lambda entry: entry[1][0] == "debunkers"):
         if group.fraction and (count := counts[key]):
@@ -152,7 +153,8 @@ def _draw_tickets(
 def _smallest(tickets: np.ndarray, count: int, rank: Rank) -> Collective[np.uint64]:
     """The count-th smallest of all partitions' tickets, found a byte at a time."""
     if rank.count == 1:
-        return np.partition(tickets, count - 1)[count - 1]
+        (ordered := tickets.copy()).partition(count - 1)
+        return ordered[count - 1]
     ordered, prefix = np.sort(tickets), 0
     for shift in range(56, -1, -8):
         limits = np.array([prefix + ((byte + 1) << shift) - 1 for byte in range(256)], np.uint64)

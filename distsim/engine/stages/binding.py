@@ -19,6 +19,7 @@ SAYING = Moment(Stream.SAYING, 1)
 CAMPAIGNING = Moment(Stream.BOTS, 1)
 UPDATING = Moment(Stream.UPDATING, 0, is_update=True)
 AFTERWARDS = Moment(Stream.AFTERWARDS, 0)
+_MOST_UNROLLED = 4
 
 
 class Binder:
@@ -31,7 +32,8 @@ class Binder:
         self._values = {
             name: self._in_lanes(name, value) for name, value in model.values.items()
         } | self.state
-        self._has_components = model.components(model.scenario) is not None
+        components = model.components(model.scenario)
+        self._components = components and (components if components <= _MOST_UNROLLED else 0)
 
     def add(self, program: Program, when: int, steps: Steps, moment: Moment, is_masked: bool = False) -> None:
         lead = when == When.SPEAK  # a stage that runs at tick t speaks for tick t + 1
@@ -45,7 +47,7 @@ class Binder:
             if isinstance(step.action, Stage):
                 yield step, step.action
             else:
-                form = Form(self.model.state, self.model.measures, self._has_components, is_masked)
+                form = Form(self.model.state, self.model.measures, self._components, is_masked)
                 own = {name: self._in_lanes(name, value) for name, value in step.values.items()}
                 yield step, as_stage(step.action, self._values | own, form, moment)
 
