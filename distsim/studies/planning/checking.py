@@ -6,10 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from distsim.collective import Rank, run_alone
 from distsim.errors import InputError
-from distsim.graphs.centrality import listener_counts, pagerank
-from distsim.graphs.layout import Layout
 from distsim.parallel.executor import Executor
 from distsim.scenarios.roles import REGULAR
 from distsim.scenarios.scenario import Believers
@@ -21,15 +18,10 @@ NOBODY = np.empty(0, np.intp)
 _LINKS_SIMULATED = 4_000_000
 
 
-def heuristics(situation: Situation, count: int) -> dict[str, np.ndarray]:
-    """The usual ways to pick, each best first. Ties fall at random."""
-    graph = situation.graph
-    shuffled = np.random.default_rng(situation.scenario.seed).permutation(situation.candidates(count))
-    picks = {"random": shuffled[:count]}
-    for name, ranking in ("degree", listener_counts), ("pagerank", pagerank):
-        scores = run_alone(ranking(graph, Layout.whole(graph.nodes), Rank(threads=situation.threads)))
-        picks[name] = shuffled[np.argsort(-scores[shuffled], kind="stable")[:count]]
-    return picks
+def usual_replicates(situation: Situation, method: str | None) -> int:
+    """Runs of the papers' model differ least from one another. Those of a cascade end soonest."""
+    links = _LINKS_SIMULATED * (10 if method == "reverse-reachable" else 1)
+    return min(max(3, links // situation.size), 20 if method == "linear" else 200)
 
 
 class Trial:
@@ -45,8 +37,7 @@ class Trial:
             )
         self.is_moving = False
         """Whether truthfulness had not settled under some choice, when they were last simulated."""
-        self.is_large = situation.matrix.is_large
-        self.usual_replicates = min(max(3, _LINKS_SIMULATED // situation.matrix.size), 20)
+        self.is_large = situation.is_large
         # A group must not be empty to be simulated; its members come from the codes, not from this list.
         if situation.removing:
             name = max(scenario.campaigns, default="") + "~"  # sorts last, so no other code moves
@@ -57,6 +48,11 @@ class Trial:
             debunkers = scenario.debunkers.model_copy(update={"nodes": (0,)})
             self._scenario = scenario.model_copy(update={"debunkers": debunkers})
             self._code = 1 + list(scenario.groups).index("debunkers")
+
+    def winner(self, picks: Mapping[str, np.ndarray], replicates: int) -> str:
+        """On other replicates than the check's, or the winner's luck would count as gain."""
+        means = self.truthfulness(list(picks.values()), range(replicates, 2 * replicates)).mean(axis=1)
+        return list(picks)[means.argmax()]
 
     def truthfulness(self, choices: Sequence[np.ndarray], replicates: range) -> np.ndarray:
         """Over the last fifth of the ticks, as [choice, replicate]."""

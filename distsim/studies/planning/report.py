@@ -17,7 +17,7 @@ from distsim.reports.standins import StandIns
 
 def content(result: Any, accounts: StandIns) -> Content:
     facts, redaction = result.summary, Redaction(result, accounts)
-    picks, worst = result.plan, result.harm.head(12)
+    picks, worst = result.plan, result.harm.head(12) if result.forecast else None
     ours = result.strategies.filter(strategy="plan").row(0, named=True)
     rival = result.strategies.filter(pl.col("strategy") != "plan").sort("gain").row(-1, named=True)
     is_removal = facts["action"] == "remove"
@@ -31,16 +31,14 @@ def content(result: Any, accounts: StandIns) -> Content:
         "regular agents whom no strategy picks."
     ]
     if redaction.hides:
-        picks, worst = (table.with_columns(accounts(table["node"])) for table in (picks, worst))
+        picks = picks.with_columns(accounts(picks["node"]))
+        worst = None if worst is None else worst.with_columns(accounts(worst["node"]))
         notes.append(
             "Accounts have stand-ins: account 1 is the first row of plan.parquet, and so on for every pick. "
-            "The bars of harm are the first rows of harm.parquet. distsim report --show-ids shows the ids."
+            + "The bars of harm are the first rows of harm.parquet. " * (worst is not None)
+            + "distsim report --show-ids shows the ids."
         )
-    if facts["unmodelled"]:
-        notes.append(
-            f"The forecast, harm and exposure leave out {' and '.join(facts['unmodelled'])}, so "
-            "simulation chose the plan."
-        )
+    notes += filter(None, [result.decision])
     charts = [
         Chart(
             "gains",
@@ -50,7 +48,7 @@ def content(result: Any, accounts: StandIns) -> Content:
             partial(_gains, result.gains, "conspirators removed" if is_removal else "debunkers"),
         )
     ]
-    if result.harm["share"].sum():
+    if worst is not None and worst["share"].sum():
         caption = (
             "The conspirators who do most of the harm, and how exposed regular agents are to all of them."
         )

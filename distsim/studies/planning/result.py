@@ -21,8 +21,27 @@ class Plan(Result):
     """The simulated gain of the plan and of each heuristic."""
     gains = StoredTable()
     """The same for smaller budgets too."""
-    harm = StoredTable()
-    exposure = StoredTable()
+    harm = StoredTable(lambda plan: bool(plan.forecast))
+    """None, as is `exposure`, for a model without a forecast."""
+    exposure = StoredTable(lambda plan: bool(plan.forecast))
+
+    @property
+    def forecast(self) -> str | None:
+        """The method that the model declares."""
+        return self.summary.get("forecast", "linear")
+
+    @property
+    def decision(self) -> str | None:
+        """Why and how simulation decided the plan, if it did."""
+        basis, features = self.summary["basis"], " and ".join(self.summary["unmodelled"])
+        if not self.forecast:
+            why = "The model declares no forecast, so there are no tables of harm and exposure."
+        elif features:
+            why = f"The {self.forecast} forecast, harm and exposure leave out {features}."
+        else:
+            return None
+        winner = "the forecast's picks" if basis == self.forecast else f"{basis} placement"
+        return f"{why} Simulation decided the plan, and chose {winner}."
 
     @property
     def measure(self) -> str:
@@ -53,13 +72,8 @@ class Plan(Result):
                 for row in self.strategies.iter_rows(named=True)
             ),
         ]
-        if facts["unmodelled"]:
-            winner = "the forecast's picks" if facts["basis"] == "linear" else f"{facts['basis']} placement"
-            lines.append(
-                f"The linear forecast, harm and exposure leave out {' and '.join(facts['unmodelled'])}. "
-                f"Simulation decided the plan, and chose {winner}."
-            )
-        node, share = self.harm.select("node", "share").row(0)
+        lines += filter(None, [self.decision])
+        node, share = self.harm.select("node", "share").row(0) if self.forecast else (None, 0)
         if share:
             lines.append(f"The most harmful conspirator is {node}, with {100 * share:.3g}% of the harm.")
         lines.append(f"Took {facts['seconds']:.1f} s, {facts['choosing_seconds']:.1f} s of it to choose")

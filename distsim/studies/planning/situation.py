@@ -11,14 +11,13 @@ from distsim.graphs.building import from_arcs
 from distsim.graphs.generators import generate
 from distsim.graphs.layout import Layout
 from distsim.machine import require_memory
+from distsim.scenarios.attributes import attributes_of
 from distsim.scenarios.roles import REGULAR, assign_groups, role_names
 from distsim.scenarios.scenario import Scenario
-from distsim.studies.planning.linear.averaging import AveragingMatrix
-from distsim.studies.planning.linear.expectations import expect
-from distsim.studies.planning.linear.forecast import Forecast
 
 _BYTES_PER_AGENT, _BYTES_PER_LINK = 420, 16
 _LARGEST_COMPLETE = 2000
+_LARGEST_SMALL = 1_000_000
 
 
 class Situation:
@@ -37,11 +36,14 @@ class Situation:
             )
         needed = _BYTES_PER_AGENT * nodes + _BYTES_PER_LINK * links
         require_memory(needed, "This plan", "Use a smaller graph, or a machine with more memory.")
-        self.graph = graph or generate(settings, scenario.seed, None, threads)
+        self.graph, rank = graph or generate(settings, scenario.seed, None, threads), Rank(threads=threads)
+        self.attributes = run_alone(attributes_of(scenario, scenario.seed, self.graph, rank))
         self.groups = run_alone(
-            assign_groups(scenario, scenario.seed, self.graph, Layout.whole(nodes), Rank(threads=threads))
+            assign_groups(scenario, scenario.seed, self.graph, Layout.whole(nodes), rank, self.attributes)
         )
         self.conspirators = np.flatnonzero((np.array(role_names(scenario)) == "conspirator")[self.groups])
+        self.size = nodes + len(self.speakers.speakers)
+        self.is_large = self.size > _LARGEST_SMALL
 
     def candidates(self, count: int) -> np.ndarray:
         """Those of whom `count` are to be picked."""
@@ -60,20 +62,27 @@ class Situation:
             raise InputError(
                 f"--debunkers {count} leaves none of the {len(regular):,} regular agents. Use fewer."
             )
+        if eligible := self.attributes.eligible.get("debunkers"):
+            regular = regular[eligible.rows[regular]]
+            if count > len(regular):
+                raise InputError(
+                    f"--debunkers {count} is more than the {len(regular):,} regular agents who meet "
+                    "debunkers.where. Use fewer, or change it."
+                )
         return regular
 
     @cached_property
-    def matrix(self) -> AveragingMatrix:
-        graph = self.graph
-        if graph.complete:
-            listeners, speakers = np.triu_indices(graph.nodes, 1)
-            graph = from_arcs(graph.nodes, listeners, speakers, both_ways=True)
-        return AveragingMatrix(graph, self.scenario.graph.self_weight, self.threads)
+    def speakers(self) -> Graph:
+        """The graph, with the links of a complete one written out."""
+        if not self.graph.complete:
+            return self.graph
+        return from_arcs(self.graph.nodes, *np.triu_indices(self.graph.nodes, 1), both_ways=True)
 
     @cached_property
-    def forecast(self) -> Forecast:
-        """With nothing done."""
-        return self.drawn_forecast(None)
-
-    def drawn_forecast(self, draw: int | None) -> Forecast:
-        return Forecast(self.matrix, expect(self.scenario, self.graph, self.groups, draw), [], self.removing)
+    def listeners(self) -> Graph:
+        """The same links the other way: row i has those who hear agent i."""
+        graph = self.speakers
+        listeners = np.repeat(graph.agents, np.diff(graph.starts))
+        return from_arcs(
+            graph.nodes, graph.speakers, listeners, graph.weights, both_ways=False, threads=self.threads
+        )

@@ -88,7 +88,9 @@ class BlockerSearch:
         ring, scores = np.intersect1d(candidates, self._sampler.first_listeners), self._scores
         if len(ring) <= count:
             more = count - len(ring)
-            return _extended(ring.tolist(), candidates, more, partial(scores, _SOME_CREDIT)) if len(ring) else []
+            return (
+                _extended(ring.tolist(), candidates, more, partial(scores, _SOME_CREDIT)) if len(ring) else []
+            )
         return self._greedy(ring, count, partial(scores, _FULL_CREDIT)) if len(ring) <= 10 * count else []
 
     def _exchange(self, picks: list[int], pool: np.ndarray) -> list[int]:

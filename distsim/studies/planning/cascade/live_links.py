@@ -23,7 +23,7 @@ _AGENT_BITS = 32
 _LOOK_AHEAD = 4
 
 
-class Contagion(NamedTuple):
+class LiveLinkChances(NamedTuple):
     starts: np.ndarray
     listeners: np.ndarray
     """Row i lists those who hear agent i."""
@@ -47,13 +47,13 @@ class _Outbreak(NamedTuple):
 def waiting_scale(chance: float | np.ndarray) -> np.ndarray:
     """Times the log of a uniform number, and rounded down, it gives the failures before a success."""
     with np.errstate(divide="ignore"):
-        chances = np.atleast_1d(np.asarray(chance, np.float64))
-        return np.where(chances > 0, 1 / np.log1p(-chances), -np.inf)
+        each = np.atleast_1d(np.asarray(chance, np.float64))
+        return np.where(each > 0, 1 / np.log1p(-each), -np.inf)
 
 
 @kernel
 def add_samples(
-    contagion: Contagion,
+    chances: LiveLinkChances,
     seeds: np.ndarray,
     seeded_at: np.ndarray,
     places: np.ndarray,
@@ -67,7 +67,7 @@ def add_samples(
 
     `seeded_at` ascends. `places` holds UNTOUCHED or IMMUNE, and is left so.
     """
-    most, links = len(places) + 1, len(contagion.listeners)
+    most, links = len(places) + 1, len(chances.listeners)
     outbreak = _Outbreak(
         np.empty(most, np.int32),
         np.empty(most, np.int32),
@@ -75,14 +75,14 @@ def add_samples(
         np.empty(links, np.int32),
         np.empty(links, np.int32),
     )
-    scored, visited = contagion.ticks - contagion.first_scored_tick + 1, 0
+    scored, visited = chances.ticks - chances.first_scored_tick + 1, 0
     for sample in range(first, stop):
-        reached, live = _spread(contagion, seeds, seeded_at, places, subkey(key, sample), outbreak)
+        reached, live = _spread(chances, seeds, seeded_at, places, subkey(key, sample), outbreak)
         visited += reached + live
         lost = np.zeros(reached)
         for place in range(1, reached):
             if places[outbreak.agents[place]] != IMMUNE:
-                lost[place] = UNIT * min(1.0, (contagion.ticks - outbreak.converted_at[place] + 1) / scored)
+                lost[place] = UNIT * min(1.0, (chances.ticks - outbreak.converted_at[place] + 1) / scored)
                 sums[outbreak.agents[place], 0] += round(lost[place])
         if sums.shape[1] > 1:
             for link in range(live):
@@ -98,7 +98,7 @@ def add_samples(
 
 @kernel
 def _spread(
-    contagion: Contagion,
+    chances: LiveLinkChances,
     seeds: np.ndarray,
     seeded_at: np.ndarray,
     places: np.ndarray,
@@ -106,7 +106,7 @@ def _spread(
     outbreak: _Outbreak,
 ) -> tuple[int, int]:
     """Dijkstra's search, in which the links that take one tick need no heap."""
-    starts, listeners, transmission_scale, recovery_scale, _, ticks = contagion
+    starts, listeners, transmission_scale, recovery_scale, _, ticks = chances
     agents, converted_at = outbreak.agents, outbreak.converted_at
     later = [np.int64(ticks + 1) << _AGENT_BITS]
     turn, reached, live, seeded = 1, 1, 0, 0

@@ -49,7 +49,10 @@ def mean_field_gains(
                     heard += stakes[listener]
                 heard = min(heard / (1 - passed[agent]), agents)
                 stakes[agent] = is_open[agent] * spared[agent] * (1 + transmissibility[agent] * heard)
-                change, gains[agent] = change + abs(passed[agent] * heard - gains[agent]), passed[agent] * heard
+                change, gains[agent] = (
+                    change + abs(passed[agent] * heard - gains[agent]),
+                    passed[agent] * heard,
+                )
         if change <= _TOLERANCE * gains.sum():
             break
     return gains

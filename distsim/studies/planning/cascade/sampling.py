@@ -13,7 +13,7 @@ from distsim.studies.planning.cascade.live_links import (
     IMMUNE,
     UNIT,
     UNTOUCHED,
-    Contagion,
+    LiveLinkChances,
     add_samples,
     waiting_scale,
 )
@@ -44,13 +44,13 @@ class CascadeSampler:
         first_ticks: np.ndarray,
         is_regular: np.ndarray,
         ticks: int,
-        key: int,
+        key: np.uint64,
         threads: int,
     ) -> None:
         """Row i of `listeners` has those who hear agent i. `first_ticks` is 0 for all but the seeds."""
         self.is_regular, self._listeners, self._key, self._threads = is_regular, listeners, key, threads
         rows = frozen(listeners.starts), frozen(listeners.speakers)
-        self._contagion = Contagion(
+        self._chances = LiveLinkChances(
             *rows, waiting_scale(transmission), waiting_scale(recovery), long_run_start(ticks), ticks
         )
         seeds = np.flatnonzero((first_ticks > 0) & (first_ticks <= ticks))
@@ -61,7 +61,8 @@ class CascadeSampler:
 
     @property
     def first_listeners(self) -> np.ndarray:
-        return self._listeners.rows(self._seeds).speakers
+        listeners = self._listeners.rows(self._seeds).speakers
+        return listeners[self.is_regular[listeners]]
 
     def exposure(self, picks: Sequence[int], samples: range) -> np.ndarray:
         return self._means(picks, samples, 1)[0][0]
@@ -71,9 +72,9 @@ class CascadeSampler:
         return SampleMeans(exposure, dominated, carried, visits)
 
     def mean_field_gains(self, picks: Sequence[int]) -> np.ndarray:
-        (seeds, is_open), contagion = self._after(picks), self._contagion
+        (seeds, is_open), chances = self._after(picks), self._chances
         is_seed = np.bincount(seeds, minlength=len(is_open)) > 0
-        return mean_field_gains(*contagion[:2], self._transmissibility, is_seed, is_open, contagion.ticks)
+        return mean_field_gains(*chances[:2], self._transmissibility, is_seed, is_open, chances.ticks)
 
     def _after(self, picks: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """The seeds that are left, and who can still be converted."""
@@ -88,7 +89,7 @@ class CascadeSampler:
         def add(span: tuple[int, int]) -> tuple[np.ndarray, int]:
             places = np.where(is_open, np.int32(UNTOUCHED), np.int32(IMMUNE))
             sums, own = np.zeros((len(places), columns), np.int64), samples[slice(*span)]
-            given = self._contagion, seeds, seeded_at, places, self._key
+            given = self._chances, seeds, seeded_at, places, self._key
             return sums, add_samples(*given, own.start, own.stop, sums)
 
         pieces = spans(len(samples), min(self._threads, len(samples)))

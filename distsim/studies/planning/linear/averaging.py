@@ -12,13 +12,13 @@ from distsim.compiled.vectors import filled, maximum, multiply_add, total
 from distsim.engine.aggregation.pooling import own_weight
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
-from distsim.graphs.building import NO_WEIGHTS, from_arcs
+from distsim.graphs.building import NO_WEIGHTS
 from distsim.machine import in_threads
 from distsim.studies.planning.linear.expectations import RIVALS
+from distsim.studies.planning.situation import Situation
 
 _ROWS_PER_TASK = 1 << 16
 _LOOK_AHEAD = 64
-_MOST_LINKS_OF_SMALL = 1_000_000
 _CONVINCED = -15.0  # log-odds below this no longer matter, though they may fall for ever
 
 
@@ -36,14 +36,10 @@ class SparseRows(NamedTuple):
 class AveragingMatrix:
     """Row i of the averaging matrix is `scale[i]` × (`loops[i]` on itself, and its links' weights)."""
 
-    def __init__(self, graph: Graph, self_weight: float | None, threads: int) -> None:
-        self.nodes, self.size, self._threads = graph.nodes, graph.nodes + len(graph.speakers), threads
-        self.is_large = self.size > _MOST_LINKS_OF_SMALL
-        listeners = np.repeat(graph.agents, np.diff(graph.starts))
-        self.speakers = SparseRows.of(graph)
-        self.listeners = SparseRows.of(
-            from_arcs(graph.nodes, graph.speakers, listeners, graph.weights, both_ways=False, threads=threads)
-        )
+    def __init__(self, situation: Situation, self_weight: float | None) -> None:
+        graph, self.size, self.is_large = situation.speakers, situation.size, situation.is_large
+        self.nodes, self._threads = graph.nodes, situation.threads
+        self.speakers, self.listeners = SparseRows.of(graph), SparseRows.of(situation.listeners)
         self.loops = np.empty(graph.nodes, np.float32)
         given = NO_WEIGHTS if graph.loop_weights is None else frozen(graph.loop_weights)
         _own_weights(

@@ -8,21 +8,17 @@ import numpy as np
 
 from distsim.graphs.arrays import spans
 from distsim.progress import bar
-from distsim.studies.planning.linear.expectations import DRAWS
 from distsim.studies.planning.linear.forecast import Forecast
 from distsim.studies.planning.linear.marginal_gain import MarginalGains
-from distsim.studies.planning.situation import Situation
 
 _LINKS_SOLVED = 2e7  # by all rounds together, which keeps small graphs to a few seconds
 _FEWEST_SOLUTIONS = 6
 _FIRST_LIST, _LATER_LISTS = 256, 32
 _OPTIMISM = 1.25
-_LARGEST_FAIR_ERROR = 0.05
 
 
-def choose(situation: Situation, count: int) -> list[int]:
+def choose(candidates: np.ndarray, count: int, baselines: list[Forecast]) -> list[int]:
     """`count` agents, best first."""
-    candidates, baselines = situation.candidates(count), _baselines(situation)
     search = _GreedySearch(baselines)
     if count <= search.rounds and math.comb(len(candidates), count) <= search.rounds:
         every_choice = map(list, combinations(candidates.tolist(), count))
@@ -30,7 +26,7 @@ def choose(situation: Situation, count: int) -> list[int]:
     picks = search.greedy(candidates, count)
     if len(baselines) > 1:
         # Where blind spots matter, first-order gains can be so far out that hubs miss the shortlists.
-        listeners = np.diff(situation.matrix.listeners.starts)[candidates]
+        listeners = np.diff(baselines[0].matrix.listeners.starts)[candidates]
         hubs = candidates[np.argsort(-listeners, kind="stable")[:count]]
         if search.gain(hubs.tolist()) > search.gain(picks):
             picks = max(search.greedy(np.union1d(picks, hubs), count), hubs.tolist(), key=search.gain)
@@ -39,20 +35,6 @@ def choose(situation: Situation, count: int) -> list[int]:
         if set(improved) != set(picks):
             return search.greedy(np.array(improved), count)
     return picks
-
-
-def _baselines(situation: Situation) -> list[Forecast]:
-    """The mean forecast or, where it misleads, several draws of what each agent can tell apart.
-
-    It misleads when many agents learn alone, or from a few who do: their blind spots never average out.
-    """
-    mean, signals = situation.forecast, situation.scenario.signals
-    if any(given is not None for given in (signals.tables, signals.means, signals.model)):
-        return [mean]
-    first = situation.drawn_forecast(0)
-    if abs(first.gain_over(mean)) <= _LARGEST_FAIR_ERROR * np.count_nonzero(mean.measured):
-        return [mean]
-    return [first, *map(situation.drawn_forecast, range(1, DRAWS // 2 if mean.matrix.is_large else DRAWS))]
 
 
 class _GreedySearch:

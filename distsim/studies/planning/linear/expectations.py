@@ -80,22 +80,6 @@ def expect(scenario: Scenario, graph: Graph, groups: np.ndarray, draw: int | Non
     )
 
 
-def unmodelled(scenario: Scenario) -> list[str]:
-    """The scenario's features that these expectations leave out."""
-    pooling, active = scenario.pooling, [group for group in scenario.groups.values() if not group.is_empty]
-    features = {
-        "linear pooling": pooling.rule == "linear",
-        "confirmation bias": pooling.confirmation_scale is not None,
-        "your own rule": callable(pooling.rule) or scenario.learning.rule is not None,
-        "rewiring": scenario.rewiring.fraction > 0,
-        "a changing truth": len(scenario.epochs) > 1,
-        "timed groups": any(
-            group.start > 1 or group.stop is not None for group in [*active, scenario.debunkers]
-        ),
-    }
-    return [feature for feature, is_used in features.items() if is_used]
-
-
 def _mean_evidence(scenario: Scenario, graph: Graph, truth: int, draw: int | None) -> np.ndarray:
     """Minus the KL divergences from the truth, as [set of agents, hypothesis]."""
     signals, count = scenario.signals, scenario.signals.hypotheses
