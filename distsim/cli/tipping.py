@@ -13,7 +13,9 @@ def tipping(
     between: Annotated[tuple[float, float], typer.Option(metavar="LOW HIGH", help="Where to search.")],
     scenario: Annotated[str | None, typer.Argument(help="A TOML file. Every key has a default.")] = None,
     level: Annotated[float, typer.Option(help="The level to cross.")] = 0.5,
-    measure: Annotated[str, typer.Option(help="Or public_truthfulness, or dissonance.")] = "truthfulness",
+    measure: Annotated[
+        str, typer.Option(help="Or polarisation, or another of the model's.")
+    ] = "truthfulness",
     replicates: Annotated[int, typer.Option(help="Runs at each value near the crossing.")] = 500,
     confidence: Annotated[float, typer.Option(help="Of the interval.")] = 0.95,
     step: Annotated[float | None, typer.Option(help="How far apart the values that are tried lie.")] = None,

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from statistics import NormalDist
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import polars as pl
 from pydantic import Field, model_validator
@@ -41,13 +41,15 @@ class TippingSettings(Settings):
     low: float
     high: float
     step: float | None = Field(gt=0)
-    level: float = Field(gt=0, lt=1)
-    measure: Literal["truthfulness", "public_truthfulness", "dissonance"]
+    level: float = Field(gt=-1, lt=1)
+    measure: str
     replicates: int = Field(ge=_FIRST_LOOK, le=10**8)
     confidence: float = Field(ge=0.5, le=0.999)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.level <= 0 and self.measure != "echo_chamber":
+            raise ValueError(f"level = {self.level:g} is not valid: it should be greater than 0.")
         if self.low >= self.high:
             raise ValueError(f"The range must run upwards, not from {self.low:g} to {self.high:g}.")
         if (
@@ -87,6 +89,7 @@ def tipping(
     step: float | None = None,
     overrides: Overrides = None,
     graph: Any = None,
+    agents: Any = None,
     out: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     address: str | None = None,
@@ -105,7 +108,8 @@ def tipping(
         {"key": key, "low": between[0], "high": between[1], "step": step, **options}
     )
     ends = {"vary": {key: [search.value(0), search.value(search.last_index)]}}
-    study = Study.read(scenario, overrides, graph, executor.threads, sweep=ends)
+    study = Study.read(scenario, overrides, graph, executor.threads, agents, ends)
+    search = search.model_copy(update={"measure": _measure_of(study, search.measure)})
     if step is None and key.removesuffix(".fraction") in study.first_scenario.groups:
         one_agent = 1 / study.size(study.first_scenario)[0]
         search = search.model_copy(update={"step": max(search.spacing, one_agent)})
@@ -127,6 +131,17 @@ def tipping(
             return summary, {"points": curve.table()}
 
     return Job(Tipping, compute, settings, inputs, default_settings, study.migrate).run(out)
+
+
+def _measure_of(study: Study, asked: str) -> str:
+    shared = [name for name in study.measures if all(name in point.measures for point in study.points)]
+    for name in shared:
+        if name.lower() == asked.strip().lower():
+            return name
+    fix = (
+        "Set record.echo_chamber = true." if asked == "echo_chamber" else f"Choose from {', '.join(shared)}."
+    )
+    raise InputError(f"measure = {asked!r} is not valid: this scenario does not measure it. {fix}")
 
 
 class _Curve:
@@ -154,7 +169,7 @@ class _Curve:
         return self._search.measure in totals.tallies[0].moving()
 
     def table(self) -> pl.DataFrame:
-        return pl.concat(self._rows[value] for value in sorted(self._rows))
+        return pl.concat([self._rows[value] for value in sorted(self._rows)], how="diagonal")
 
     def distance(self, index: int) -> tuple[float, float]:
         """With its standard error."""
@@ -165,7 +180,12 @@ class _Curve:
         return self._from_level(self._rows[value].row(0, named=True))
 
     def _from_level(self, row: dict[str, Any]) -> tuple[float, float]:
-        return row[self._search.measure] - self._search.level, row[f"{self._search.measure}_se"]
+        if row[measure := self._search.measure] is None:
+            raise InputError(
+                f"In some runs {measure} has no value, as when no regular agent is left or all believe the "
+                "same. Choose another range or measure; a sweep shows where."
+            )
+        return row[measure] - self._search.level, row[f"{measure}_se"]
 
     def _run(self, value: float) -> pl.DataFrame:
         totals, count = RunTotals(self._study.at({self._search.key: value})), _FIRST_LOOK

@@ -23,7 +23,7 @@ from distsim.studies.sweeps.settings import SweepSettings
 from distsim.studies.sweeps.store import FAILURES, BatchStore, holds_only_runs_of
 from distsim.studies.sweeps.study import Study
 
-_BYTES_PER_TRAJECTORY_TICK = 300
+_BYTES_PER_TRAJECTORY_ENTRY = 100
 _MAY_GROW = (
     "vary",
     "points",
@@ -41,20 +41,24 @@ def sweep(
     *,
     overrides: Overrides = None,
     graph: Any = None,
+    agents: Any = None,
     out: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     address: str | None = None,
 ) -> SweepResult:
     """Run a scenario many times at each of many settings.
 
-    `study` is a TOML file or a dict: a scenario with a `sweep` table. `graph` takes what `simulate` takes.
+    `study` is a TOML file or a dict: a scenario with a `sweep` table. `graph` and `agents` are as for
+    `simulate`.
     With `out`, the same call resumes, and one with more points or replicates makes only the new runs.
     Runs that fail are listed in the result's `failures`; if all of them fail, the cause is raised.
     """
     executor = Executor.choose(threads, address)
-    checked = Study.read(study, overrides, graph, executor.threads)
+    checked = Study.read(study, overrides, graph, executor.threads, agents)
     if checked.sweep.trajectories:
-        needed = _BYTES_PER_TRAJECTORY_TICK * sum(point.ticks for point in checked.points)
+        needed = (
+            _BYTES_PER_TRAJECTORY_ENTRY * len(checked.measures) * sum(point.ticks for point in checked.points)
+        )
         require_memory(needed, "Keeping these trajectories", "Use fewer points or ticks.")
     settings, inputs = checked.record()
     compute, extends = partial(_run, checked, executor), partial(_extends, checked)
@@ -83,8 +87,8 @@ def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple
         "failed": failed,
         "cause": failure.cause if failure else None,
         "imprecise": sum(not is_precise(tally, goal) for tally in tallies) if goal else 0,
-        "moving": [point for point, tally in enumerate(tallies) if tally.count and tally.moving()],
-        "notes": study.notes + flat_lines(tables["points"], study.labels.columns),
+        "moving": [point for point, tally in enumerate(tallies) if tally.is_moving],
+        "notes": study.notes + flat_lines(tables["points"], study.labels.columns, study.measures),
         **study.account_mark,
     }
     return summary, tables | {kind: pl.concat(frames) for kind, frames in store.in_memory.items()}

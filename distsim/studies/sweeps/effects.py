@@ -8,7 +8,6 @@ from distsim.errors import InputError
 from distsim.graphs.options import GraphOptions
 from distsim.jobs.fingerprint import fingerprint
 from distsim.scenarios.scenario import Scenario
-from distsim.scenarios.settling import MEASURES
 from distsim.simulation.inputs import Inputs
 from distsim.simulation.unused import Unused, as_notes, unused_keys
 from distsim.studies.sweeps.labels import COLUMNS
@@ -36,7 +35,7 @@ class EffectCheck:
                 if key in here and (why.is_given or key in self._keys)
             }
         for key, group in scenario.groups.items():
-            if not group.nodes:
+            if not (group.nodes or group.where):
                 self._head_counts[f"{key}.fraction"][agents, group.head_count(agents)].add(group.fraction)
 
     def judge(self, labels: pl.DataFrame) -> list[str]:
@@ -73,7 +72,7 @@ class EffectCheck:
         return bool(sets) and all(len({*map(fingerprint, graphs)}) == 1 for graphs in sets)
 
 
-def flat_lines(points: pl.DataFrame, keys: list[str]) -> list[str]:
+def flat_lines(points: pl.DataFrame, keys: list[str], measures: tuple[str, ...]) -> list[str]:
     """Notes on the keys that turned out to change nothing, for causes that their values did not show."""
     notes = []
     for key in keys:
@@ -81,7 +80,7 @@ def flat_lines(points: pl.DataFrame, keys: list[str]) -> list[str]:
         lines = (
             points.drop_nulls("truthfulness")
             .group_by(others)
-            .agg(pl.len(), means=pl.struct(MEASURES).n_unique())
+            .agg(pl.len(), means=pl.struct(measures).n_unique())
         )
         if (lines["len"] > 1).any() and (lines["means"] == 1).all():
             notes.append(

@@ -12,10 +12,21 @@ from matplotlib.ticker import PercentFormatter
 from distsim.engine.results.redaction import Redaction
 from distsim.progress import counted
 from distsim.reports.content import Chart, Content
-from distsim.reports.drawing import BLUE, GREY, RED, colours, curve, label, legend, panels, spaced, thinned
+from distsim.reports.drawing import (
+    BLUE,
+    GREEN,
+    GREY,
+    RED,
+    colours,
+    curve,
+    label,
+    legend,
+    panels,
+    spaced,
+    thinned,
+)
 from distsim.reports.standins import StandIns
 
-_MEASURES = ("truthfulness", "dissonance")
 _MOST_CURVES = 12
 _BANDS = "Bands span two standard errors on each side."
 
@@ -23,7 +34,7 @@ _BANDS = "Bands span two standard errors on each side."
 def content(result: Any, accounts: StandIns) -> Content:
     redaction = Redaction(result, accounts)
     every_point = redaction.labels(result.points)
-    facts, keys = result.summary, result.summary["keys"]
+    facts, keys, measures = result.summary, result.summary["keys"], result.shown_measures
     points = every_point.drop_nulls("truthfulness")
     levels = {key: points[key].n_unique() for key in keys}
     # The key along the axis is the numeric one with most values; the others tell the curves apart.
@@ -33,15 +44,19 @@ def content(result: Any, accounts: StandIns) -> Content:
     charts = []
     if is_grid and min(levels.values()) > 1:
         caption = "Means at each pair of values."
-        charts.append(Chart("heat-map", "Both keys together", caption, partial(_heat_map, points, ordered)))
+        charts.append(
+            Chart("heat-map", "Both keys together", caption, partial(_heat_map, measures, points, ordered))
+        )
     if curves <= _MOST_CURVES and (len(keys) < 2 or curves < len(points)):
-        chart = Chart("curves", "Means at the end", _BANDS, partial(_curves, points, ordered))
+        chart = Chart("curves", "Means at the end", _BANDS, partial(_curves, measures, points, ordered))
         charts.insert(len(charts) if points[ordered[1:2]].dtypes == [pl.Float64] and curves > 4 else 0, chart)
     elif not charts:
         caption = "Each dot is one point's mean, whatever the other keys were."
-        charts.append(Chart("points", "Each key's effect", caption, partial(_scatter, points, ordered[:6])))
+        charts.append(
+            Chart("points", "Each key's effect", caption, partial(_scatter, measures, points, ordered[:6]))
+        )
     for name, table, title, draw in (
-        ("trajectories", result.trajectories, "Means over time", _trajectories),
+        ("trajectories", result.trajectories, "Means over time", partial(_trajectories, measures)),
         ("histograms", result.histograms, "Final beliefs", _histograms),
     ):
         if table is not None:
@@ -50,7 +65,10 @@ def content(result: Any, accounts: StandIns) -> Content:
                 Chart(name, title, caption, partial(_by_point, draw, redaction.labels(table), keys))
             )
     finding, *notes = _findings(
-        points, keys, "Long-run truthfulness" if facts.get("moving") == [] else "Final truthfulness"
+        points,
+        keys,
+        measures[1],
+        "Long-run truthfulness" if facts.get("moving") == [] else "Final truthfulness",
     )
     finding = finding.removesuffix(".") + ", while still moving" * bool(facts.get("moving")) + "."
     notes += [f"{counted(facts['runs'], 'run')} at {counted(facts['points'], 'point')}: {result.means}."]
@@ -61,9 +79,7 @@ def content(result: Any, accounts: StandIns) -> Content:
     notes += [f"{counted(facts['imprecise'], 'point')} did not reach the standard error asked for."] * bool(
         facts["imprecise"]
     )
-    shown = every_point.select(
-        *keys, "replicates", *(name + end for name in _MEASURES for end in ("", "_se"))
-    )
+    shown = every_point.select(*keys, "replicates", *(name + end for name in measures for end in ("", "_se")))
     return redaction.page(Content("Parameter sweep", finding, charts, {"Points": shown}, notes))
 
 
@@ -90,15 +106,14 @@ def tipping_content(result: Any) -> Content:
     return Content("Tipping point", finding, [chart], {"Points": points}, notes)
 
 
-def _findings(points: pl.DataFrame, keys: list[str], subject: str) -> list[str]:
+def _findings(points: pl.DataFrame, keys: list[str], second: str, subject: str) -> list[str]:
     """The headline, then the details."""
     if points.is_empty():
         return ["No run finished."]
-    (least, most), (_, peak) = (
-        points.sort(name, maintain_order=True)[[0, -1]].rows(named=True) for name in _MEASURES
-    )
+    least, most = points.sort("truthfulness", maintain_order=True)[[0, -1]].rows(named=True)
+    peak = points.sort(second, maintain_order=True).row(-1, named=True)
     if len(points) == 1:
-        return [f"{subject} is {most['truthfulness']:.3f}, and dissonance is {peak['dissonance']:.3f}."]
+        return [f"{subject} is {most['truthfulness']:.3f}, and {second} is {peak[second]:.3f}."]
 
     def where(row: dict[str, Any]) -> str:
         return ", ".join(
@@ -108,7 +123,7 @@ def _findings(points: pl.DataFrame, keys: list[str], subject: str) -> list[str]:
 
     return [
         f"{subject} ranges from {least['truthfulness']:.3f} to {most['truthfulness']:.3f}, "
-        f"and dissonance peaks at {peak['dissonance']:.3f} where {where(peak)}.",
+        f"and {second} peaks at {peak[second]:.3f} where {where(peak)}.",
         f"Truthfulness is lowest where {where(least)}, and highest where {where(most)}.",
     ]
 
@@ -141,12 +156,12 @@ def _along(axes: Axes, column: pl.Series) -> pl.Expr:
     return key.replace_strict(values, range(len(values)), return_dtype=pl.Int64)
 
 
-def _curves(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
+def _curves(measures: list[str], points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
     if not keys:
         points, keys = points.with_columns(study=pl.lit("all runs")), ["study"]
     groups = _groups(points, keys[1:])
     is_ordered = len(keys) == 2 and points[keys[1]].dtype.is_numeric()
-    for axes, measure in zip(panels(figure, 1, 2)[0], _MEASURES, strict=True):
+    for axes, measure in zip(panels(figure, 1, len(measures))[0], measures, strict=True):
         place = _along(axes, points[keys[0]]).alias("\0place")
         for (name, part), colour in zip(groups, colours(len(groups), is_ordered), strict=True):
             part = thinned(part.with_columns(place).sort("\0place"))
@@ -155,19 +170,28 @@ def _curves(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
             else:
                 errors = 2 * part[f"{measure}_se"].fill_null(0)
                 axes.errorbar(
-                    part["\0place"], part[measure], errors, fmt="o", color=colour, label=name, capsize=3
+                    part["\0place"],
+                    part[measure].to_numpy(),
+                    errors,
+                    fmt="o",
+                    color=colour,
+                    label=name,
+                    capsize=3,
                 )
-        axes.set_title(measure.capitalize())
+        axes.set_title(measure.replace("_", " ").capitalize())
     legend(figure, ",\n".join(map(label, keys[1:])))
 
 
-def _heat_map(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
+def _heat_map(measures: list[str], points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
     values = [points[key].unique().sort() for key in keys]
     columns, rows = (
         points[one.name].replace_strict(one, range(len(one)), return_dtype=pl.Int64) for one in values
     )
     for axes, measure, shades in zip(
-        panels(figure, 1, 2, 3.4, sharey=True)[0], _MEASURES, ("viridis", "magma"), strict=True
+        panels(figure, 1, len(measures), 3.4, sharey=True)[0],
+        measures,
+        ("viridis", "magma", "cividis"),
+        strict=False,
     ):
         grid = np.full((len(values[1]), len(values[0])), np.nan)
         grid[rows.to_numpy(), columns.to_numpy()] = points[measure].to_numpy()
@@ -178,17 +202,23 @@ def _heat_map(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
             ticks = spaced(range(len(one)), 7)
             axis.set_ticks(ticks, [label(one[at]) for at in ticks])
             axis.set_label_text(label(one.name))
-        axes.set_title(measure.capitalize())
+        axes.set_title(measure.replace("_", " ").capitalize())
         axes.grid(False)
         axes.label_outer()
 
 
-def _scatter(points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
-    for row, key in zip(panels(figure, len(keys), 2, 2.3), keys, strict=True):
-        for axes, measure, colour in zip(row, _MEASURES, (BLUE, RED), strict=True):
+def _scatter(measures: list[str], points: pl.DataFrame, keys: list[str], figure: Figure) -> None:
+    for row, key in zip(panels(figure, len(keys), len(measures), 2.3), keys, strict=True):
+        for axes, measure, colour in zip(row, measures, (BLUE, RED, GREEN), strict=False):
             places = points.select(_along(axes, points[key])).to_series()
             axes.scatter(
-                places, points[measure], 12, colour, alpha=0.6, linewidths=0, rasterized=len(points) > 500
+                places,
+                points[measure].to_numpy(),
+                12,
+                colour,
+                alpha=0.6,
+                linewidths=0,
+                rasterized=len(points) > 500,
             )
             axes.set_ylabel(measure)
 
@@ -199,12 +229,12 @@ def _by_point(draw: Any, table: pl.DataFrame, keys: list[str], figure: Figure) -
     legend(figure, ",\n".join(map(label, keys)))
 
 
-def _trajectories(figure: Figure, groups: list[Any]) -> None:
-    for axes, measure in zip(panels(figure, 1, 2)[0], _MEASURES, strict=True):
+def _trajectories(measures: list[str], figure: Figure, groups: list[Any]) -> None:
+    for axes, measure in zip(panels(figure, 1, len(measures))[0], measures, strict=True):
         for (name, part), colour in groups:
             part = thinned(part.sort("tick"))
             curve(axes, part["tick"], part, measure, colour, name)
-        axes.set(title=measure.capitalize(), xlabel="tick")
+        axes.set(title=measure.replace("_", " ").capitalize(), xlabel="tick")
 
 
 def _histograms(figure: Figure, groups: list[Any]) -> None:

@@ -8,6 +8,7 @@ from distsim.jobs.result import StoredTable
 from distsim.progress import counted
 from distsim.reports.result import Result
 from distsim.reports.standins import StandIns
+from distsim.studies.sweeps.measures import leading
 
 if TYPE_CHECKING:
     from distsim.reports.content import Content
@@ -35,6 +36,18 @@ class SweepResult(Result):
         return not self.summary["failed"]
 
     @property
+    def measures(self) -> list[str]:
+        """Those of all points. One that a point's model lacks is null there."""
+        return [name for name in self.points.columns if f"{name}_se" in self.points.columns]
+
+    @property
+    def shown_measures(self) -> list[str]:
+        """Two that every point has, if there are such; and the echo chamber, which only appears on request."""
+        points = self.points.filter(pl.col("replicates") > 0)
+        everywhere = [name for name in self.measures if not points[name].has_nulls()]
+        return [name for name in (*leading(everywhere), "echo_chamber") if name in self.measures]
+
+    @property
     def means(self) -> str:
         """What the means are of, and whether they stand for the long run."""
         moving, over = self.summary.get("moving"), "over the regular agents and the last fifth of the ticks"
@@ -54,12 +67,12 @@ class SweepResult(Result):
         return content(self, accounts)
 
     def describe(self) -> list[str]:
-        facts, keys = self.summary, self.summary["keys"]
+        facts, keys, measures = self.summary, self.summary["keys"], self.shown_measures
         shown = self.points.head(_MOST_ROWS_SHOWN).rows(named=True)
-        cells = [[*keys, "replicates", "truthfulness", "dissonance"]]
+        cells = [[*keys, "replicates", *measures]]
         cells += [
             [*(_text(row[key]) for key in keys), f"{row['replicates']:,}"]
-            + [_estimate(row[name], row[f"{name}_se"]) for name in ("truthfulness", "dissonance")]
+            + [_estimate(row[name], row[f"{name}_se"]) for name in measures]
             for row in shown
         ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

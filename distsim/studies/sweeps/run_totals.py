@@ -3,13 +3,16 @@
 import math
 from bisect import bisect
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from distsim.scenarios.settling import MEASURES, still_moving
-from distsim.studies.sweeps.batches import CURVE_UNIT, FinishedBatch
+from distsim.scenarios.settling import still_moving
+from distsim.studies.sweeps.batches import FinishedBatch
+from distsim.studies.sweeps.curves import added, mean_and_error
+from distsim.studies.sweeps.measures import FIRST_MEASURES, leading
 from distsim.studies.sweeps.study import Study
 
 _UNIT = 2**62
@@ -20,12 +23,14 @@ _MOVEMENT_UNIT = 2.0**32
 class PointTotals:
     """One point's sums. They are exact integers, so that no order of arrival can change a bit."""
 
+    measures: tuple[str, ...]
+    """The study's."""
     edges: list[int] = field(default_factory=list)
     """The replicates that are done, as start, stop, start, stop."""
     count: int = 0
     failed: int = 0
-    sums: tuple[int, ...] = (0,) * 2 * len(MEASURES)
-    """Of each measure, then of each one's square."""
+    sums: tuple[int, ...] = ()
+    """Of each measure, of each one's square, and of the runs that lack each."""
     curves: np.ndarray | None = None
     movement: Any = 0
     """Summed over the `watched` runs, whose movement is known."""
@@ -36,39 +41,57 @@ class PointTotals:
         assert place % 2 == 0 and stop <= [*self.edges, stop][place], "a run was made twice"
         self.edges = sorted(set(self.edges) ^ {start, stop})
         self.count += stop - start
-        self.sums = tuple(before + more for before, more in zip(self.sums, sums, strict=True))
+        self.sums = tuple(before + more for before, more in zip_longest(self.sums, sums, fillvalue=0))
 
     def missing(self, replicates: int) -> list[range]:
         bounds = [0, *(min(edge, replicates) for edge in self.edges), replicates]
         return [range(*gap) for gap in zip(bounds[::2], bounds[1::2], strict=True) if gap[0] < gap[1]]
 
+    @property
+    def known(self) -> list[str]:
+        """The measures that every run has."""
+        lacking = self.sums[2 * len(self.measures) :]
+        return [name for name, runs in zip(self.measures, lacking, strict=False) if not runs]
+
     def moving(self) -> list[str]:
         """The measures whose means are not known to have settled."""
         if not self.watched:
-            return list(MEASURES)
-        return still_moving(self.movement / (self.watched * _MOVEMENT_UNIT), self.watched)
+            return self.known
+        moving = still_moving(self.movement / (self.watched * _MOVEMENT_UNIT), self.measures, self.watched)
+        return [name for name in self.known if name in moving]
+
+    @property
+    def is_moving(self) -> bool:
+        return any(name != "polarisation" or name in leading(self.known) for name in self.moving())
 
     def statistics(self) -> dict[str, float | None]:
-        """Each measure's mean and standard error."""
-        count, found = self.count, {}
-        for name, total, squares in zip(MEASURES, self.sums, self.sums[len(MEASURES) :], strict=False):
-            found[name] = total / (count * _UNIT) if count else None
-            spread = count * squares - total * total
-            found[f"{name}_se"] = math.sqrt(spread / (count - 1)) / (count * _UNIT) if count > 1 else None
+        """Each measure's mean and standard error: None unless every run has it."""
+        count, known = self.count, self.known
+        found: dict[str, float | None] = {name + end: None for name in self.measures for end in ("", "_se")}
+        for name, total, squares in zip(
+            self.measures, self.sums, self.sums[len(self.measures) :], strict=False
+        ):
+            if name in known:
+                found[name] = total / (count * _UNIT)
+                spread = count * squares - total * total
+                found[f"{name}_se"] = math.sqrt(spread / (count - 1)) / (count * _UNIT) if count > 1 else None
         return found
 
 
 class RunTotals:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.tallies = [PointTotals() for _ in study.points]
+        self.tallies = [PointTotals(study.measures) for _ in study.points]
 
     def add(self, outcome: FinishedBatch) -> None:
         points, replicates = outcome.points, outcome.replicates
         if len(points):
             starts = np.flatnonzero(np.r_[True, (np.diff(points) != 0) | (np.diff(replicates) != 1)])
-            exact = (outcome.measures * _UNIT).astype(np.int64).astype(object)
-            sums = np.add.reduceat(np.hstack([exact, exact * exact]), starts).tolist()
+            lacking = np.isnan(outcome.measures)
+            exact = (np.where(lacking, 0, outcome.measures) * _UNIT).astype(np.int64).astype(object)
+            sums = np.add.reduceat(
+                np.hstack([exact, exact * exact, lacking.astype(np.int64)]), starts
+            ).tolist()
             stops = replicates[np.r_[starts[1:], len(points)] - 1] + 1
             spans = zip(
                 points[starts].tolist(), replicates[starts].tolist(), stops.tolist(), sums, strict=True
@@ -82,7 +105,7 @@ class RunTotals:
                     self.tallies[point].watched += len(piece)
         for point, curves in outcome.curves:
             tally = self.tallies[point]
-            tally.curves = curves if tally.curves is None else tally.curves + curves
+            tally.curves = added(tally.curves, curves)
         for failure in outcome.failures:
             self.tallies[failure.point].failed += 1
 
@@ -94,15 +117,22 @@ class RunTotals:
     def tables(self) -> dict[str, pl.DataFrame]:
         """The summary, and the trajectories and histograms if the study asks for them."""
         rows = [{"replicates": t.count, **t.statistics(), "failed": t.failed} for t in self.tallies]
-        schema = {name: pl.Int64 if name in ("replicates", "failed") else pl.Float64 for name in rows[0]}
+        measures = self.study.measures
+        first = [name + end for name in FIRST_MEASURES if name in measures for end in ("", "_se")]
+        order = dict.fromkeys(["replicates", *first, "failed", *rows[0]])
+        schema = {name: pl.Int64 if name in ("replicates", "failed") else pl.Float64 for name in order}
         tables = {"points": self.labelled(np.arange(len(rows)), pl.DataFrame(rows, schema=schema))}
         bins = self.study.sweep.histogram_bins
-        curves = {point: _mean_and_error(t) for point, t in enumerate(self.tallies) if t.curves is not None}
+        curves = {
+            point: mean_and_error(totals.curves, totals.count)
+            for point, totals in enumerate(self.tallies)
+            if totals.curves is not None
+        }
         if curves and self.study.sweep.trajectories:
-            by_tick = [c[:, : c.shape[1] - bins].reshape(2, -1, len(MEASURES)) for c in curves.values()]
+            by_tick = [self._by_tick(point, c[:, : c.shape[1] - bins]) for point, c in curves.items()]
             lengths = [piece.shape[1] for piece in by_tick]
             ticks = np.concatenate([np.arange(1, length + 1) for length in lengths])
-            columns = {"tick": ticks, **_columns(MEASURES, np.concatenate(by_tick, axis=1))}
+            columns = {"tick": ticks, **_columns(measures, np.concatenate(by_tick, axis=1))}
             tables["trajectories"] = self.labelled(np.repeat(list(curves), lengths), _frame(columns))
         if curves and bins:
             edges = np.tile(np.arange(bins), len(curves))
@@ -111,11 +141,12 @@ class RunTotals:
             tables["histograms"] = self.labelled(np.repeat(list(curves), bins), _frame(columns))
         return tables
 
-
-def _mean_and_error(tally: PointTotals) -> np.ndarray:
-    assert tally.curves is not None
-    mean, mean_square = tally.curves / (CURVE_UNIT * tally.count)
-    return np.array([mean, np.sqrt(np.maximum(mean_square - mean * mean, 0) / (tally.count - 1 or np.nan))])
+    def _by_tick(self, point: int, curves: np.ndarray) -> np.ndarray:
+        """As [(mean, standard error), tick, the study's measure]."""
+        own, measures = self.study.points[point], self.study.measures
+        found = np.full((2, own.ticks, len(measures)), np.nan)
+        found[..., list(map(measures.index, own.measures))] = curves.reshape(2, own.ticks, -1)
+        return found
 
 
 def _columns(names: tuple[str, ...], values: np.ndarray) -> dict[str, np.ndarray]:

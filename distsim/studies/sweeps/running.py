@@ -12,6 +12,7 @@ from distsim.parallel.executor import Executor
 from distsim.parallel.processes import Interpreted
 from distsim.progress import bar
 from distsim.studies.sweeps.batches import BatchSettings, FinishedBatch, lost_batch, run_batch, warm_up
+from distsim.studies.sweeps.measures import leading
 from distsim.studies.sweeps.run_totals import PointTotals, RunTotals
 from distsim.studies.sweeps.schedule import Schedule
 from distsim.studies.sweeps.settings import SweepSettings
@@ -59,7 +60,9 @@ def run_up_to(
     if not missing:
         return
     schedule, sweep = Schedule(study), study.sweep
-    recipe = BatchSettings(study.inputs.base, sweep.trajectories, sweep.histogram_bins, sweep.replicates)
+    recipe = BatchSettings(
+        study.inputs.base, study.measures, sweep.trajectories, sweep.histogram_bins, sweep.replicates
+    )
     batches, threads = schedule.batches(missing, executor.cores), executor.threads
     size = max(study.points[point].size for point, _ in missing)
     is_small, memory = size < _THREADED_SIZE * threads, size * _BYTES_PER_ENTRY
@@ -103,4 +106,4 @@ def _next_target(tally: PointTotals, target: int, sweep: SweepSettings) -> int:
 
 def is_precise(tally: PointTotals, standard_error: float) -> bool:
     found = tally.statistics()
-    return max(found["truthfulness_se"] or 0, found["dissonance_se"] or 0) <= standard_error
+    return max(found[f"{name}_se"] or 0 for name in leading(tally.known)) <= standard_error

@@ -13,8 +13,9 @@ import polars as pl
 import xxhash
 
 from distsim.jobs.folder import ResultFolder
-from distsim.scenarios.settling import MEASURES, STATISTICS
+from distsim.scenarios.settling import STATISTICS
 from distsim.studies.sweeps.batches import FailedRun, FinishedBatch
+from distsim.studies.sweeps.curves import widened
 from distsim.studies.sweeps.result import SweepResult
 from distsim.studies.sweeps.run_totals import RunTotals
 from distsim.studies.sweeps.study import Study
@@ -22,7 +23,6 @@ from distsim.studies.sweeps.study import Study
 RUNS, FAILURES = "runs", "failures"
 _CURVES = "curve_sums"
 _FAILURE_SCHEMA = {"replicate": pl.Int64, "seed": pl.Int64, "cause": pl.String}
-_NO_LABELS = ("replicate", "replicates", "seed", "failed", *MEASURES, *(f"{name}_se" for name in MEASURES))
 _FORMAT_1_NAME = len("0123456789abcdef.parquet")  # random, and no hash
 
 
@@ -40,8 +40,8 @@ class BatchStore:
             tables[_CURVES] = labelled(list(points), flat.to_frame())
         if len(outcome.points):
             columns = {"replicate": outcome.replicates, "seed": outcome.seeds}
-            columns |= dict(zip(MEASURES, outcome.measures.T, strict=True))
-            tables[RUNS] = labelled(outcome.points, pl.DataFrame(columns))
+            columns |= dict(zip(self._totals.study.measures, outcome.measures.T, strict=True))
+            tables[RUNS] = labelled(outcome.points, pl.DataFrame(columns, nan_to_null=True))
             self._write(tables, outcome.movements)
         if failures := outcome.failures:
             self.first_failure = self.first_failure or failures[0]
@@ -63,6 +63,8 @@ class BatchStore:
         for name in _batch_names(folder):
             tables, movements = _read(folder, name, study)
             renamed = {kind: study.relabelled(table) for kind, table in tables.items()}
+            if tables:
+                renamed[RUNS], movements = _with_measures(renamed[RUNS], movements, study)
             if not tables or not renamed[RUNS].equals(tables[RUNS]):
                 folder.remove(f"{RUNS}/{name}")
                 folder.remove(f"{_CURVES}/{name}")
@@ -70,11 +72,17 @@ class BatchStore:
                     continue
                 self._write(renamed, movements)
             runs, sums = renamed[RUNS], renamed.get(_CURVES)
-            columns = runs["replicate"].to_numpy(), runs["seed"].to_numpy(), runs.select(MEASURES).to_numpy()
+            columns = (
+                runs["replicate"].to_numpy(),
+                runs["seed"].to_numpy(),
+                runs.select(study.measures).to_numpy(),
+            )
             outcome = FinishedBatch(np.array(points_of(runs)), *columns, movements)
             if sums is not None:
-                flats = (flat.to_numpy().reshape(2, -1) for flat in sums["sums"])
-                outcome.curves = list(zip(points_of(sums), flats, strict=True))
+                for point, flat in zip(points_of(sums), sums["sums"], strict=True):
+                    own, bins = study.points[point], study.sweep.histogram_bins
+                    curves = widened(flat.to_numpy().reshape(2, -1), own.ticks, len(own.measures), bins)
+                    outcome.curves.append((point, curves))
             self._totals.add(outcome)
         return sum(tally.count for tally in self._totals.tallies)
 
@@ -96,8 +104,8 @@ def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
     """Whether each run in the folder is one of this study's. The summary speaks for those that are lost."""
     labels = set(study.labels.iter_rows())
 
-    def fits(table: pl.DataFrame, count: pl.Expr) -> bool:
-        own = study.relabelled(table).drop(*_NO_LABELS, strict=False)
+    def fits(table: pl.DataFrame, column: str, count: pl.Expr) -> bool:
+        own = study.relabelled(table.select(table.columns[: table.get_column_index(column)]))
         return (
             dict(own.schema) == dict(study.labels.schema)
             and table.select(count.max()).item() <= study.sweep.most_replicates
@@ -105,10 +113,12 @@ def holds_only_runs_of(folder: ResultFolder, study: Study) -> bool:
         )
 
     with suppress(FileNotFoundError, pl.exceptions.PolarsError):
-        if not fits(pl.read_parquet(folder.read_bytes(SweepResult.points.path)), pl.col("replicates")):
+        if not fits(
+            pl.read_parquet(folder.read_bytes(SweepResult.points.path)), "replicates", pl.col("replicates")
+        ):
             return False
     batches = (_read(folder, name, study)[0] for name in _batch_names(folder))
-    return all(fits(batch[RUNS], pl.col("replicate") + 1) for batch in batches if batch)
+    return all(fits(batch[RUNS], "replicate", pl.col("replicate") + 1) for batch in batches if batch)
 
 
 def _batch_names(folder: ResultFolder) -> list[str]:
@@ -124,13 +134,26 @@ def _read(folder: ResultFolder, name: str, study: Study) -> tuple[dict[str, pl.D
         files = {kind: folder.read_bytes(f"{kind}/{name}") for kind in kinds}
         if name == _name(files) or len(name) == _FORMAT_1_NAME:
             text = pl.read_parquet_metadata(io.BytesIO(files[RUNS])).get("movements")
-            movements = (
-                np.frombuffer(b64decode(text), np.float32).reshape(-1, STATISTICS, len(MEASURES))
-                if text
-                else None
-            )
-            return {kind: pl.read_parquet(data) for kind, data in files.items()}, movements
+            tables = {kind: pl.read_parquet(data) for kind, data in files.items()}
+            shape = tables[RUNS].height, STATISTICS, -1
+            return tables, np.frombuffer(b64decode(text), np.float32).reshape(shape) if text else None
     return {}, None
+
+
+def _with_measures(
+    runs: pl.DataFrame, movements: np.ndarray | None, study: Study
+) -> tuple[pl.DataFrame, np.ndarray | None]:
+    """A stored batch with the study's measures, since all batches must read as one table.
+
+    It lacks those that came with a later version, or with the models of new points.
+    """
+    first = runs.get_column_index("seed") + 1
+    stored = runs.columns[first:]
+    if movements is not None:
+        places = [stored.index(name) if name in stored else -1 for name in study.measures]
+        movements = np.pad(movements, [(0, 0), (0, 0), (0, 1)], constant_values=np.nan)[..., places]
+    measures = [name if name in stored else pl.lit(None, pl.Float64).alias(name) for name in study.measures]
+    return runs.select(*runs.columns[:first], *measures), movements
 
 
 def _name(files: dict[str, bytes]) -> str:

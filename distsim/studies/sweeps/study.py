@@ -9,9 +9,11 @@ from typing import Any
 import polars as pl
 
 from distsim.collective import Rank, run_alone
+from distsim.engine.sums import measure_names
 from distsim.errors import InputError
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH
 from distsim.jobs.record import JobRecord
+from distsim.models.catalogue import model_of
 from distsim.scenarios.loading import PATH_KEYS, Overrides, ScenarioSource, located, with_values
 from distsim.scenarios.matching import listing_notes
 from distsim.scenarios.rosters import is_id_key
@@ -22,6 +24,7 @@ from distsim.simulation.migrations import migrate
 from distsim.simulation.preflight import check_before_running
 from distsim.studies.sweeps.effects import READING_KEYS, EffectCheck
 from distsim.studies.sweeps.labels import Labels, shortened, value_of
+from distsim.studies.sweeps.measures import all_measures
 from distsim.studies.sweeps.points import Values, expand
 from distsim.studies.sweeps.settings import StudyTables, SweepSettings
 
@@ -34,6 +37,7 @@ _SWAP_WORK = 20
 class Point:
     values: Values
     ticks: int
+    measures: tuple[str, ...]
     size: float
     """Links and belief entries: what one tick touches."""
     work: float
@@ -61,6 +65,7 @@ class Study:
             self._by_graph.setdefault(graph_key(scenario.graph), scenario)
             by_labels.setdefault(self._labels.of(scenario, self.keys), point)
         self.points = list(by_labels.values())
+        self.measures = all_measures((point.measures for point in self.points), self.keys)
         self.first_scenario = next(iter(self._by_graph.values()))
         self.labels = self._labels.table(self.keys, list(by_labels))
         """A row for each point and a column for each varied key."""
@@ -70,10 +75,16 @@ class Study:
 
     @classmethod
     def read(
-        cls, source: ScenarioSource, overrides: Overrides, graph: Any, threads: int, sweep: Any = None
+        cls,
+        source: ScenarioSource,
+        overrides: Overrides,
+        graph: Any,
+        threads: int,
+        agents: Any = None,
+        sweep: Any = None,
     ) -> "Study":
-        """`graph` and `sweep` replace the source's own."""
-        inputs = Inputs(source, overrides, graph, None, threads)
+        """`graph`, `agents` and `sweep` replace the source's own."""
+        inputs = Inputs(source, overrides, graph, None, threads, agents)
         own = inputs.base.pop("sweep", {})
         table = StudyTables.parse({"sweep": own if sweep is None else sweep}).sweep
         folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
@@ -98,6 +109,8 @@ class Study:
         of_points = dict(self._labels.inputs)  # naming a value that no point has would add to them
         given, named = dotted(self.inputs.base), self._labels.named
         varied = [*self.keys, *(_INFERRED if {"signals.tables", "signals.means"} & {*self.keys} else ())]
+        if "model.name" in self.keys:  # the first point's defaults are not the others'
+            varied += [f"model.{name}" for name in described["model"]]
         settings = {key: value for key, value in dotted(described).items() if key not in varied}
         # A point that leaves a varied key alone has the scenario's value.
         settings |= {key: named(key, given[key]) for key in varied if key in given}
@@ -142,9 +155,9 @@ class Study:
                 raise
             where = ", ".join(f"{key} = {value!r:.60}" for key, value in values.items())
             raise InputError(f"At the point {where}: {error}") from None
-        size = links + nodes * scenario.signals.hypotheses
+        size = links + nodes * (model_of(scenario).components(scenario) or 1)
         work = _SETUP_WORK + scenario.ticks * (size + _SWAP_WORK * links * scenario.rewiring.fraction)
-        return scenario, Point(values, scenario.ticks, size, work)
+        return scenario, Point(values, scenario.ticks, measure_names(scenario), size, work)
 
     def _match_ids(self, scenario: Scenario) -> None:
         """Before any run, and once for each graph and its lists."""

@@ -12,12 +12,15 @@ def trainable(scenario: ScenarioSource = None, *, replicates: int = 100) -> Call
     """A function for `tune.Tuner`, whose search space is the scenario's dotted keys.
 
     A trial runs the same replicates as every other, on one core, and reports a row of a sweep's summary.
-    To give it a graph in memory, wrap it: `tune.with_parameters(trainable(...), graph=graph)`.
+    To give it a graph or agents in memory, wrap it: `tune.with_parameters(trainable(...), graph=graph)`.
     """
     settings = read_settings(scenario)
 
-    def simulate_replicates(config: Mapping[str, Any], graph: Any = None) -> dict[str, Any]:
+    def simulate_replicates(
+        config: Mapping[str, Any], graph: Any = None, agents: Any = None
+    ) -> dict[str, Any]:
         study = {**settings, "sweep": {"replicates": replicates}}
-        return sweep(study, overrides=dotted(dict(config)), graph=graph, threads=1).points.row(0, named=True)
+        result = sweep(study, overrides=dotted(dict(config)), graph=graph, agents=agents, threads=1)
+        return result.points.row(0, named=True)
 
     return simulate_replicates
