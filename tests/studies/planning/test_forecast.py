@@ -8,9 +8,9 @@ from distsim.engine.run import Run
 from distsim.graphs.building import from_arcs
 from distsim.scenarios.scenario import Scenario
 from distsim.studies.planning.linear import choosing
-from distsim.studies.planning.linear.choosing import choose
 from distsim.studies.planning.linear.harm import exposure_and_harm
 from distsim.studies.planning.linear.marginal_gain import MarginalGains
+from distsim.studies.planning.linear.planner import LinearPlanner
 from distsim.studies.planning.situation import Situation
 
 
@@ -20,6 +20,10 @@ def situation(removing=False, seed=1, nodes=40, weighted=True, **settings):
     graph = from_arcs(nodes, *ends, random.random(5 * nodes) if weighted else None, both_ways=False)
     scenario = Scenario.parse({"seed": seed, "conspirators": {"fraction": 0.2}, **settings})
     return Situation(scenario, graph, removing, 1)
+
+
+def choose(given, count):
+    return LinearPlanner(given).choose(count)
 
 
 def exact_gain(baseline, picks):
@@ -40,7 +44,7 @@ def exact_gain(baseline, picks):
 )
 def test_expected_log_odds_are_the_mean_of_simulated_ones(settings):
     given = situation(ticks=5, **settings)
-    forecast, runs = given.forecast, []
+    forecast, runs = LinearPlanner(given).baseline, []
     for seed in range(150):
         logs = np.log(
             Run.in_memory(given.scenario, seed, given.graph, groups=given.groups)
@@ -58,7 +62,7 @@ def test_expected_log_odds_are_the_mean_of_simulated_ones(settings):
 
 
 def test_tracing_back_is_the_adjoint_of_spreading():
-    forecast = situation(ticks=12).forecast
+    forecast = LinearPlanner(situation(ticks=12)).baseline
     source, stakes = np.random.default_rng(1).random((2, 40, 4), np.float32)
     assert (forecast.spread(source) * stakes).sum() == pytest.approx(
         (forecast.trace_back(stakes) * source).sum(), 1e-4
@@ -66,11 +70,11 @@ def test_tracing_back_is_the_adjoint_of_spreading():
 
 
 @pytest.mark.parametrize("removing", [False, True])
-def test_ripples_give_the_gain_of_solving_again(removing):
+def test_marginal_gains_give_the_gain_of_solving_again(removing):
     given = situation(removing)
-    baseline, candidates = given.forecast, given.candidates(1).tolist()
-    ripples = MarginalGains(given.matrix)
-    estimates = [ripples.gain(baseline, baseline, agent) for agent in candidates]
+    baseline, candidates = LinearPlanner(given).baseline, given.candidates(1).tolist()
+    marginal = MarginalGains(baseline.matrix)
+    estimates = [marginal.gain(baseline, baseline, agent) for agent in candidates]
     assert estimates == pytest.approx(
         [exact_gain(baseline, [agent]) for agent in candidates], rel=0.04, abs=0.02
     )
@@ -80,7 +84,7 @@ def test_ripples_give_the_gain_of_solving_again(removing):
 @pytest.mark.parametrize("seed", range(4))
 def test_three_picks_come_close_to_the_best_three(removing, seed):
     given = situation(removing, seed, nodes=24, conspirators={"fraction": 0.35})
-    baseline, candidates = given.forecast, given.candidates(3)
+    baseline, candidates = LinearPlanner(given).baseline, given.candidates(3)
     best = max(exact_gain(baseline, picks) for picks in combinations(candidates, 3))
     assert exact_gain(baseline, choose(given, 3)) >= 0.95 * best
 
@@ -88,7 +92,7 @@ def test_three_picks_come_close_to_the_best_three(removing, seed):
 @pytest.mark.parametrize("removing", [False, True])
 def test_picking_in_batches_loses_little(removing, monkeypatch):
     given = situation(removing, nodes=1000)
-    baseline = given.forecast
+    baseline = LinearPlanner(given).baseline
     one_by_one = choose(given, 30)
     monkeypatch.setattr(choosing, "_LINKS_SOLVED", 0)
     batched = choose(given, 30)
@@ -98,7 +102,7 @@ def test_picking_in_batches_loses_little(removing, monkeypatch):
 
 def test_harm_adds_up_to_the_gain_of_removing_every_conspirator():
     given = situation(removing=True, weighted=False)
-    baseline = given.forecast
+    baseline = LinearPlanner(given).baseline
     _, harm = exposure_and_harm(baseline, given.conspirators)
     assert harm.sum() == pytest.approx(exact_gain(baseline, given.conspirators) / 32, rel=1e-3)
 
@@ -106,7 +110,7 @@ def test_harm_adds_up_to_the_gain_of_removing_every_conspirator():
 @pytest.mark.parametrize("ticks", [1, 2, 40, 3000])
 def test_stopping_early_gives_what_every_pass_would(ticks):
     given = situation(weighted=False, nodes=600, ticks=ticks)
-    graph, forecast = given.graph, given.forecast
+    graph, forecast = given.graph, LinearPlanner(given).baseline
     assert (np.diff(graph.starts)[forecast.measured] == 0).any()  # these drift for ever
     heard = sparse.csr_array((np.ones(len(graph.speakers)), graph.speakers, graph.starts), (600, 600))
     heard += sparse.eye_array(600)

@@ -78,7 +78,7 @@ def test_simulation_decides_where_the_model_is_not_linear():
 
 def test_a_heuristic_that_simulates_better_becomes_the_plan(monkeypatch):
     monkeypatch.setattr(
-        "distsim.studies.planning.api.choose", lambda given, count: given.candidates(count)[-count:]
+        "distsim.studies.planning.linear.planner.choose", lambda candidates, count, _: candidates[-count:]
     )
     result = distsim.plan(SCENARIO, debunkers=5, overrides={"debunkers.start": 20}, replicates=2)
     assert result.summary["basis"] in ("degree", "pagerank")
