@@ -8,8 +8,10 @@ from timing import seconds, show
 from distsim.engine.run import Run
 from distsim.graphs.building import from_arcs
 from distsim.machine import cores
+from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.scenario import Scenario
-from distsim.studies.planning.linear.choosing import choose
+from distsim.studies.planning.cascade.planner import CascadePlanner
+from distsim.studies.planning.linear.planner import LinearPlanner
 from distsim.studies.planning.situation import Situation
 
 CASES = {
@@ -41,12 +43,23 @@ def situation(kind, nodes, removing):
 def times(kind, nodes, count, removing):
     given = situation(kind, nodes, removing)
     return (
-        seconds(lambda: choose(given, count), 1, warm=False),
+        seconds(lambda: LinearPlanner(given).choose(count), 1, warm=False),
         seconds(
             lambda: Run.in_memory(given.scenario, 1, given.graph, cores()).advance(),
             1,
             warm=nodes <= 1_000_000,
         ),
+    )
+
+
+def cascade_times(nodes, count):
+    """An independent cascade from one account in a thousand, which reaches about a third of them."""
+    settings = {"graph": {"kind": "barabasi-albert", "nodes": nodes}, "conspirators": {"fraction": 0.001}}
+    scenario = with_checked_model(Scenario.parse({"model": {"name": "cascade"}, **settings}))
+    given = Situation(scenario, None, False, cores())
+    return (
+        seconds(lambda: CascadePlanner(given).choose(count), 1, warm=False),
+        seconds(lambda: Run.in_memory(scenario, 1, given.graph, cores()).advance(), 1),
     )
 
 
@@ -56,6 +69,10 @@ def run(size: str) -> None:
         picks = "conspirators to remove" if removing else "debunkers"
         case = f"Choose {count:,} {picks} among {nodes:,} agents, {kind}, against one run of 150 ticks"
         show(case, *times(kind, nodes, count, removing), at_most=20)
+    cascade_times(1000, 2)
+    _, nodes, count, _ = CASES[size][0]
+    case = f"Choose {count:,} blockers among {nodes:,} agents, against one run of the cascade"
+    show(case, *cascade_times(nodes, count))
 
 
 if __name__ == "__main__":

@@ -11,11 +11,11 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from distsim.models.catalogue import with_checked_model
 
 from distsim.errors import InputError
 from distsim.graphs.reading import read_graph
 from distsim.machine import cores
+from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.scenario import Scenario
 from distsim.studies.planning.cascade.planner import CascadePlanner
 from distsim.studies.planning.checking import NOBODY, Trial

@@ -22,13 +22,19 @@ from distsim.models import (
 )
 
 _LEAST_ESCAPE = 1e-10  # below the smallest draw, so β = 1 is certain
+_IGNORED = (
+    *("initial", "signals", "learning", "pooling", "truth", "graph.self_weight"),
+    *("groups.belief", "groups.hypothesis", "groups.concentration", "groups.before", "groups.after"),
+)
 
 
 class Cascade(Contagion):
     parameters = {"transmission": Parameter(0.1), "recovery": Parameter(1)}
     rereads_voice = False
     pooling = Total()
-    forecast = Forecastable("reverse-reachable", ())
+    forecast = Forecastable(
+        "reverse-reachable", ("model.transmission", "model.recovery", "conspirators.start", *_IGNORED)
+    )
 
     def __init__(self, population: Population) -> None:
         super().__init__(population)

@@ -38,6 +38,7 @@ class Forecastable(NamedTuple):
 
     method: Literal["linear", "reverse-reachable"]
     covers: tuple[str, ...]
+    """Those that may differ from their defaults. `groups.KEY` is any group's; `KEY=TEXT` is one value."""
 
 
 @dataclass

@@ -66,7 +66,17 @@ class SocialLearning(Model):
     measures = ("truthfulness", "public_truthfulness", "dissonance")
     stated_measure = "public_truthfulness"
     rereads_voice = False
-    forecast = Forecastable("linear", ())
+    forecast = Forecastable(
+        "linear",
+        (
+            *("initial=uniform", "graph.self_weight", "learning.evidence", "learning.memory"),
+            *(
+                f"signals.{key}"
+                for key in ("kind", "hypotheses", "strength", "tables", "means", "covariances", "model")
+            ),
+            *(f"groups.{key}" for key in ("belief", "hypothesis", "concentration", "before", "after")),
+        ),
+    )
     adopt = believe_what_is_said
 
     def __init__(self, population: Population) -> None:

@@ -68,7 +68,7 @@ class Trial:
             spare, threads = getattr(spares, "run", None), situation.threads if self.is_large else 1
             options = {"first_measured_tick": first_tick, "unmeasured": self._left_out}
             spares.run = run_replicate(scenario, task[1], situation.graph, threads, spare, groups, **options)
-            measures = spares.run.measures(first_tick)[:, :3]
+            measures = spares.run.measures(first_tick)
             last_fifth = measures[scenario.long_run_start - first_tick :]
             return float(last_fifth[:, 0].mean()), movement(measures[None], scenario.ticks)
 
@@ -76,7 +76,7 @@ class Trial:
         executor = Executor(threads=1 if self.is_large else situation.threads)
         values, movements = zip(*executor.map(run, tasks, None, "Checking by simulation"), strict=True)
         means = np.reshape(movements, (len(choices), len(replicates), STATISTICS, -1)).mean(axis=1)
-        self.is_moving = any("truthfulness" in still_moving(mean, len(replicates)) for mean in means)
+        self.is_moving = any(still_moving(mean[:, :1], len(replicates), ["truthfulness"]) for mean in means)
         return np.reshape(values, (len(choices), len(replicates)))
 
 

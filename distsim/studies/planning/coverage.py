@@ -1,4 +1,4 @@
-"""Which settings of a scenario lie beyond its model's forecast: any that nobody has declared to lie within."""
+"""Which settings lie beyond its model's forecast: any that nobody has declared to lie within."""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +7,12 @@ from typing import Any
 from distsim.graphs.options import GraphOptions
 from distsim.models.catalogue import model_of
 from distsim.models.interface import Forecastable
+from distsim.scenarios.roles import role_names
 from distsim.scenarios.scenario import Scenario
 from distsim.settings import Settings
 from distsim.tables.options import FileOptions
 
-# These only make the graph, the roles and the columns that every forecast starts from, or say what is written.
+# These only make the graph, roles and columns that every forecast starts from, or say what is written.
 _GIVEN = (
     "seed",
     "ticks",
@@ -45,7 +46,7 @@ def forecast_of(scenario: Scenario) -> Forecastable | None:
 
 
 def beyond_forecast(scenario: Scenario, forecast: Forecastable) -> list[str]:
-    """In words. A forecast reads a column only for a key of `[model]`, or not at all."""
+    """In words. The linear forecast takes a column at its mean, so it does not cover one."""
     covered, found = {*_GIVEN, *forecast.covers}, []
     for key, value in _changed_settings(scenario):
         general = _GROUP.sub("groups.", key)
@@ -54,6 +55,10 @@ def beyond_forecast(scenario: Scenario, forecast: Forecastable) -> list[str]:
             found.append(next((_WORDS[name] for name in names if name in _WORDS), key))
         elif forecast.method == "linear" and key in scenario.columns:
             found.append(f"each agent's own {key}")
+    groups = zip(scenario.groups.values(), role_names(scenario)[1:], strict=True)
+    starts = {group.start for group, role in groups if role == "conspirator" and not group.is_empty}
+    if len(starts) > 1:  # the first to start may reach the others before they do
+        found.append(_WORDS["groups.start"])
     return [words for words in dict.fromkeys([*_WORDS.values(), *found]) if words in found]
 
 

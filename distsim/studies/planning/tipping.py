@@ -166,7 +166,7 @@ class _Curve:
     def is_moving(self, value: float) -> bool:
         totals = RunTotals(self._study.at({self._search.key: value}))
         run_up_to(totals, [_FIRST_LOOK], self._executor, self._check)
-        return self._search.measure in totals.tallies[0].moving()
+        return self._search.measure in totals.by_point[0].moving()
 
     def table(self) -> pl.DataFrame:
         return pl.concat([self._rows[value] for value in sorted(self._rows)], how="diagonal")
@@ -191,7 +191,7 @@ class _Curve:
         totals, count = RunTotals(self._study.at({self._search.key: value})), _FIRST_LOOK
         while True:
             run_up_to(totals, [count], self._executor, self._check)
-            distance, error = self._from_level(totals.tallies[0].statistics())
+            distance, error = self._from_level(totals.by_point[0].statistics())
             # Outcomes too rare to have been seen could still move a mean by about 3 / count.
             if count == self._search.replicates or abs(distance) > _SURE * error + 3 / count:
                 return totals.tables()["points"].drop("failed")

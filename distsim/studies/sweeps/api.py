@@ -71,8 +71,11 @@ def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple
     if kept := store.restore():
         notice(f"Keeping the {kept:,} runs that were made before.")
     complete(totals, executor, store.add)
-    tallies, goal, failure = totals.tallies, study.sweep.standard_error, store.first_failure
-    runs, failed = sum(tally.count for tally in tallies), sum(tally.failed for tally in tallies)
+    by_point, goal, failure = totals.by_point, study.sweep.standard_error, store.first_failure
+    runs, failed = (
+        sum(point_totals.count for point_totals in by_point),
+        sum(point_totals.failed for point_totals in by_point),
+    )
     if failure and not runs:
         if folder:
             folder.remove(FAILURES)  # so that the folder is free for the mended study
@@ -82,12 +85,12 @@ def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple
     tables = totals.tables()
     summary = {
         "keys": study.labels.columns,
-        "points": len(tallies),
+        "points": len(by_point),
         "runs": runs,
         "failed": failed,
         "cause": failure.cause if failure else None,
-        "imprecise": sum(not is_precise(tally, goal) for tally in tallies) if goal else 0,
-        "moving": [point for point, tally in enumerate(tallies) if tally.is_moving],
+        "imprecise": sum(not is_precise(point_totals, goal) for point_totals in by_point) if goal else 0,
+        "moving": [point for point, point_totals in enumerate(by_point) if point_totals.is_moving],
         "notes": study.notes + flat_lines(tables["points"], study.labels.columns, study.measures),
         **study.account_mark,
     }

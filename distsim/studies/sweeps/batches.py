@@ -8,15 +8,16 @@ import numpy as np
 
 from distsim.compiled.random import Stream, bits, stream_key
 from distsim.engine.run import Run
+from distsim.engine.sums import measure_names
 from distsim.errors import InputError, RunError
 from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.loading import with_values
 from distsim.scenarios.scenario import Scenario
-from distsim.scenarios.settling import MEASURES, STATISTICS, first_watched_tick, movement
+from distsim.scenarios.settling import STATISTICS, first_watched_tick, movement
 from distsim.simulation.inputs import Graphs, graph_key
 from distsim.studies.replicating import run_replicate
+from distsim.studies.sweeps.curves import added, curve_terms
 
-CURVE_UNIT = 2.0**36  # curves are summed as integers, so that the order of the runs cannot matter
 _TICKS_HELD = 50_000
 _SEED_BITS = 49  # at most 15 digits, which spreadsheets and JSON readers keep
 
@@ -45,6 +46,7 @@ class BatchSettings:
     """What every batch of a study needs, besides its graphs."""
 
     base: dict[str, Any]
+    measures: tuple[str, ...]
     trajectories: bool
     histogram_bins: int
     replicates: int
@@ -59,6 +61,7 @@ class FinishedBatch:
     replicates: np.ndarray
     seeds: np.ndarray
     measures: np.ndarray
+    """[run, the study's measure], and NaN where a run has none."""
     movements: np.ndarray | None = None
     """Each run's `movement`, as float32. Batches of format 1 have none."""
     curves: list[tuple[int, np.ndarray]] = field(default_factory=list)
@@ -75,53 +78,51 @@ def replicate_seeds(seed: int, replicates: range) -> np.ndarray:
     )
 
 
-def run_batch(recipe: BatchSettings, batch: list[PointReplicates], graphs: Graphs) -> FinishedBatch:
-    started = time.perf_counter()
+def run_batch(settings: BatchSettings, batch: list[PointReplicates], graphs: Graphs) -> FinishedBatch:
+    started, most = time.perf_counter(), sum(len(span.replicates) for span in batch)
     rows: list[tuple[int, int, int]] = []
-    measures = np.empty((sum(len(span.replicates) for span in batch), len(MEASURES)))
-    curves: list[tuple[int, np.ndarray]] = []
-    failures, bins = [], recipe.histogram_bins
-    movements = np.empty((len(measures), STATISTICS, len(MEASURES)), np.float32)
+    measures = np.full((most, len(settings.measures)), np.nan)
+    movements = np.full((most, STATISTICS, len(settings.measures)), np.nan, np.float32)
+    curves, failures, bins = [], [], settings.histogram_bins
     for point, values, replicates in batch:
-        scenario = with_checked_model(Scenario.parse(with_values(recipe.base, values)))
-        graph = graphs.get(graph_key(scenario.graph))
-        agents = (graph or scenario.graph).nodes * recipe.replicates
-        first_tick = 1 if recipe.trajectories else first_watched_tick(scenario.ticks, agents)
-        skipped, sums, first_row = scenario.long_run_start - first_tick, 0, len(rows)
-        windows: list[np.ndarray] = []
-        run = None
+        scenario = with_checked_model(Scenario.parse(with_values(settings.base, values)))
+        graph, own = (
+            graphs.get(graph_key(scenario.graph)),
+            list(map(settings.measures.index, measure_names(scenario))),
+        )
+        agents = (graph or scenario.graph).nodes * settings.replicates
+        first_tick = 1 if settings.trajectories else first_watched_tick(scenario.ticks, agents)
         options: dict[str, Any] = {"first_measured_tick": first_tick, "keeps_beliefs": bins > 0}
-        for replicate, seed in zip(
-            replicates, replicate_seeds(scenario.seed, replicates).tolist(), strict=True
-        ):
+        run, sums, windows = None, None, []
+        seeds = replicate_seeds(scenario.seed, replicates).tolist()
+        for replicate, seed in zip(replicates, seeds, strict=True):
             try:
-                run = run_replicate(scenario, seed, graph, recipe.threads, run, **options)
-                curve = run.measures(first_tick)[:, :3]
+                run = run_replicate(scenario, seed, graph, settings.threads, run, **options)
+                by_tick = run.measures(first_tick)
+                if settings.trajectories or bins:
+                    sums = added(sums, curve_terms(_curve(run, by_tick, settings)))
             except Exception as error:
                 is_bad_input = isinstance(error, InputError)
                 cause = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
                 failures.append(FailedRun(point, replicate, seed, cause, is_bad_input))
                 continue
-            np.add.reduce(curve[skipped:], axis=0, out=measures[len(rows)])
-            if len(windows) * len(curve) > _TICKS_HELD:
-                _take_movements(windows, scenario.ticks, movements[: len(rows)])
-            windows.append(curve)
+            windows.append(by_tick)
             rows.append((point, replicate, seed))
-            if recipe.trajectories or bins:
-                sums = sums + _curve_terms(run, curve, recipe)
+            if len(windows) * len(by_tick) > _TICKS_HELD:
+                _sum_up(windows, scenario, own, measures[: len(rows)], movements[: len(rows)])
+                windows = []
         if windows:
-            _take_movements(windows, scenario.ticks, movements[: len(rows)])
-        measures[first_row : len(rows)] /= scenario.ticks - scenario.long_run_start + 1
-        if isinstance(sums, np.ndarray):
+            _sum_up(windows, scenario, own, measures[: len(rows)], movements[: len(rows)])
+        if sums is not None:
             curves.append((point, sums))
-    points, numbers, seeds = np.array(rows, np.int64).reshape(-1, 3).T
+    points, numbers, used = np.array(rows, np.int64).reshape(-1, 3).T
     done, seconds = len(rows), time.perf_counter() - started
-    return FinishedBatch(points, numbers, seeds, measures[:done], movements[:done], curves, failures, seconds)
+    return FinishedBatch(points, numbers, used, measures[:done], movements[:done], curves, failures, seconds)
 
 
 def warm_up() -> None:
     run_batch(
-        BatchSettings({}, False, 0, 1),
+        BatchSettings({}, measure_names(Scenario()), False, 0, 1),
         [PointReplicates(0, {"graph.nodes": 20, "conspirators.fraction": 0.1}, range(1))],
         {},
     )
@@ -135,20 +136,22 @@ def lost_batch(batch: list[PointReplicates], cause: str) -> FinishedBatch:
         for span in batch
         for replicate in span.replicates
     ]
-    return FinishedBatch(nothing, nothing, nothing, np.zeros((0, len(MEASURES))), failures=failures)
+    return FinishedBatch(nothing, nothing, nothing, np.zeros((0, 0)), failures=failures)
 
 
-def _take_movements(windows: list[np.ndarray], ticks: int, movements: np.ndarray) -> None:
-    """Fill the last rows from the waiting runs' measures, all at once, and let those go."""
-    movements[-len(windows) :] = movement(np.array(windows), ticks)
-    windows.clear()
+def _sum_up(
+    windows: list[np.ndarray], scenario: Scenario, own: list[int], means: np.ndarray, movements: np.ndarray
+) -> None:
+    """Fill the last rows' `own` columns from some runs' measures by tick, all at once."""
+    curves, fifth = np.array(windows), scenario.ticks - scenario.long_run_start + 1
+    means[-len(windows) :, own] = np.add.reduce(curves[:, -fifth:], axis=1) / fifth
+    movements[-len(windows) :, :, own] = movement(curves, scenario.ticks)
 
 
-def _curve_terms(run: Run, measures: np.ndarray, recipe: BatchSettings) -> np.ndarray:
-    pieces = [measures.ravel()] if recipe.trajectories else []
-    if recipe.histogram_bins:
-        beliefs, bins = run.beliefs_in_truth(), recipe.histogram_bins
+def _curve(run: Run, by_tick: np.ndarray, settings: BatchSettings) -> np.ndarray:
+    pieces = [by_tick.ravel()] if settings.trajectories else []
+    if bins := settings.histogram_bins:
+        beliefs = run.beliefs_in_truth()
         places = np.minimum((beliefs.astype(np.float64) * bins).astype(np.int64), bins - 1)
-        pieces.append(np.bincount(places, minlength=bins) / len(beliefs))
-    curve = np.concatenate(pieces)
-    return np.rint(np.array([curve, curve * curve]) * CURVE_UNIT).astype(np.int64)
+        pieces.append(np.bincount(places, minlength=bins) / (len(beliefs) or np.nan))
+    return np.concatenate(pieces)

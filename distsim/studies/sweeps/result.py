@@ -42,7 +42,7 @@ class SweepResult(Result):
 
     @property
     def shown_measures(self) -> list[str]:
-        """Two that every point has, if there are such; and the echo chamber, which only appears on request."""
+        """Two that every point has, and the echo chamber if any point has that."""
         points = self.points.filter(pl.col("replicates") > 0)
         everywhere = [name for name in self.measures if not points[name].has_nulls()]
         return [name for name in (*leading(everywhere), "echo_chamber") if name in self.measures]

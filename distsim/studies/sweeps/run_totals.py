@@ -57,7 +57,7 @@ class PointTotals:
         """The measures whose means are not known to have settled."""
         if not self.watched:
             return self.known
-        moving = still_moving(self.movement / (self.watched * _MOVEMENT_UNIT), self.measures, self.watched)
+        moving = still_moving(self.movement / (self.watched * _MOVEMENT_UNIT), self.watched, self.measures)
         return [name for name in self.known if name in moving]
 
     @property
@@ -81,7 +81,7 @@ class PointTotals:
 class RunTotals:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.tallies = [PointTotals(study.measures) for _ in study.points]
+        self.by_point = [PointTotals(study.measures) for _ in study.points]
 
     def add(self, outcome: FinishedBatch) -> None:
         points, replicates = outcome.points, outcome.replicates
@@ -97,17 +97,17 @@ class RunTotals:
                 points[starts].tolist(), replicates[starts].tolist(), stops.tolist(), sums, strict=True
             )
             for point, *span in spans:
-                self.tallies[point].add(*span)
+                self.by_point[point].add(*span)
             if outcome.movements is not None:
                 units = np.rint(np.nan_to_num(outcome.movements, nan=1) * _MOVEMENT_UNIT).astype(np.int64)
                 for point, piece in zip(points[starts].tolist(), np.split(units, starts[1:]), strict=True):
-                    self.tallies[point].movement += piece.sum(axis=0)
-                    self.tallies[point].watched += len(piece)
+                    self.by_point[point].movement += piece.sum(axis=0)
+                    self.by_point[point].watched += len(piece)
         for point, curves in outcome.curves:
-            tally = self.tallies[point]
-            tally.curves = added(tally.curves, curves)
+            point_totals = self.by_point[point]
+            point_totals.curves = added(point_totals.curves, curves)
         for failure in outcome.failures:
-            self.tallies[failure.point].failed += 1
+            self.by_point[failure.point].failed += 1
 
     def labelled(self, points: np.ndarray | list[int], table: pl.DataFrame) -> pl.DataFrame:
         """The table, after the varied keys of the point that each of its rows belongs to."""
@@ -116,7 +116,7 @@ class RunTotals:
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """The summary, and the trajectories and histograms if the study asks for them."""
-        rows = [{"replicates": t.count, **t.statistics(), "failed": t.failed} for t in self.tallies]
+        rows = [{"replicates": t.count, **t.statistics(), "failed": t.failed} for t in self.by_point]
         measures = self.study.measures
         first = [name + end for name in FIRST_MEASURES if name in measures for end in ("", "_se")]
         order = dict.fromkeys(["replicates", *first, "failed", *rows[0]])
@@ -125,7 +125,7 @@ class RunTotals:
         bins = self.study.sweep.histogram_bins
         curves = {
             point: mean_and_error(totals.curves, totals.count)
-            for point, totals in enumerate(self.tallies)
+            for point, totals in enumerate(self.by_point)
             if totals.curves is not None
         }
         if curves and self.study.sweep.trajectories:

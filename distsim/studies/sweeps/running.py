@@ -24,22 +24,22 @@ _LARGE_BYTES = 5e8
 
 def complete(totals: RunTotals, executor: Executor, keep: Callable[[FinishedBatch], None]) -> None:
     """Make every run that the study asks for, adding replicates until its standard error is reached."""
-    sweep, tallies = totals.study.sweep, totals.tallies
-    targets = [_resumed_target(tally, sweep) for tally in tallies]
+    sweep, by_point = totals.study.sweep, totals.by_point
+    targets = [_resumed_target(point_totals, sweep) for point_totals in by_point]
     with (
         executor.connected(),
-        bar("Sweeping", sum(targets), "runs", sum(t.count for t in tallies)) as progress,
+        bar("Sweeping", sum(targets), "runs", sum(t.count for t in by_point)) as progress,
     ):
 
-        def on_outcome(outcome: FinishedBatch) -> None:
+        def on_finished(outcome: FinishedBatch) -> None:
             keep(outcome)
             progress.update(len(outcome.points) + len(outcome.failures))
 
         while True:
-            run_up_to(totals, targets, executor, on_outcome)
+            run_up_to(totals, targets, executor, on_finished)
             before, targets = (
                 targets,
-                [_next_target(*pair, sweep) for pair in zip(tallies, targets, strict=True)],
+                [_next_target(*pair, sweep) for pair in zip(by_point, targets, strict=True)],
             )
             if targets == before:
                 return
@@ -53,14 +53,14 @@ def run_up_to(
     study = totals.study
     missing = [
         (point, gap)
-        for point, (tally, target) in enumerate(zip(totals.tallies, targets, strict=True))
-        if not tally.failed
-        for gap in tally.missing(target)
+        for point, (point_totals, target) in enumerate(zip(totals.by_point, targets, strict=True))
+        if not point_totals.failed
+        for gap in point_totals.missing(target)
     ]
     if not missing:
         return
     schedule, sweep = Schedule(study), study.sweep
-    recipe = BatchSettings(
+    settings = BatchSettings(
         study.inputs.base, study.measures, sweep.trajectories, sweep.histogram_bins, sweep.replicates
     )
     batches, threads = schedule.batches(missing, executor.cores), executor.threads
@@ -68,12 +68,12 @@ def run_up_to(
     is_small, memory = size < _THREADED_SIZE * threads, size * _BYTES_PER_ENTRY
     is_few = sum(len(gap) for _, gap in missing) < 2 * threads
     if executor.address is None and not is_small and (is_few or threads * memory > available_memory() / 2):
-        recipe, executor = (
-            replace(recipe, threads=threads),
+        settings, executor = (
+            replace(settings, threads=threads),
             Executor(threads=1),
         )  # one run at a time, on all cores
     finished = executor.unordered(
-        partial(run_batch, recipe),
+        partial(run_batch, settings),
         batches,
         study.inputs.graphs,
         interpreted=Interpreted(warm_up, lambda: schedule.seconds_left) if is_small else None,
@@ -93,17 +93,17 @@ def _ladder(above: int, sweep: SweepSettings) -> int:
     return min(next(rung for rung in rungs if rung > above), sweep.most_replicates)
 
 
-def _resumed_target(tally: PointTotals, sweep: SweepSettings) -> int:
-    reached = tally.edges[-1] if tally.edges else 0
+def _resumed_target(point_totals: PointTotals, sweep: SweepSettings) -> int:
+    reached = point_totals.edges[-1] if point_totals.edges else 0
     return sweep.replicates if reached <= sweep.replicates else _ladder(reached - 1, sweep)
 
 
-def _next_target(tally: PointTotals, target: int, sweep: SweepSettings) -> int:
-    if not sweep.standard_error or tally.failed or is_precise(tally, sweep.standard_error):
+def _next_target(point_totals: PointTotals, target: int, sweep: SweepSettings) -> int:
+    if not sweep.standard_error or point_totals.failed or is_precise(point_totals, sweep.standard_error):
         return target
     return _ladder(target, sweep)
 
 
-def is_precise(tally: PointTotals, standard_error: float) -> bool:
-    found = tally.statistics()
-    return max(found[f"{name}_se"] or 0 for name in leading(tally.known)) <= standard_error
+def is_precise(point_totals: PointTotals, standard_error: float) -> bool:
+    found = point_totals.statistics()
+    return max(found[f"{name}_se"] or 0 for name in leading(point_totals.known)) <= standard_error

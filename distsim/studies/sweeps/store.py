@@ -84,7 +84,7 @@ class BatchStore:
                     curves = widened(flat.to_numpy().reshape(2, -1), own.ticks, len(own.measures), bins)
                     outcome.curves.append((point, curves))
             self._totals.add(outcome)
-        return sum(tally.count for tally in self._totals.tallies)
+        return sum(point.count for point in self._totals.by_point)
 
     def _write(self, tables: dict[str, pl.DataFrame], movements: np.ndarray | None = None) -> None:
         # Beside the columns, so that the batches of every version still read as one table.

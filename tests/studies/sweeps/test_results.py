@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 import distsim
 from distsim.errors import InputError
-from distsim.studies.sweeps.batches import MEASURES
 from distsim.studies.sweeps.run_totals import PointTotals
 from tests.studies.sweeps.studies import SCENARIO, SHARE, study
+
+MEASURES = ("truthfulness", "public_truthfulness", "dissonance", "polarisation")
 
 
 def replay(row, keys, scenario=SCENARIO, **options):
@@ -98,8 +99,8 @@ def test_replicates_are_added_only_where_the_error_needs_them():
 
 
 @given(st.lists(st.booleans(), max_size=30), st.randoms(), st.integers(0, 35))
-def test_a_tally_knows_what_is_missing_in_any_order_of_arrival(done, random, target):
-    arrivals, tally = [number for number, is_done in enumerate(done) if is_done], PointTotals()
+def test_a_point_knows_what_is_missing_in_any_order_of_arrival(done, random, target):
+    arrivals, tally = [number for number, is_done in enumerate(done) if is_done], PointTotals(MEASURES)
     for number in random.sample(arrivals, len(arrivals)):
         tally.add(number, number + 1, [0] * 6)
     assert [n for gap in tally.missing(target) for n in gap] == [

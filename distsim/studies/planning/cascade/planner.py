@@ -40,16 +40,16 @@ class CascadePlanner:
         return self._search.choose(self.situation.candidates(count), count, rivals)
 
     def exposure_and_harm(self) -> tuple[np.ndarray, np.ndarray]:
-        """Exposure is the chance of being converted, and it counts as the harm of the seed that came first."""
+        """Exposure is the chance of being converted, and counts as the harm of the first seed to come."""
         baseline, regular = self._search.baseline, np.count_nonzero(self.sampler.is_regular)
         return baseline.exposure, baseline.carried[self.situation.conspirators] / regular
 
     def _chance(self, name: str) -> float | np.ndarray:
         scenario = self.situation.scenario
-        if name not in (model := model_of(scenario)).parameters:
+        if name not in (model := model_of(scenario)).parameters or getattr(scenario.model, name) is None:
             raise InputError(
-                f"The model {model.__name__} declares a reverse-reachable forecast, which needs its parameter "
-                f"{name!r}. Add that, or remove the forecast."
+                f"The model {model.__name__} declares a reverse-reachable forecast, which needs its "
+                f"parameter {name!r}. Add that, or remove the forecast."
             )
-        value = getattr(scenario.model, name, model.parameters[name].default)
+        value = getattr(scenario.model, name)
         return self.situation.attributes.numbers(f"model.{name}", value)

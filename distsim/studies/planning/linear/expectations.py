@@ -37,7 +37,10 @@ class Expectations:
 
 
 def expect(scenario: Scenario, graph: Graph, groups: np.ndarray, draw: int | None = None) -> Expectations:
-    """Over all that is random or, given a `draw`, over all but what each agent is able to tell apart."""
+    """Over all that is random or, given a `draw`, over all but what each agent is able to tell apart.
+
+    No setting may name a column.
+    """
     tick, hypotheses = (scenario.long_run_start + scenario.ticks) // 2, scenario.signals.hypotheses
     truth = next(truth for _, last, truth in scenario.epochs if tick <= last)
     said = np.zeros((len(scenario.groups) + 1, hypotheses))
@@ -64,9 +67,9 @@ def expect(scenario: Scenario, graph: Graph, groups: np.ndarray, draw: int | Non
     merge /= np.maximum(multiplicity, 1)
 
     said = (said @ merge).astype(np.float32)
-    evidence = (scenario.learning.evidence * _mean_evidence(scenario, graph, truth, draw) @ merge).astype(
-        np.float32
-    )
+    evidence = (
+        float(scenario.learning.evidence) * _mean_evidence(scenario, graph, truth, draw) @ merge
+    ).astype(np.float32)
     if len(evidence) > 1:
         evidence = evidence[graph.agents % len(evidence)]
     return Expectations(
@@ -90,7 +93,7 @@ def _mean_evidence(scenario: Scenario, graph: Graph, truth: int, draw: int | Non
         if draw is not None:
             return _drawn_evidence(scenario, graph.nodes, truth, draw)
         in_other_half = 2 * (count // 2) * (count - count // 2) / (count * (count - 1))
-        return np.full((1, count), -signals.strength * in_other_half)
+        return np.full((1, count), -float(signals.strength) * in_other_half)
     model, key = signals.model or GaussianModel(signals), stream_key(scenario.seed, Stream.SIGNAL)
     total = np.zeros((graph.nodes, count))
     for tick in range(1, _SIGNALS_AVERAGED + 1):

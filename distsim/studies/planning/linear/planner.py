@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _LARGEST_FAIR_ERROR = 0.05
 class LinearPlanner:
     def __init__(self, situation: Situation) -> None:
         self.situation, self._scenario = situation, _with_means_for_columns(situation)
-        self.matrix = AveragingMatrix(situation, self._scenario.graph.self_weight)
+        self.matrix = AveragingMatrix(situation, cast(float | None, self._scenario.graph.self_weight))
 
     @cached_property
     def baseline(self) -> Forecast:
