@@ -160,7 +160,10 @@ def _of_the_record(scenario: Scenario, command: str) -> Causes:
     if command != "simulate":
         yield "graph", ["partitioner"], "it only splits a simulation among Ray actors"
         for table in ("record", "shares"):
-            yield table, vars(getattr(scenario, table)), "it only says what simulate writes"
+            keys = [
+                key for key in vars(getattr(scenario, table)) if (command, key) != ("sweep", "echo_chamber")
+            ]
+            yield table, keys, "it only says what simulate writes"
     if not scenario.shares.stories:
         yield "shares", ["fake_fraction", "reach"], "shares.stories is 0"
     if (scenario.record.snapshot_every or 0) > scenario.ticks:

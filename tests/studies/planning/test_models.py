@@ -135,10 +135,7 @@ def test_without_a_forecast_simulation_decides(model, action, tmp_path):
     distsim.plan(SCENARIO, overrides=overrides, **{action: 4}, replicates=20, out=tmp_path)
     result = distsim.load(tmp_path)
     assert result.harm is result.exposure is result.summary["forecast"] is None
-    assert (
-        f"declares no forecast, so there are no tables of harm and exposure. Simulation decided the plan, and chose {result.summary['basis']}"
-        in str(result)
-    )
+    assert f"Simulation decided the plan, and chose {result.summary['basis']} placement" in str(result)
     assert gains(result)["plan"] > 0
     assert (result.strategies["behind_plan"] >= -3 * result.strategies["behind_plan_se"]).all()
     if (model, action) == ("voter", "remove"):

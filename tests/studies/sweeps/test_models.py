@@ -19,7 +19,7 @@ PEOPLE = pl.DataFrame({"node": range(40), "zeal": np.linspace(0.1, 0.9, 40), "pa
 
 
 class Gullible(Opinions):
-    parameters = {"pull": Parameter(0.5)}  # noqa: RUF012
+    parameters = {"pull": Parameter(0.5)}
     measures = ("truthfulness", "doubt")
 
     @rule
