@@ -21,6 +21,7 @@ from distsim.tables.text import is_data
 from distsim.usercode.identity import Identity
 
 FOLDERS = " folders"
+NODE_ATTRIBUTES = "graph attributes"
 
 
 def fingerprints(inputs: Mapping[str, Any]) -> dict[str, str]:

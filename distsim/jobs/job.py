@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from distsim.errors import InputError, RunError
 from distsim.jobs import replacing
 from distsim.jobs.difference import changed_settings, explain
-from distsim.jobs.fingerprint import FOLDERS, fingerprints, require_outside, same_content
+from distsim.jobs.fingerprint import FOLDERS, NODE_ATTRIBUTES, fingerprints, require_outside, same_content
 from distsim.jobs.folder import Out, ResultFolder
 from distsim.jobs.lock import locked
 from distsim.jobs.record import FORMAT, RECORD, JobRecord, now
@@ -99,6 +99,8 @@ class Job(Generic[Kind]):
         asked, stored, doubt = self._asked, deepcopy(stored), None
         if stored.command != asked.command:
             raise _another_job(folder, f"it was written by distsim {stored.command}")
+        if NODE_ATTRIBUTES in asked.inputs and "agents" not in stored.settings:  # from before they were read
+            stored.inputs[NODE_ATTRIBUTES] = asked.inputs[NODE_ATTRIBUTES]
         if stored.format < FORMAT:
             for name in filter(lambda name: name.endswith(FOLDERS), asked.inputs):
                 stored.inputs[name], doubt = asked.inputs[name], "the input's folder names were not recorded"

@@ -2,7 +2,7 @@
 
 import os
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -11,7 +11,9 @@ from distsim.graphs.account_columns import names_accounts
 from distsim.scenarios.roster_reading import ID_COLUMNS
 from distsim.scenarios.rosters import Roster
 from distsim.tables.options import FileOptions, TableOptions
-from distsim.tables.table import Kind, Table
+
+if TYPE_CHECKING:
+    from distsim.tables.table import Kind, Table
 
 _OTHER_COMMANDS_ADVICE = " If these are categories"
 
@@ -55,6 +57,8 @@ class AgentTable(Roster):
 def read_agents(given: Any, options: FileOptions) -> AgentTable:
     if isinstance(given, AgentTable):
         return given
+    from distsim.tables.table import Table
+
     path = os.fspath(given) if isinstance(given, str | os.PathLike) else None
     chosen = options.model_dump(include={*FileOptions.model_fields})
     try:
@@ -68,10 +72,14 @@ def read_agents(given: Any, options: FileOptions) -> AgentTable:
     columns = pl.DataFrame([_plain(column) for column in cells if column.name != ids])
     agents = AgentTable(cells[ids], columns, path)
     agents.options, agents.not_numbers, agents.notes = FileOptions.parse(chosen), not_numbers, table.notes
+    if left_out := [repr(name) for name in table.columns if name not in cells.columns]:
+        agents.notes.append(
+            f"Left out of the agents table, as not one plain value a row: {', '.join(left_out[:8])}."
+        )
     return agents
 
 
-def _cells(table: Table, ids: str) -> tuple[pl.DataFrame, dict[str, str]]:
+def _cells(table: "Table", ids: str) -> tuple[pl.DataFrame, dict[str, str]]:
     """A column that no setting may ever use is no reason to stop: it becomes text, or is left out."""
     kinds: dict[str, Kind] = {name: "id" if name == ids else "class" for name in [*table.columns, ids]}
     try:
@@ -87,7 +95,7 @@ def _cells(table: Table, ids: str) -> tuple[pl.DataFrame, dict[str, str]]:
     return table.read(kinds, raw_ids=True), not_numbers
 
 
-def _fault(table: Table, kinds: dict[str, Kind]) -> str | None:
+def _fault(table: "Table", kinds: dict[str, "Kind"]) -> str | None:
     try:
         table.read(kinds, raw_ids=True)
     except InputError as error:

@@ -14,6 +14,7 @@ from distsim.graphs.account_columns import are_accounts
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.generators import generate
 from distsim.graphs.settings import KEYS_OF_ANY_GRAPH, GraphSettings
+from distsim.jobs.fingerprint import NODE_ATTRIBUTES
 from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.agent_tables import AgentTable, read_agents
 from distsim.scenarios.attributes import attributes_of
@@ -36,7 +37,6 @@ from distsim.usercode.identity import identify
 Graphs = dict[tuple[Any, ...], Graph]
 
 CODE_KEYS = ("signals.model", "learning.rule", "pooling.rule", "policy.rule", "model.name")
-NODE_ATTRIBUTES = "graph attributes"
 _LARGEST_RECORDED_ARRAY = 10_000
 
 

@@ -9,7 +9,7 @@ from distsim.jobs.record import JobRecord
 from distsim.scenarios.rosters import recorded, with_id_lists
 from distsim.scenarios.scenario import Scenario
 from distsim.settings import plain
-from distsim.simulation.inputs import CODE_KEYS, NODE_ATTRIBUTES, Inputs, graph_key, named_inputs
+from distsim.simulation.inputs import CODE_KEYS, Inputs, graph_key, named_inputs
 
 
 def default_settings(stored: JobRecord) -> dict[str, Any]:
@@ -22,8 +22,6 @@ def migrate(inputs: Inputs, scenarios: list[Scenario], stored: JobRecord, asked:
     from distsim.usercode.released import released_digest
 
     stored.settings = with_id_lists(stored.settings, lambda _, ids: recorded(ids))
-    if NODE_ATTRIBUTES in asked.inputs:  # it neither used nor returned them
-        stored.inputs[NODE_ATTRIBUTES] = asked.inputs[NODE_ATTRIBUTES]
     doubt, graph = None, stored.settings.setdefault("graph", {})
     for key, code in named_inputs(scenarios[0]).items():
         if key in CODE_KEYS and key in stored.inputs and key in asked.inputs:

@@ -1,5 +1,6 @@
 """Attributes in whole runs, sweeps and folders."""
 
+import json
 import subprocess
 import sys
 
@@ -135,6 +136,20 @@ def test_each_agent_goes_by_its_own_numbers(is_biased):
     np.testing.assert_allclose(beliefs(result.agents, "private"), np.exp(private), rtol=0, atol=1e-4)
 
 
+def test_the_table_reaches_real_actors_that_read_the_graph(embedded_ray, tmp_path):
+    listeners, speakers = random_links(NODES, 4).nonzero()
+    links = pl.DataFrame({"source": listeners, "target": speakers}).select(pl.all() * 3)
+    for part in range(2):
+        links[part::2].write_parquet(tmp_path / f"{part}.parquet")
+    table = people(node=(pl.col("node") * 3).cast(pl.String), own=pl.col("node") / NODES)
+    settings = {"ticks": 4, "graph": {"path": tmp_path, "directed": True}, "agents.drop_unknown": True}
+    settings |= {"initial": "own", "bots": {"fraction": 0.2, "where": {"party": "red"}}}
+    on_ray = {"partitions": 2, "threads": 1}
+    assert_identical(*(distsim.simulate(settings, agents=table, **how) for how in ({}, on_ray)))
+    with pytest.raises(InputError, match="has no row for node"):
+        distsim.simulate(settings, agents=table.head(500), **on_ray)
+
+
 def test_each_bot_has_its_own_concentration():
     def said(concentration):
         settings = SMALL | {"bots": {"fraction": 0.5, "concentration": concentration}}
@@ -210,6 +225,15 @@ def test_a_folder_is_not_reused_for_other_attributes(tmp_path):
     graph.nodes[0]["club"] = "Officer"
     with pytest.raises(InputError, match="its input 'graph attributes' had other content"):
         distsim.simulate({"ticks": 2}, graph=graph, out=tmp_path / "graph")
+
+
+def test_a_folder_from_before_attributes_were_read_still_opens(tmp_path):
+    graph = nx.karate_club_graph()
+    first = distsim.simulate({"ticks": 2}, graph=graph, out=tmp_path)
+    record = json.loads((tmp_path / "run.json").read_text())
+    del record["settings"]["agents"], record["inputs"]["graph attributes"]
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    assert distsim.simulate({"ticks": 2}, graph=graph, out=tmp_path).summary == first.summary
 
 
 def test_the_command_line_takes_a_table(tmp_path):
