@@ -1,4 +1,6 @@
-"""Slow statements of unfollowing and the echo chamber, on plain lists, and graphs to try them on."""
+"""Slow statements of rewiring, unfollowing and the echo chamber, and graphs to try them on."""
+
+from collections import Counter
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from distsim.collective import Rank, run_together
 from distsim.compiled.random import Stream
 from distsim.graphs.building import from_arcs
 from distsim.graphs.layout import Layout
+from distsim.graphs.rewiring import pick
 
 
 def keyed(*indices):
@@ -21,6 +24,30 @@ def keyed(*indices):
 
 def keyed_uniform(*indices):
     return ((keyed(*indices) >> 12) + 0.5) / 2**52
+
+
+def paired_links(work, tick):
+    count = pick(work, tick)
+    assert sorted(work.ranks[:count]) == list(range(2 * work.pairs))
+    return work.picks[:count][np.argsort(work.ranks[:count])].reshape(-1, 2).tolist()
+
+
+def plain_rewiring(graph, pairs):
+    links = list(
+        zip(np.repeat(graph.agents, np.diff(graph.starts)).tolist(), graph.speakers.tolist(), strict=True)
+    )
+    existing, passed = set(links), {}
+    for first, second in pairs:
+        (a, b), (c, d) = links[first], links[second]
+        if len({a, b, c, d}) == 4 and not {(a, d), (c, b)} & existing:
+            passed[first, second] = (a, d), (c, b)
+    makers = Counter(link for made in passed.values() for link in made)
+    refused = len(pairs)
+    for (first, second), made in passed.items():
+        if makers[made[0]] == makers[made[1]] == 1:
+            links[first], links[second] = made
+            refused -= 1
+    return links, refused
 
 
 def plain_unfollowing(rows, believed, stated, rate, distance, replacement, seed, tick):

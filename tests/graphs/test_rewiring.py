@@ -1,5 +1,3 @@
-from collections import Counter
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,38 +7,15 @@ from scipy import stats
 from distsim.collective import Rank, run_together
 from distsim.graphs.building import from_arcs
 from distsim.graphs.generators import generate
-from distsim.graphs.rewiring import pick, prepare, rewire
+from distsim.graphs.rewiring import prepare, rewire
 from distsim.graphs.settings import GraphSettings
 from distsim.graphs.shared_rewiring import prepare_partition, rewire_partition
+from tests.graphs.changing import paired_links, plain_rewiring
 
 
 def random_graph(nodes, arcs, seed, skew=2):
     ends = (np.random.default_rng(seed).random((2, arcs)) ** skew * nodes).astype(int)
     return from_arcs(nodes, *ends, both_ways=False)
-
-
-def paired_links(work, tick):
-    count = pick(work, tick)
-    assert sorted(work.ranks[:count]) == list(range(2 * work.pairs))
-    return work.picks[:count][np.argsort(work.ranks[:count])].reshape(-1, 2).tolist()
-
-
-def plain_rewiring(graph, pairs):
-    links = list(
-        zip(np.repeat(graph.agents, np.diff(graph.starts)).tolist(), graph.speakers.tolist(), strict=True)
-    )
-    existing, passed = set(links), {}
-    for first, second in pairs:
-        (a, b), (c, d) = links[first], links[second]
-        if len({a, b, c, d}) == 4 and not {(a, d), (c, b)} & existing:
-            passed[first, second] = (a, d), (c, b)
-    makers = Counter(link for made in passed.values() for link in made)
-    refused = len(pairs)
-    for (first, second), made in passed.items():
-        if makers[made[0]] == makers[made[1]] == 1:
-            links[first], links[second] = made
-            refused -= 1
-    return links, refused
 
 
 def assert_follows_the_rule(graph, fraction, seed):
