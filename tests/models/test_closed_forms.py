@@ -45,7 +45,7 @@ def test_without_stubbornness_or_bounds_it_is_degroots_model(model):
 
 def test_camps_beyond_the_radius_each_meet_at_their_own_mean():
     scenario = {"model.name": "bounded-confidence", "graph": {"kind": "complete", "nodes": 4}, "initial": "x"}
-    result = distsim.simulate(scenario | {"model.radius": 0.25}, agents=table(x=[0, 0.25, 0.75, 1]))
+    result = distsim.simulate(scenario | {"model.radius": 0.25}, agents=table(x=[0.0, 0.25, 0.75, 1.0]))
     assert result.agents["opinion"].to_list() == [0.125, 0.125, 0.875, 0.875]
     assert result.summary["initial"]["polarisation"] == pytest.approx(0.625)
     assert result.metrics["polarisation"][-1] == pytest.approx(0.5625)
