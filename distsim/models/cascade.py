@@ -16,6 +16,7 @@ from distsim.models import (
     Parameter,
     Population,
     Total,
+    any_lane,
     exp,
     rule,
     where,
@@ -39,6 +40,8 @@ class Cascade(Contagion):
     def __init__(self, population: Population) -> None:
         super().__init__(population)
         self.values["hazard"] = -np.log(np.maximum(1 - self.values.pop("transmission"), _LEAST_ESCAPE))
+        stopping = self.values["recovery"] * self.numbers("agents.activity", self.scenario.agents.activity)
+        self.pooling = Total(is_fleeting=bool(np.sum(stopping - 0.5) > 0))
 
     @rule
     def say(me: Agents) -> None:
@@ -48,7 +51,8 @@ class Cascade(Contagion):
     def update(me: Agents) -> Agents:
         is_exposed = (me.state == UNTOUCHED) & (me.heard > 0.0)
         may_recover = (me.state == SPREADING) & (me.recovery > 0.0)
-        luck = me.uniform()
-        me.state = where(is_exposed & (luck > exp(-me.heard)), SPREADING, me.state)
-        me.state = where(may_recover & (luck <= me.recovery), DONE, me.state)
+        if any_lane(is_exposed | may_recover):  # at most ticks, few agents need a draw
+            luck = me.uniform()
+            state = where(is_exposed & (luck > exp(-me.heard)), SPREADING, me.state)
+            me.state = where(may_recover & (luck <= me.recovery), DONE, state)
         return is_exposed | may_recover

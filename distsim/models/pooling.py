@@ -26,6 +26,9 @@ class OneVoice:
 class Total:
     """The sum of the speakers' voices, whatever the links' weights, in exact steps of 2⁻³² up to 2³¹."""
 
+    is_fleeting: bool = False
+    """Most voices are back at 0 after one tick. That chooses a quicker route, and changes no result."""
+
 
 @dataclass(frozen=True)
 class LogPooling:

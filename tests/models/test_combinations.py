@@ -43,7 +43,7 @@ def test_removing_restoring_and_forking_agree_with_the_reference(partitioned, na
     reference = case.reference(run.agents)
     regular = [agent for agent in reference.agents if reference.roles[agent] is None]
     for _ in range(4):
-        removed, restored = rng.choice(regular[3:], (2, 3)).tolist()
+        removed, restored = (rng.choice(regular[3:], size, replace=False).tolist() for size in (3, 6))
         reference.removed = (reference.removed | set(removed)) - set(restored)
         ticks = int(rng.integers(1, 4))
         run = run.remove(removed).restore(restored).fork().advance(ticks)

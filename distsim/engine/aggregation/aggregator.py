@@ -83,7 +83,8 @@ class Aggregator:
         self._pushing: pushing.Pushing | None = None
         self._sorted: SortedLinks | None = None
         if self.route == Route.PUSHED:
-            self._pushing = pushing.Pushing(graph.starts, halo.slots, halo.bounds[-1], threads)
+            is_fleeting = self._way == Total(is_fleeting=True)
+            self._pushing = pushing.Pushing(graph.starts, halo.slots, halo.bounds[-1], threads, is_fleeting)
         elif sort := _SORTERS.get(self.route):
             own_halo = replace(halo, slots=frozen(halo.slots)) if outlook.is_open else halo
             self._sorted = sort(graph, own_halo, is_deaf(), self._width, threads)
@@ -105,7 +106,7 @@ class Aggregator:
             "width": self._width,
         }
         if isinstance(way, OneVoice):
-            values["picks"] = np.empty((threads, BLOCK_ROWS), np.uint32)
+            values["picks"] = np.empty((threads, BLOCK_ROWS), np.int64)
         if isinstance(way, Mean) and way.trust:
             values["scales"] = np.array(
                 self._model.values[way.scale] if way.scale else 0, np.float32, ndmin=1

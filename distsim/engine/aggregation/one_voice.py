@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from numba import float64, int64, uint32, uint64
+from numba import float64, int64, uint64
 
 from distsim.compiled.jit import inlined
 from distsim.compiled.memory import load, prefetch, store
@@ -14,17 +14,14 @@ from distsim.models.block import StageKind, of_row, stage
 
 @cache
 def one_voice(width: int, weighted: bool) -> StageKind:
-    @stage(**LINKS, picks=uint32[:, ::1])
+    """Links are drawn, then their slots read, then the voices, so that the cache misses of each overlap."""
+
+    @stage(**LINKS, picks=int64[:, ::1])
     def pick(parameters: Any, block: Any) -> bool:
-        starts, slots, weights, picks = (
-            parameters.starts,
-            parameters.slots,
-            parameters.weights,
-            parameters.picks,
-        )
+        starts, slots, weights = parameters.starts, parameters.slots, parameters.weights
         spoken, heard = block.voices[block.tick & 1], block.voices[~block.tick & 1]
         key = subkey(run_key(block.seed, Stream.ONE_VOICE.value), block.tick)
-        first_key, agents, first, own_picks = subkey(key, 0), block.agents, block.first, picks[block.thread]
+        first_key, agents, first, picks = subkey(key, 0), block.agents, block.first, parameters.picks[block.thread]
         self_odds, loop_weights = parameters.self_odds, parameters.loop_weights
         for at in range(block.size):
             row = uint64(first + at)
@@ -34,15 +31,22 @@ def one_voice(width: int, weighted: bool) -> StageKind:
             own = own_weight(of_row(self_odds, first + at), loop_weight, stop - start, links_weight)
             mark, link = uniform(first_key, agents[row]) * (links_weight + own), start
             if weighted:
-                while link < stop and (mark := mark - weights[uint64(link)]) >= 0:
-                    link += 1
+                for other in range(start, stop):
+                    mark -= weights[uint64(other)]
+                    link += mark >= 0
             else:
-                link += int64(min(mark, links_weight))
-            link = link if own > 0 else min(link, stop - 1)
-            own_picks[uint64(at)] = slots[uint64(link)] if link < stop else row
-            prefetch(spoken, int64(own_picks[uint64(at)]) * width)
+                link += int64(mark if mark < links_weight else links_weight)
+            link = min(link, stop - (own <= 0))
+            picks[uint64(at)] = link | -int64(link == stop)  # −1 is the own voice
+            if not weighted:
+                prefetch(slots, link)
         for at in range(block.size):
-            slot = int64(own_picks[uint64(at)])
+            link = picks[uint64(at)]
+            other = int64(slots[uint64(max(link, 0))]) if len(slots) else 0
+            picks[uint64(at)] = other + ((first + at - other) & link >> 63)
+            prefetch(spoken, picks[uint64(at)] * width)
+        for at in range(block.size):
+            slot = picks[uint64(at)]
             if spoken[uint64(slot * width)] != spoken[uint64(slot * width)]:
                 luck = uniform(subkey(key, 1), agents[first + at])
                 slot = _among_present(parameters, spoken, first + at, luck, width, weighted)

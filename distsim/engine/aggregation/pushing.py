@@ -1,33 +1,51 @@
 """The total of the voices that each agent hears. Sums of integers are the same in any order.
 
-So a speaker whose voice has changed can push the change to its listeners, and the others cost nothing.
+So a speaker whose voice has changed can push the change to its listeners, and the others cost nothing. Where
+voices are fleeting, the totals start from 0 at each tick instead, which saves taking each voice back.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import float32, int64, uint32, uint64
 
 from distsim.compiled.jit import inlined, kernel
-from distsim.compiled.memory import add_atomically, load, store
-from distsim.compiled.vectors import LANES, any_lane, convert, opaque, reinterpret, total
+from distsim.compiled.memory import add_atomically, load, prefetch, store
+from distsim.compiled.vectors import LANES, convert, filled, lane_bits, lowest_bit, opaque, reinterpret, total
 from distsim.engine.aggregation.pooling import LINKS, hear, look_ahead
 from distsim.graphs.arrays import frozen
-from distsim.models.block import BLOCK_ROWS, padded, stage
+from distsim.models.block import StageKind, padded, stage
 
 _UNIT = 2.0**32
+_PIECE = 8192  # slots that a thread takes at a time
+_WORD = 64  # slots whose changes are found at once
+_BATCH = 2048  # links
+_SPEAKERS_AHEAD = 12
+_LINKS_AHEAD = 48
 
 
 class Pushing:
-    def __init__(self, starts: np.ndarray, slots: np.ndarray, slot_count: int, threads: int) -> None:
+    def __init__(
+        self, starts: np.ndarray, slots: np.ndarray, slot_count: int, threads: int, is_fleeting: bool
+    ) -> None:
+        slot_count = padded(slot_count)
         self._totals = np.zeros(padded(len(starts) - 1), np.int64)
-        self._pushed = np.zeros(padded(slot_count), np.float32)
-        firsts, listeners = _by_speaker(frozen(starts), frozen(slots), len(self._pushed))
-        self.blocks = -(-slot_count // BLOCK_ROWS)
-        self.push = _push(
-            firsts=firsts, listeners=listeners, pushed=self._pushed, totals=self._totals, threads=threads
+        self._pushed = np.zeros(0 if is_fleeting else slot_count, np.float32)
+        firsts, listeners = np.zeros(slot_count + 2, np.int64), np.zeros(len(slots) + LANES, np.uint32)
+        _transpose(frozen(starts), frozen(slots), firsts, listeners)
+        self.blocks = -(-slot_count // _PIECE)
+        room = _BATCH + LANES + _LINKS_AHEAD
+        self.push = _push(is_fleeting, threads > 1)(
+            firsts=firsts[:-1],
+            listeners=listeners,
+            pushed=self._pushed,
+            totals=self._totals,
+            speakers=np.zeros((threads, min(_PIECE, slot_count) + _SPEAKERS_AHEAD), np.uint32),
+            targets=np.zeros((threads, room), np.uint32),
+            changes=np.zeros((threads, room), np.int64),
         )
-        self.read = _read(totals=self._totals)
+        self.read = _read(totals=self._totals, is_fleeting=is_fleeting)
 
     def clear(self) -> None:
         self._totals[:], self._pushed[:] = 0, 0
@@ -52,48 +70,102 @@ def pull(parameters: Any, block: Any) -> bool:
     return True
 
 
-@stage(firsts=int64[::1], listeners=uint32[::1], pushed=float32[::1], totals=int64[::1], threads=int64)
-def _push(parameters: Any, block: Any) -> bool:
-    """Here the block is one of slots."""
-    firsts, listeners, pushed, totals = (
-        parameters.firsts,
-        parameters.listeners,
-        parameters.pushed,
-        parameters.totals,
+@cache
+def _push(is_fleeting: bool, is_shared: bool) -> StageKind:
+    """Here a block is a piece of the slots.
+
+    Speakers are listed, then their links, and only then is anything added. Each loop is then so simple that
+    its branches are foreseen and its cache misses overlap.
+    """
+
+    @stage(
+        firsts=int64[::1],
+        listeners=uint32[::1],
+        pushed=float32[::1],
+        totals=int64[::1],
+        speakers=uint32[:, ::1],
+        targets=uint32[:, ::1],
+        changes=int64[:, ::1],
     )
-    spoken, is_shared = block.voices[block.tick & 1], parameters.threads > 1
-    for first in range(block.first, min(block.first + BLOCK_ROWS, len(pushed)), LANES):
-        if any_lane(
-            reinterpret(load(spoken, first, LANES), uint32) != reinterpret(load(pushed, first, LANES), uint32)
-        ):
-            for slot in range(first, first + LANES):
-                change = _in_units(spoken[uint64(slot)]) - _in_units(pushed[uint64(slot)])
-                for link in range(firsts[uint64(slot)], firsts[uint64(slot + 1)] if change else 0):
-                    if is_shared:
-                        add_atomically(totals, listeners[uint64(link)], change)
-                    else:
-                        totals[listeners[uint64(link)]] += change
-            store(pushed, first, load(spoken, first, LANES))
-    return True
+    def push(parameters: Any, block: Any) -> bool:
+        firsts, listeners, pushed = parameters.firsts, parameters.listeners, parameters.pushed
+        spoken, speakers = block.voices[block.tick & 1], parameters.speakers[block.thread]
+        targets, changes = parameters.targets[block.thread], parameters.changes[block.thread]
+        first, totals, waiting = block.index * _PIECE, parameters.totals, 0
+        stop = min(first + _PIECE, len(firsts) - 1)
+        for at in range(_list_changed(spoken, pushed, firsts, first, stop, speakers, is_fleeting)):
+            coming = firsts[speakers[uint64(at + _SPEAKERS_AHEAD)]]
+            prefetch(listeners, coming)
+            prefetch(listeners, coming + LANES - 1)
+            slot = uint64(speakers[uint64(at)])
+            change, link, end = _in_units(spoken[slot]), firsts[slot], firsts[slot + uint64(1)]
+            if not is_fleeting:
+                change -= _in_units(pushed[slot])
+                pushed[slot] = spoken[slot]
+            while link < end:
+                store(targets, waiting, load(listeners, link, LANES))
+                store(changes, waiting, filled(change, int64, LANES))
+                waiting, link = waiting + min(end - link, LANES), link + LANES
+                if waiting >= _BATCH:
+                    _add(totals, targets, changes, waiting, is_shared)
+                    waiting = 0
+        _add(totals, targets, changes, waiting, is_shared)
+        return True
+
+    return push
 
 
-@stage(totals=int64[::1])
+@inlined
+def _list_changed(
+    spoken: Any, pushed: Any, firsts: Any, first: int, stop: int, speakers: Any, is_fleeting: bool
+) -> int:
+    count = 0
+    for word in range(first, stop, _WORD):
+        changed = uint64(0)
+        for at in range(word, min(word + _WORD, stop), LANES):
+            before = filled(0, float32, LANES) if is_fleeting else load(pushed, at, LANES)
+            differs = reinterpret(load(spoken, at, LANES), uint32) != reinterpret(before, uint32)
+            changed |= lane_bits(differs) << uint64(at - word)
+        while changed:
+            slot = word + lowest_bit(changed)
+            prefetch(firsts, slot)
+            speakers[uint64(count)] = slot
+            count, changed = count + 1, changed & (changed - uint64(1))
+    return count
+
+
+@inlined
+def _add(totals: Any, targets: Any, changes: Any, count: int, is_shared: bool) -> None:
+    for at in range(count):
+        prefetch(totals, targets[uint64(at + _LINKS_AHEAD)])
+        if is_shared:
+            add_atomically(totals, targets[uint64(at)], changes[uint64(at)])
+        else:
+            totals[targets[uint64(at)]] += changes[uint64(at)]
+
+
+@stage(totals=int64[::1], is_fleeting=int64)
 def _read(parameters: Any, block: Any) -> bool:
-    totals, heard = parameters.totals[block.first :], block.heard[0]
+    totals, heard, is_fleeting = parameters.totals[block.first :], block.heard[0], parameters.is_fleeting
     for at in range(0, block.size, LANES):
         store(heard, at, convert(load(totals, at, LANES), float32) * (1 / _UNIT))
+        if is_fleeting:
+            store(totals, at, filled(0, int64, LANES))
     return True
 
 
 @kernel
-def _by_speaker(starts: np.ndarray, slots: np.ndarray, slot_count: int) -> tuple[np.ndarray, np.ndarray]:
-    firsts, listeners = np.zeros(slot_count + 2, np.int64), np.empty(len(slots), np.uint32)
-    for slot in slots:
-        firsts[slot + 2] += 1
-    for slot in range(slot_count):
-        firsts[slot + 2] += firsts[slot + 1]
+def _transpose(starts: np.ndarray, slots: np.ndarray, firsts: np.ndarray, listeners: np.ndarray) -> None:
+    """List the listeners by speaker. Counted two places along, the cursors end up as the firsts."""
+    counts, cursors, last = firsts[2:], firsts[1:], len(slots) - 1
+    for link in range(len(slots)):
+        prefetch(counts, slots[min(link + _LINKS_AHEAD, last)])
+        counts[slots[link]] += 1
+    for slot in range(len(counts)):
+        counts[slot] += cursors[slot]
     for row in range(len(starts) - 1):
         for link in range(starts[row], starts[row + 1]):
-            listeners[firsts[slots[link] + 1]] = row
-            firsts[slots[link] + 1] += 1
-    return firsts[:-1], listeners
+            prefetch(cursors, slots[min(link + 2 * _LINKS_AHEAD, last)])
+            prefetch(listeners, cursors[slots[min(link + _LINKS_AHEAD, last)]])
+            listeners[uint64(cursors[slots[link]])] = row
+            cursors[slots[link]] += 1

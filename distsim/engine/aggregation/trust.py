@@ -34,11 +34,8 @@ def _pool(parameters: Any, block: Any) -> bool:
             links_weight += weight
             if said == said:
                 weight *= float64(own_function(own_said, said, scale))
-                said_sum, weight_sum, lowest = (
-                    said_sum + weight * said,
-                    weight_sum + weight,
-                    min(lowest, weight),
-                )
+                said_sum, weight_sum = said_sum + weight * said, weight_sum + weight
+                lowest = weight if weight < lowest else lowest
             link = opaque(link + 1)
         loop_weight = parameters.loop_weights[row] if is_weighted else 1.0
         own = own_weight(of_row(parameters.self_odds, row), loop_weight, stop - start, links_weight)
