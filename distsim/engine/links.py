@@ -8,12 +8,12 @@ import polars as pl
 
 from distsim.collective import Collective, Rank, all_gather
 from distsim.graphs.adjacency import Graph
+from distsim.graphs.editing import spelt_out
 from distsim.graphs.halo import Halo, plan_halo
 from distsim.graphs.layout import Layout
 from distsim.graphs.routing import everyones
 from distsim.graphs.shared_rewiring import prepare_partition, rewire_partition
 from distsim.graphs.unfollowing import unfollow
-from distsim.machine import require_memory
 from distsim.models.interface import Model
 from distsim.scenarios.matching import node_ids
 from distsim.scenarios.scenario import Scenario
@@ -80,21 +80,6 @@ class Links:
     def cut(self) -> int:
         rows = len(self.graph.agents)
         return rows * (self.graph.nodes - rows) if self.graph.complete else self.halo.cut_links
-
-
-def spelt_out(graph: Graph) -> Graph:
-    """With its links stored, which a complete graph's are not."""
-    if not graph.complete:
-        return graph
-    require_memory(
-        5.0 * graph.nodes * len(graph.agents),
-        "On a complete graph, this weighs every pair of agents, which",
-        "Use fewer nodes, another kind of graph, or geometric pooling without confirmation bias.",
-    )
-    others = np.arange(graph.nodes - 1, dtype=np.uint32)
-    speakers = np.add(others, others >= graph.agents[:, None], dtype=np.uint32).ravel()
-    starts = np.arange(len(graph.agents) + 1) * len(others)
-    return replace(graph, starts=starts, speakers=speakers, complete=False)
 
 
 def links_table(graph: Graph, rank: Rank) -> Collective[pl.DataFrame]:

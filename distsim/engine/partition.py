@@ -12,7 +12,7 @@ from distsim.collective import Collective, Control, Rank, all_gather
 from distsim.engine.aggregation.aggregator import needs_every_link
 from distsim.engine.checkpoints import Checkpoint, Checkpoints
 from distsim.engine.exchange import Exchange
-from distsim.engine.links import Links, links_move, links_table, spelt_out
+from distsim.engine.links import Links, links_move, links_table
 from distsim.engine.membership import Membership
 from distsim.engine.results.recording import Recorder
 from distsim.engine.results.tables import Pause
@@ -22,6 +22,7 @@ from distsim.engine.sums import UNFOLLOWS, SumColumns, Sums
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.distributing import distribute
 from distsim.graphs.echo_chamber import ECHO_SUMS, echo_sums
+from distsim.graphs.editing import spelt_out
 from distsim.graphs.generators import generate
 from distsim.graphs.layout import Layout
 from distsim.models.block import REFUSED_SWAPS, UNMEASURED

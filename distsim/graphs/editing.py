@@ -13,6 +13,8 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.machine import require_memory
 
+_BYTES_PER_EDITED_LINK = 16  # a speaker and a weight, before and after
+
 
 def with_links(
     graph: Graph, listeners: np.ndarray, speakers: np.ndarray, weights: np.ndarray | None = None
@@ -25,7 +27,7 @@ def with_links(
     rows, heard, picks = _own_pairs(graph, listeners, speakers)
     if weights is not None:
         weights = _checked(weights, len(listeners))[picks]
-        graph = _weighted(_stored(graph))
+        graph = _weighted(spelt_out(graph, _BYTES_PER_EDITED_LINK))
     elif graph.complete:
         return replace(graph)
     is_loop = graph.agents[rows] == heard
@@ -53,7 +55,7 @@ def without_links(graph: Graph, listeners: np.ndarray, speakers: np.ndarray) -> 
     """The graph in which no listener hears the speaker beside it."""
     rows, heard, _ = _own_pairs(graph, listeners, speakers)
     if np.not_equal(listeners, speakers).any():
-        graph = _stored(graph)
+        graph = spelt_out(graph, _BYTES_PER_EDITED_LINK)
     places, exists = _locate(frozen(graph.starts), frozen(graph.speakers), rows, heard)
     places = np.sort(places[exists])
     edited = replace(
@@ -63,6 +65,22 @@ def without_links(graph: Graph, listeners: np.ndarray, speakers: np.ndarray) -> 
         edited.weights = _deleted(graph.weights, places)
         edited.loop_weights = _with_loops(graph, rows[graph.agents[rows] == heard], np.nan)
     return edited
+
+
+def spelt_out(graph: Graph, bytes_per_link: float = 5) -> Graph:
+    """With its links stored, which a complete graph's are not."""
+    if not graph.complete:
+        return graph
+    require_memory(
+        bytes_per_link * graph.nodes * len(graph.agents),
+        f"On a complete graph of {graph.nodes:,} nodes, this weighs every pair of agents, which",
+        "Use fewer nodes or another kind of graph. Only a plain weighted mean, such as geometric pooling "
+        "without confirmation bias, can do without the links.",
+    )
+    others = np.arange(graph.nodes - 1, dtype=np.uint32)
+    speakers = np.add(others, others >= graph.agents[:, None], dtype=np.uint32).ravel()
+    starts = np.arange(len(graph.agents) + 1) * len(others)
+    return replace(graph, starts=starts, speakers=speakers, complete=False)
 
 
 def _own_pairs(graph: Graph, listeners: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -84,21 +102,6 @@ def _checked(weights: np.ndarray, pairs: int) -> np.ndarray:
     if (wrong := given[~((given >= 0) & (given <= np.finfo(np.float32).max))]).size:
         raise InputError(f"A link's weight is {wrong[0]:g}. Give weights from 0 to 3e38.")
     return given.astype(np.float32)
-
-
-def _stored(graph: Graph) -> Graph:
-    """A complete graph with its links written out, as it needs them once they differ."""
-    if not graph.complete:
-        return graph
-    rows, degree = len(graph.agents), graph.nodes - 1
-    require_memory(
-        16 * rows * degree,
-        f"Changing the links of a complete graph of {graph.nodes:,} nodes",
-        "Use fewer nodes or another graph.kind.",
-    )
-    others = np.arange(degree, dtype=np.uint32)
-    speakers = (others + (others >= graph.agents[:, None])).ravel()
-    return replace(graph, starts=np.arange(rows + 1) * degree, speakers=speakers, complete=False)
 
 
 def _weighted(graph: Graph) -> Graph:

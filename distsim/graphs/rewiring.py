@@ -24,7 +24,7 @@ _SMALLEST_TABLE = 4096
 _SCATTER = np.uint64(0x9E3779B1)
 
 
-class Rewiring(NamedTuple):
+class Swaps(NamedTuple):
     """What stays the same from tick to tick, and room to work in."""
 
     key: np.uint64
@@ -48,7 +48,7 @@ class Rewiring(NamedTuple):
     """A hash table of (row and speaker, pick). It holds one row at a time: other rows' slots are free."""
 
 
-def prepare(graph: Graph, fraction: float, seed: int, runs: np.ndarray | None = None) -> Rewiring:
+def prepare(graph: Graph, fraction: float, seed: int, runs: np.ndarray | None = None) -> Swaps:
     """Set up `rewire` for a whole graph or, given its `runs`, a partition's part in it."""
     own = len(graph.speakers)
     if runs is None:
@@ -64,7 +64,7 @@ def prepare(graph: Graph, fraction: float, seed: int, runs: np.ndarray | None = 
     slots = _SMALLEST_TABLE
     if graph.nodes > slots:
         slots = max(slots, 4 * int(np.diff(graph.starts).max(initial=0)))
-    return Rewiring(
+    return Swaps(
         stream_key(seed, Stream.REWIRING),
         links,
         pairs,
@@ -82,7 +82,7 @@ def prepare(graph: Graph, fraction: float, seed: int, runs: np.ndarray | None = 
 
 
 @kernel
-def rewire(starts: np.ndarray, speakers: np.ndarray, work: Rewiring, tick: int) -> int:
+def rewire(starts: np.ndarray, speakers: np.ndarray, work: Swaps, tick: int) -> int:
     """Rewire a whole graph in place after that tick. Returns how many swaps were refused."""
     count = pick(work, tick)
     picks, ranks, offers, allowed, by_rank = work.picks, work.ranks, work.offers, work.allowed, work.scratch
@@ -111,7 +111,7 @@ def _agree(ranks: Any, allowed: Any, by_rank: Any, count: int) -> None:
 
 
 @kernel
-def pick(work: Rewiring, tick: int) -> int:
+def pick(work: Swaps, tick: int) -> int:
     """Fill `picks` and `ranks`. Returns how many there are."""
     order = shuffler(subkey(work.key, tick), max(work.links, 1))
     runs, picks, ranks = work.runs, work.picks, work.ranks
@@ -131,7 +131,7 @@ def pick(work: Rewiring, tick: int) -> int:
 
 
 @kernel
-def refuse_existing(starts: np.ndarray, speakers: np.ndarray, work: Rewiring, count: int) -> None:
+def refuse_existing(starts: np.ndarray, speakers: np.ndarray, work: Swaps, count: int) -> None:
     """Fill `rows`, and allow the offers of speakers who are new to their row.
 
     That also refuses two links with the same listener or the same speaker.
@@ -153,7 +153,7 @@ def refuse_existing(starts: np.ndarray, speakers: np.ndarray, work: Rewiring, co
 
 
 @kernel
-def refuse_repeats(work: Rewiring, count: int) -> None:
+def refuse_repeats(work: Swaps, count: int) -> None:
     """Refuse all the allowed offers that would bring one speaker to one row."""
     table, rows, offers, allowed = work.table, work.rows, work.offers, work.allowed
     candidates = work.scratch

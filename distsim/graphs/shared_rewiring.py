@@ -4,11 +4,11 @@ import numpy as np
 
 from distsim.collective import Collective, Rank, all_gather
 from distsim.graphs.adjacency import Graph
-from distsim.graphs.rewiring import Rewiring, pick, prepare, refuse_existing, refuse_repeats
+from distsim.graphs.rewiring import Swaps, pick, prepare, refuse_existing, refuse_repeats
 from distsim.graphs.routing import Delivery
 
 
-def prepare_partition(graph: Graph, fraction: float, seed: int, rank: Rank) -> Collective[Rewiring]:
+def prepare_partition(graph: Graph, fraction: float, seed: int, rank: Rank) -> Collective[Swaps]:
     """Number this partition's links as they are numbered in the whole graph."""
     agents = graph.agents
     first_rows = np.flatnonzero(np.diff(agents, prepend=agents[:1]) != 1)
@@ -25,7 +25,7 @@ def prepare_partition(graph: Graph, fraction: float, seed: int, rank: Rank) -> C
     return prepare(graph, fraction, seed, np.column_stack([local, np.append(numbers, sum(totals))]))
 
 
-def rewire_partition(graph: Graph, work: Rewiring, tick: int, rank: Rank) -> Collective[int]:
+def rewire_partition(graph: Graph, work: Swaps, tick: int, rank: Rank) -> Collective[int]:
     """Rewire `graph.speakers` in place after that tick. Returns the refusals in the whole graph."""
     count = pick(work, tick)
     picks, ranks, allowed = work.picks[:count], work.ranks[:count], work.allowed[:count]

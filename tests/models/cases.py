@@ -49,7 +49,9 @@ def random_case(name, seed):
             settings[key] = number
             if by_column and rng.random() < 0.5:
                 settings[key] = column = key.replace(".", "_")
-                columns[column] = np.float32(np.minimum(number * rng.uniform(0.5, 1.5, nodes), 0.99)).astype(float)
+                columns[column] = np.float32(np.minimum(number * rng.uniform(0.5, 1.5, nodes), 0.99)).astype(
+                    float
+                )
 
     links = random_links(nodes, seed, int(rng.integers(2, 7)))
     if (kind := rng.choice(["weighted", "plain", "complete"], p=[0.45, 0.4, 0.15])) == "plain":
@@ -68,7 +70,10 @@ def random_case(name, seed):
         settings["unfollowing.replacement"] = str(rng.choice(["random", "friend-of-friend", "similar"]))
         sometimes("unfollowing.distance", 0.13, 0.8)
     if name not in CONTAGIONS and rng.random() < 0.4:
-        settings["initial"], columns["prior"] = "prior", rng.uniform(0.01, 0.99, nodes).astype("f4").astype(float)
+        settings["initial"], columns["prior"] = (
+            "prior",
+            rng.uniform(0.01, 0.99, nodes).astype("f4").astype(float),
+        )
     for group in GROUPS:
         if rng.random() < (0.9 if group == "conspirators" else 0.5):
             settings[f"{group}.fraction"], start = 0.12, int(rng.choice([1, 1, 2, 4]))

@@ -121,7 +121,9 @@ class Reference:
                 said[agent] = 1.0 * (bots[agent] <= 0.5) if self.name == "voter" else bots[agent]
         rule = getattr(self, self.name.replace("-", "_"))
         self.values = [
-            rule(agent, said) if takes_part[agent] and not self.is_campaigning(agent, self.tick) else said[agent]
+            rule(agent, said)
+            if takes_part[agent] and not self.is_campaigning(agent, self.tick)
+            else said[agent]
             for agent in self.agents
         ]
 
@@ -173,7 +175,9 @@ class Reference:
         if fraction := self.settings.get("rewiring.fraction"):
             starts = np.cumsum([0, *map(len, self.rows)])
             speakers, agents = np.uint32([j for row in self.rows for j in row]), np.uint32(self.agents)
-            graph = SimpleNamespace(nodes=self.size, agents=agents, starts=starts, speakers=speakers, complete=False)
+            graph = SimpleNamespace(
+                nodes=self.size, agents=agents, starts=starts, speakers=speakers, complete=False
+            )
             links, _ = plain_rewiring(graph, paired_links(prepare(graph, fraction, self.seed), self.tick))
             self.rows = [[j for _, j in links[starts[i] : starts[i + 1]]] for i in self.agents]
 
@@ -183,4 +187,6 @@ class Reference:
         replacement = self.settings.get("unfollowing.replacement", "random")
         if how[0].any():
             believed = np.where(takes_part, stated, np.nan)
-            self.rows = plain_unfollowing(self.rows, believed, stated, *how, replacement, self.seed, self.tick)
+            self.rows = plain_unfollowing(
+                self.rows, believed, stated, *how, replacement, self.seed, self.tick
+            )

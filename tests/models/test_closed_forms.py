@@ -38,7 +38,9 @@ def test_friedkin_johnsen_settles_at_its_linear_solve(self_weight):
 )
 def test_without_stubbornness_or_bounds_it_is_degroots_model(model):
     links, first = random_links(100, 2), np.random.default_rng(2).random(100)
-    result = distsim.simulate({"model": model, "initial": "x", "ticks": 7}, graph=links, agents=table(x=first))
+    result = distsim.simulate(
+        {"model": model, "initial": "x", "ticks": 7}, graph=links, agents=table(x=first)
+    )
     expected = np.linalg.matrix_power(influence(links).toarray(), 7) @ first
     np.testing.assert_allclose(result.agents["opinion"], expected, atol=1e-6)
 
@@ -89,7 +91,9 @@ def test_a_certain_contagion_moves_one_link_a_tick(model):
     links = random_links(3000, 4, 2)
     scenario = {"model": model, "conspirators": {"nodes": [500, 501, 502], "start": 3}, "ticks": 60}
     result = distsim.simulate(scenario, graph=links)
-    steps = np.delete(dijkstra(links.T, indices=[500, 501, 502], unweighted=True, min_only=True), [500, 501, 502])
+    steps = np.delete(
+        dijkstra(links.T, indices=[500, 501, 502], unweighted=True, min_only=True), [500, 501, 502]
+    )
     expected = [np.mean(steps > tick - 2) for tick in range(1, 61)]
     assert expected[-1] < 0.5
     np.testing.assert_allclose(result.metrics["truthfulness"], expected, atol=1e-7)
@@ -113,11 +117,17 @@ def test_a_run_at_rest_wakes_for_a_late_campaign(name):
 
 
 def test_activity_is_the_chance_of_taking_part():
-    scenario = {"model": {"name": "threshold", "threshold": 0}, "graph.nodes": 50_000, "graph.mean_degree": 30}
+    scenario = {
+        "model": {"name": "threshold", "threshold": 0},
+        "graph.nodes": 50_000,
+        "graph.mean_degree": 30,
+    }
     result = distsim.simulate(scenario | {"conspirators.fraction": 0.5, "agents.activity": 0.3, "ticks": 5})
     np.testing.assert_allclose(result.metrics["truthfulness"], 0.7 ** np.arange(1, 6), atol=0.01)
 
 
 def test_uniform_first_opinions_have_a_polarisation_of_a_third():
-    initial = distsim.simulate({"model.name": "friedkin-johnsen", "graph.nodes": 100_000, "ticks": 1}).summary["initial"]
+    initial = distsim.simulate(
+        {"model.name": "friedkin-johnsen", "graph.nodes": 100_000, "ticks": 1}
+    ).summary["initial"]
     assert (initial["truthfulness"], initial["polarisation"]) == pytest.approx((1 / 2, 1 / 3), abs=0.004)

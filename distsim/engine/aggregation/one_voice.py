@@ -21,7 +21,12 @@ def one_voice(width: int, weighted: bool) -> StageKind:
         starts, slots, weights = parameters.starts, parameters.slots, parameters.weights
         spoken, heard = block.voices[block.tick & 1], block.voices[~block.tick & 1]
         key = subkey(run_key(block.seed, Stream.ONE_VOICE.value), block.tick)
-        first_key, agents, first, picks = subkey(key, 0), block.agents, block.first, parameters.picks[block.thread]
+        first_key, agents, first, picks = (
+            subkey(key, 0),
+            block.agents,
+            block.first,
+            parameters.picks[block.thread],
+        )
         self_odds, loop_weights = parameters.self_odds, parameters.loop_weights
         for at in range(block.size):
             row = uint64(first + at)
