@@ -41,6 +41,8 @@ class PartitionResult:
     resumed_from: int
     group_sizes: np.ndarray
     removed: int
+    measured: int
+    model_columns: list[str]
     links: int
     cut_links: int
     bytes_per_tick: int
@@ -253,7 +255,11 @@ class Partition:
         if (columns := self.sums.columns).has_echo:
             tallies = columns.tallies(self.sums.by_tick[self.tick : self.tick + 1])[0]
             how = self.links.graph, self.beliefs()[0], self.members.is_measured(), self.rank
-            tallies[0, -ECHO_SUMS:] = yield from echo_sums(*how)
+            if self._places is None:
+                tallies[0, -ECHO_SUMS:] = yield from echo_sums(*how)
+            else:
+                tallies[1:, -ECHO_SUMS:] = yield from echo_sums(*how, (self._places, columns.categories))
+                tallies[0, -ECHO_SUMS:] = tallies[1:, -ECHO_SUMS:].sum(axis=0)
 
     def beliefs(self) -> np.ndarray:
         """`Stepper.beliefs`, with NaN for accounts that are removed."""
@@ -328,6 +334,10 @@ class Partition:
                 [np.count_nonzero(members.codes == code) for code in range(len(self.scenario.groups) + 1)]
             ),
             removed=0 if members.is_removed is None else int(np.count_nonzero(members.is_removed)),
+            measured=int(np.count_nonzero(members.is_measured())),
+            model_columns=[
+                column.name for column in self.model.columns(self.stepper.snapshot(self.tick, slice(0)))
+            ],
             links=links.count,
             cut_links=links.cut,
             bytes_per_tick=self.exchange.bytes_per_tick if self.exchange else 0,

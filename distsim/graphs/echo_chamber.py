@@ -23,18 +23,28 @@ _AHEAD = 64
 
 
 def echo_sums(
-    graph: Graph, believed: np.ndarray, is_measured: np.ndarray, rank: Rank
+    graph: Graph,
+    believed: np.ndarray,
+    is_measured: np.ndarray,
+    rank: Rank,
+    categories: tuple[np.ndarray, int] | None = None,
 ) -> Collective[np.ndarray]:
-    """This partition's sums. `believed` is the own rows' belief in the truth, NaN for the removed."""
+    """This partition's sums. `believed` is the own rows' belief in the truth, NaN for the removed.
+
+    Given each row's category and their count, there are sums for each category.
+    """
+    places, count = categories or (np.zeros(0, np.uint32), 1)
     believed = frozen(believed, np.float32)
     everyone = believed if graph.complete else frozen((yield from everyones(believed, graph, rank)))
     weights = NO_WEIGHTS if graph.weights is None else frozen(graph.weights)
     arrays = frozen(graph.starts), frozen(graph.speakers), weights, believed, frozen(is_measured, np.bool_)
     first, *others = in_row_spans(
-        lambda first, stop: _sums(*arrays, everyone, graph.complete, first, stop), graph.starts, rank.threads
+        lambda first, stop: _sums(*arrays, everyone, frozen(places), count, graph.complete, first, stop),
+        graph.starts,
+        rank.threads,
     )
     sums: np.ndarray = sum(others, first)
-    return sums
+    return sums if categories else sums[0]
 
 
 def echo_correlation(sums: np.ndarray) -> np.ndarray:
@@ -64,11 +74,13 @@ def _sums(
     believed: np.ndarray,
     is_measured: np.ndarray,
     everyone: np.ndarray,
+    places: np.ndarray,
+    count: int,
     complete: bool,
     first: int,
     stop: int,
 ) -> np.ndarray:
-    sums, last = np.zeros(ECHO_SUMS, np.int64), np.uint64(len(speakers) - 1)
+    sums, last = np.zeros((count, ECHO_SUMS), np.int64), np.uint64(len(speakers) - 1)
     for row in range(first, stop):
         if not is_measured[row] or np.isnan(believed[row]):
             continue
@@ -85,10 +97,11 @@ def _sums(
             heard, whole = 1.0 - believed[row], 1.0
         if whole > 0:
             x, y = np.int64(np.float64(believed[row]) * _UNIT + 0.5), np.int64(heard / whole * _UNIT + 0.5)
-            sums[0] += 1
-            sums[1] += x
-            sums[2] += y
+            place = places[row] if len(places) else 0
+            sums[place, 0] += 1
+            sums[place, 1] += x
+            sums[place, 2] += y
             for at, product in enumerate((x * x, y * y, x * y)):
-                sums[3 + 2 * at] += product >> _BITS
-                sums[4 + 2 * at] += product & (_UNIT - 1)
+                sums[place, 3 + 2 * at] += product >> _BITS
+                sums[place, 4 + 2 * at] += product & (_UNIT - 1)
     return sums

@@ -60,7 +60,8 @@ class Simulation(Result):
         from distsim.engine.results.redaction import Redaction
         from distsim.engine.results.report import content
 
-        return Redaction(self, accounts).page(content(self))
+        redaction = Redaction(self, accounts)
+        return redaction.page(content(self, redaction))
 
     def describe(self) -> list[str]:
         facts, ticks, moving = self.summary, self.settings["ticks"], self.moving
@@ -73,7 +74,7 @@ class Simulation(Result):
         lines = [
             f"{counted(facts['agents'], 'agent')} ({roles}), {counted(facts['links'], 'link')}",
             f"{'Still moving' if moving else 'Long run'} ({last_ticks(ticks)}), mean over the "
-            f"{counted(facts['roles']['regular'], 'regular agent')}: {means}",
+            f"{counted(facts.get('measured', facts['roles']['regular']), 'regular agent')}: {means}",
         ]
         if moving:
             lines.append(

@@ -31,6 +31,8 @@ def summarise(scenario: Scenario, results: list[PartitionResult], metrics: pl.Da
         "initial": metrics.select(names).row(0, named=True),
         **{name: metrics[name].sum() for name in ("refused_swaps", "unfollows") if name in metrics.columns},
         **{name: count for name, count in counts.items() if count},
+        **({"measured": sum(result.measured for result in results)} if counts["removed"] else {}),
+        "model_columns": results[0].model_columns,
         "partitions": len(results),
         "partitioner": results[0].partitioner,
         "balance": max(work) * len(work) / sum(work),
