@@ -69,7 +69,7 @@ def test_routes_through_memory(partitioned, monkeypatch, route, case):
     expected = distsim.simulate(scenario, graph=graph)
     monkeypatch.setattr(listening, "choose_route", lambda *_: route)
     small = {
-        "cache_blocking.BAND_SUMS": 900,
+        "cache_blocking.ROW_BLOCK_SUMS": 900,
         "propagation_blocking._CACHED_BYTES": 4096,
         "propagation_blocking.buffer_rows": lambda *_: 9000,
     }

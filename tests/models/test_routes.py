@@ -27,7 +27,7 @@ MODELS = {
 def take(monkeypatch):
     """Makes every run take a route, in pieces as small as those of a large graph are beside it."""
     small = {
-        "aggregation.cache_blocking.BAND_SUMS": 900,
+        "aggregation.cache_blocking.ROW_BLOCK_SUMS": 900,
         "aggregation.propagation_blocking._CACHED_BYTES": 4096,
         "aggregation.propagation_blocking.buffer_rows": lambda *_: 30_000,
         "step._LEAST_WORK_PER_THREAD": 1000,

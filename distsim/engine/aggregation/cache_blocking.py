@@ -1,4 +1,4 @@
-"""Let each band walk through all the speakers, a tile at a time. For beliefs a few times the cache's size."""
+"""Let each row block walk through the speakers, a tile at a time. For voices a few times the cache."""
 
 from functools import cache
 from typing import Any
@@ -22,7 +22,7 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.halo import Halo
 from distsim.models.block import StageKind, stage
 
-BAND_SUMS = 64_000
+ROW_BLOCK_SUMS = 64_000
 _TILE_ROWS = 512
 _LOOK_AHEAD = 32
 
@@ -34,9 +34,9 @@ def plan_cache_blocking(
     tiles = Chunks.of(halo, _TILE_ROWS)
     if np.count_nonzero(tiles.lengths) > len(tiles):
         return None
-    bands = RowBlocks(graph, halo, is_deaf, tiles, BAND_SUMS, threads)
-    firsts, total = offsets(bands.counts), bands.counts.sum()
-    picks, links, pooling = bands.sort(firsts, firsts, total, width)
+    row_blocks = RowBlocks(graph, halo, is_deaf, tiles, ROW_BLOCK_SUMS, threads)
+    firsts, total = offsets(row_blocks.counts), row_blocks.counts.sum()
+    picks, links, pooling = row_blocks.sort(firsts, firsts, total, width)
     origins = tiles.new_origins()
     add_up = _add_up(width, graph.weights is not None)(
         **links,
@@ -45,7 +45,7 @@ def plan_cache_blocking(
         tiles=np.stack([tiles.lengths.argmax(axis=1), tiles.cuts[:-1][tiles.lengths > 0]], axis=1),
         tile_starts=np.append(firsts, total),
     )
-    return SortedLinks(add_up, pooling, [Round(bands.blocks)], origins)
+    return SortedLinks(add_up, pooling, [Round(row_blocks.blocks)], origins)
 
 
 @cache
@@ -64,7 +64,7 @@ def _add_up(width: int, weighted: bool) -> StageKind:
             parameters.weights,
             len(parameters.tiles),
         )
-        beliefs, first_bin = block.voices, parameters.block_bins[block.index]
+        voices, first_bin = block.voices, parameters.block_bins[block.index]
         for own_bin in range(first_bin, parameters.block_bins[block.index + 1]):
             sums = parameters.sums[block.thread][(own_bin - first_bin) * BIN_SUMS * width :]
             link = parameters.tile_starts[own_bin * tiles]
@@ -77,9 +77,9 @@ def _add_up(width: int, weighted: bool) -> StageKind:
                 # Fetch the next tile meanwhile, at the pace that ends together with this one.
                 pace = min(16, _TILE_ROWS * width // max(1, end - link) + 1)
                 while link < end:
-                    prefetch(beliefs, upcoming)
+                    prefetch(voices, upcoming)
                     prefetch(sums, int64(homes[uint64(link + _LOOK_AHEAD)]) * width)
-                    said = load(beliefs, heard + int64(picks[uint64(link)]) * width, width)
+                    said = load(voices, heard + int64(picks[uint64(link)]) * width, width)
                     add_link(sums, homes, weights, link, said, width, weighted)
                     link, upcoming = opaque(link + 1), upcoming + pace
         return True

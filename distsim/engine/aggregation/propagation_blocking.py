@@ -1,7 +1,7 @@
-"""Copy beliefs into the order in which bands will hear them. For beliefs far beyond the cache's size.
+"""Copy voices into the order in which row blocks will hear them. For voices far beyond the cache's size.
 
-Each chunk of speakers streams one run of beliefs into every band's part of a buffer, and each band then adds
-up its own part from end to end. The buffer holds some of the bands, so a tick takes several rounds.
+Each chunk of speakers streams one run of voices into every row block's part of a buffer, and each row block
+then adds up its own part from end to end. The buffer holds some of them, so a tick takes several rounds.
 """
 
 from functools import cache
@@ -12,7 +12,7 @@ import numpy as np
 from numba import float32, int64, uint16, uint32, uint64
 
 from distsim.compiled.memory import fence, load, prefetch_once, store, stream
-from distsim.engine.aggregation.cache_blocking import BAND_SUMS
+from distsim.engine.aggregation.cache_blocking import ROW_BLOCK_SUMS
 from distsim.engine.aggregation.row_blocks import (
     BIN_SUMS,
     SORTED_LINKS,
@@ -29,13 +29,13 @@ from distsim.graphs.halo import Halo
 from distsim.models.block import StageKind, aligned_zeros, stage
 
 _CACHED_BYTES = 2**18
-_MEAN_RUN = 96  # links from one chunk to one band
+_MEAN_RUN = 96  # links from one chunk to one row block
 _ROOMY_BUFFER = 2**25
 _STREAM_AHEAD = 256  # floats
 
 
 def buffer_rows(rows: float, heard: float) -> int:
-    """Every round reads all the beliefs, so the buffer is as large as memory can fairly spare."""
+    """Every round reads all the voices, so the buffer is as large as memory can fairly spare."""
     return int(max(1.5 * rows, 0.75 * heard, min(2.1 * heard, _ROOMY_BUFFER)))
 
 
@@ -43,32 +43,34 @@ def plan_propagation_blocking(
     graph: Graph, halo: Halo, is_deaf: np.ndarray, width: int, threads: int
 ) -> SortedLinks:
     rows, heard, cached_rows = len(graph.agents), halo.bounds[-1], min(_CACHED_BYTES // (4 * width), 2**15)
-    band_rows = _MEAN_RUN * heard // cached_rows * rows // max(len(halo.slots), 1)
-    chunks = Chunks.of(halo, cached_rows if band_rows < 2 * cached_rows else min(2 * cached_rows, 2**15))
-    band_rows = band_rows * cached_rows // chunks.rows
-    bands = RowBlocks(graph, halo, is_deaf, chunks, min(BAND_SUMS, max(cached_rows, band_rows)), threads)
+    block_rows = _MEAN_RUN * heard // cached_rows * rows // max(len(halo.slots), 1)
+    chunks = Chunks.of(halo, cached_rows if block_rows < 2 * cached_rows else min(2 * cached_rows, 2**15))
+    block_rows = block_rows * cached_rows // chunks.rows
+    row_blocks = RowBlocks(
+        graph, halo, is_deaf, chunks, min(ROW_BLOCK_SUMS, max(cached_rows, block_rows)), threads
+    )
 
     line = max(4, 16 // width)  # whole cache lines can be written without being read first
-    lengths = -(-bands.counts // line) * line
+    lengths = -(-row_blocks.counts // line) * line
     targets, sources = offsets(lengths), np.empty_like(lengths)
     bin_starts = np.append(targets[:, 0], total := lengths.sum())
-    round_bands = even_cuts(bin_starts[bands.bins], max(1, -(-total // buffer_rows(rows, heard))))
-    round_bins = bands.bins[round_bands]
+    round_blocks = even_cuts(bin_starts[row_blocks.bins], max(1, -(-total // buffer_rows(rows, heard))))
+    round_bins = row_blocks.bins[round_blocks]
     for first, stop in pairwise(round_bins):
         sources[first:stop] = bin_starts[first] + offsets(lengths[first:stop].T).T
-    picks, links, pooling = bands.sort(targets, sources, total, width)
+    picks, links, pooling = row_blocks.sort(targets, sources, total, width)
 
     round_starts = np.repeat(bin_starts[round_bins[:-1]], np.diff(round_bins))
     buffer = aligned_zeros(1, int(np.diff(bin_starts[round_bins]).max()) * width)[0]
     stages, origins = aligned_zeros(threads, (chunks.rows + 16) * width), chunks.new_origins()
     shared = {"buffer": buffer, "picks": picks, "cuts": chunks.cuts, "origins": origins, "stages": stages}
     rounds = []
-    for (first, stop), (low, high) in zip(pairwise(round_bins), pairwise(round_bands), strict=True):
+    for (first, stop), (low, high) in zip(pairwise(round_bins), pairwise(round_blocks), strict=True):
         runs = np.stack([(targets[first:stop] - bin_starts[first]).T, lengths[first:stop].T], axis=2)
         post = _post(width)(
             **shared, runs=np.ascontiguousarray(runs, np.uint32), first_picks=sources[first].copy()
         )
-        rounds.append(Round(bands.blocks[low : high + 1], post, len(chunks)))
+        rounds.append(Round(row_blocks.blocks[low : high + 1], post, len(chunks)))
     add_up = _add_up(width, graph.weights is not None)(
         **links, buffer=buffer, bin_starts=bin_starts, round_starts=round_starts
     )
@@ -83,7 +85,7 @@ def _post(width: int) -> StageKind:
         first_picks=int64[::1],
         cuts=int64[:, ::1],
         origins=int64[:, ::1],
-        stages=float32[:, ::1],  # each desk's chunk, then a row of zeros
+        stages=float32[:, ::1],  # each thread's chunk, then a row of zeros
         buffer=float32[::1],
     )
     def post(parameters: Any, block: Any) -> bool:
@@ -94,12 +96,12 @@ def _post(width: int) -> StageKind:
             parameters.buffer,
             parameters.stages[block.thread],
         )
-        beliefs, staged = block.voices, 0
+        voices, staged = block.voices, 0
         for partition in range(parameters.cuts.shape[1]):
             first, stop = parameters.cuts[chunk, partition], parameters.cuts[chunk + 1, partition]
             origin = parameters.origins[block.tick & 1, partition]
             for slot in range(first, stop):
-                store(stage, (staged + slot - first) * width, load(beliefs, origin + slot * width, width))
+                store(stage, (staged + slot - first) * width, load(voices, origin + slot * width, width))
             staged += stop - first
         pick = parameters.first_picks[chunk]
         for own_bin in range(parameters.runs.shape[1]):

@@ -4,7 +4,7 @@ from enum import Enum
 
 import numpy as np
 
-from distsim.engine.aggregation.cache_blocking import BAND_SUMS
+from distsim.engine.aggregation.cache_blocking import ROW_BLOCK_SUMS
 from distsim.graphs.halo import Halo
 
 
@@ -33,7 +33,7 @@ def choose_route(starts: np.ndarray, halo: Halo, width: int, may_sort: bool, may
     rows = starts.searchsorted(sample, "right") - 1
     if np.median(np.abs(halo.slots[sample] - rows)) * width * 4 < _NEARBY_BYTES:
         return Route.PREFETCHED
-    row_blocks = (len(starts) - 1) / BAND_SUMS
+    row_blocks = (len(starts) - 1) / ROW_BLOCK_SUMS
     copied_bytes_per_link = 20 + 6 * width  # measured; with cache blocking, each row block reads all voices
     if row_blocks >= 4 and size * row_blocks < copied_bytes_per_link * links:
         return Route.CACHE_BLOCKED

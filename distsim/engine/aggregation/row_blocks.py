@@ -1,8 +1,8 @@
-"""Sort links so that beliefs are read from memory in sequence, once they outgrow the processor's cache.
+"""Sort links so that voices are read from memory in sequence, once they outgrow the processor's cache.
 
-Listeners are cut into bands whose running sums stay in the cache, and speakers into chunks that do. A band
-adds up its links chunk by chunk. Each row's links still come in their stored order, and a long row still has
-one sum for each `SHORT_ROW` of them, so bands cannot change a result.
+Listeners are cut into row blocks whose running sums stay in the cache, and speakers into chunks that do. A
+row block adds up its links chunk by chunk. Each row's links still come in their stored order, and a long row
+still has one sum for each `SHORT_ROW` of them, so row blocks cannot change a result.
 """
 
 from dataclasses import dataclass
@@ -23,38 +23,38 @@ from distsim.machine import in_threads
 from distsim.models.block import BLOCK_ROWS, Stage, aligned_zeros
 
 BIN_SUMS = 2**16
-"""Sums that 16 bits can number. A band has one bin of them, or more if it holds a huge hub."""
+"""Sums that 16 bits can number. A row block has one bin of them, or more if it holds a huge hub."""
 SPARE_LINKS = 64
 """Room after the last link, for looking ahead."""
 
 SORTED_LINKS: dict[str, Any] = {
-    "sums": float32[:, ::1],  # each desk's band
-    "block_bins": int64[::1],  # a band's bins belong to its first block
+    "sums": float32[:, ::1],  # each thread's row block
+    "block_bins": int64[::1],  # a row block's bins belong to its first block
     "homes": uint16[::1],  # each link's sum, within its bin
     "weights": float32[::1],
 }
 
 
 class Round(NamedTuple):
-    """Some bands, by the edges of their blocks, and what must be done for some chunks before them."""
+    """Some row blocks, by the edges of their blocks, and what must be done for some chunks before them."""
 
-    bands: np.ndarray
+    row_blocks: np.ndarray
     post: Stage | None = None
     chunks: int = 0
 
 
 class SortedLinks(NamedTuple):
     add_up: Stage
-    """Fills a desk's sums when it comes to a band's first block."""
+    """Fills a thread's sums when it comes to a row block's first block."""
     pooling: dict[str, np.ndarray]
     rounds: list[Round]
     origins: np.ndarray
-    """[tick % 2, partition]: how many floats after the shard's beliefs that partition's slot 0 would lie."""
+    """[tick % 2, partition]: how many floats after the partition's voices that partition's slot 0 would lie."""
 
 
 @dataclass
 class Chunks:
-    """The speakers that a shard hears, in order of their numbers in the whole graph."""
+    """The speakers that a partition hears, in order of their numbers in the whole graph."""
 
     rows: int
     cuts: np.ndarray
@@ -92,24 +92,24 @@ class Chunks:
 
 
 class RowBlocks:
-    """Bands of about `size` sums. The links of rows that are `is_deaf` are left out."""
+    """Row blocks of about `size` sums. The links of rows that are `is_deaf` are left out."""
 
     def __init__(
         self, graph: Graph, halo: Halo, is_deaf: np.ndarray, chunks: Chunks, size: int, threads: int
     ) -> None:
         block_sums = _sums_before_blocks(frozen(graph.starts))
         self.blocks = even_cuts(block_sums, -(-block_sums[-1] // (size * threads)) * threads)
-        """The edges of the bands, in blocks."""
+        """The edges of the row blocks, in blocks."""
         self._sizes = np.diff(block_sums[self.blocks])
         self.bins = np.append(0, np.cumsum(-(-self._sizes // BIN_SUMS)))
-        """The edges of the bands, in bins."""
+        """The edges of the row blocks, in bins."""
         self._first_sums = block_sums[:-1] - np.repeat(block_sums[self.blocks[:-1]], np.diff(self.blocks))
         self._chunk_rows, self._threads = chunks.rows, threads
         weights = np.zeros(0, np.float32) if graph.weights is None else graph.weights
         self._links = *map(frozen, (graph.starts, chunks.places(halo, threads), weights)), is_deaf
         self.counts = np.zeros((self.bins[-1], len(chunks)), np.int64)
         """[bin, chunk]: the links between them."""
-        self._each_band(self.counts, self.counts, *self._outputs(0, 0))
+        self._each_row_block(self.counts, self.counts, *self._outputs(0, 0))
 
     def sort(
         self, targets: np.ndarray, sources: np.ndarray, total: int, width: int
@@ -120,7 +120,7 @@ class RowBlocks:
         no link takes adds the row after its chunk's last to its bin's first sum.
         """
         outputs = picks, homes, weights, row_weights = self._outputs(total + SPARE_LINKS, len(self._links[3]))
-        self._each_band(targets.copy(), sources.copy(), *outputs)
+        self._each_row_block(targets.copy(), sources.copy(), *outputs)
         sums = aligned_zeros(self._threads, -(-int(self._sizes.max()) // 16) * 16 * width)
         block_bins = np.append(0, np.repeat(self.bins[1:], np.diff(self.blocks)))
         return (
@@ -134,12 +134,12 @@ class RowBlocks:
         weights = (np.zeros(count * is_weighted, np.float32) for count in (links, rows))
         return np.full(links, self._chunk_rows, np.uint16), np.zeros(links, np.uint16), *weights
 
-    def _each_band(self, targets: np.ndarray, sources: np.ndarray, *outputs: np.ndarray) -> None:
+    def _each_row_block(self, targets: np.ndarray, sources: np.ndarray, *outputs: np.ndarray) -> None:
         rows = np.minimum(self.blocks * BLOCK_ROWS, len(self._links[3]))
         bits = self._chunk_rows.bit_length() - 1
 
-        def sort(band: tuple[tuple[int, int], int]) -> None:
-            span, first = band
+        def sort(row_block: tuple[tuple[int, int], int]) -> None:
+            span, first = row_block
             _sort(*self._links, *span, bits, targets[first:], sources[first:], *outputs)
 
         in_threads(sort, zip(pairwise(rows), self.bins, strict=False), self._threads)
