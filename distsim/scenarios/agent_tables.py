@@ -107,4 +107,6 @@ def _plain(column: pl.Series) -> pl.Series:
     """Types that mean the same in every process, with one way to be missing."""
     if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
         return column.cast(pl.String)
+    if column.dtype == pl.Duration:
+        return column.dt.total_seconds(fractional=True)
     return column.fill_nan(None) if column.dtype.is_float() else column

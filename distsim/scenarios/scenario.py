@@ -57,7 +57,7 @@ def _dated(value: Any) -> Any:
 
 
 def lacks_column(key: str, name: str, advice: str | None = None) -> InputError:
-    advice = advice or "They have no columns: give a table with it as agents.path."
+    advice = advice or "They have no columns at all: put it in the agents table, agents.path."
     keywords = ' The keywords are "random" and "uniform".' * (key == "initial")
     return InputError(f"{key} names the column {name!r}, which the agents lack. {advice}{keywords}")
 

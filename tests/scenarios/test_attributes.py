@@ -190,6 +190,12 @@ def test_numbers_from_truths_and_text():
         attributes.numbers("key", "gap")
 
 
+def test_durations_are_seconds_and_lists_are_left_out():
+    table = PEOPLE.select("node", wait=pl.duration(minutes="rate"), tags=pl.concat_list("Party"))
+    assert found(agents=table).frame.to_dict(as_series=False) == {"wait": [15, 0, 45, 60, 30, 7.5]}
+    assert "'tags'" in Inputs(None, None, None, None, 1, table).notes[0]
+
+
 def test_an_odd_column_matters_only_if_it_is_used(tmp_path):
     rows = [f"{name};{'ask Bo' if name == 'cy' else '0,5'};1,5" for name in NAMES]
     (path := tmp_path / "people.csv").write_text("\n".join(["node;rate;size", *rows]))
