@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from distsim.sharelogs.coordination.api import coordination as coordination
     from distsim.simulation.api import simulate as simulate
     from distsim.simulation.api import start as start
+    from distsim.simulation.checks import check_model as check_model
     from distsim.starters import example as example
     from distsim.studies.planning.api import plan as plan
     from distsim.studies.planning.tipping import tipping as tipping
@@ -27,6 +28,7 @@ _HOMES = {
     "start": "distsim.simulation.api",
     "Run": "distsim.engine.run",
     "simulate": "distsim.simulation.api",
+    "check_model": "distsim.simulation.checks",
     "plan": "distsim.studies.planning.api",
     "approximate": "distsim.roughsets.api",
     "disorder": "distsim.sharelogs.api",

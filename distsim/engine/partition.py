@@ -153,7 +153,7 @@ class Partition:
             links.halo,
             self.members,
             self.sums,
-            StepOptions(*options, self._places),
+            StepOptions(*options, self._places, specification.route),
         )
         self.links.graph = replace(self.links.graph, agents=self.stepper.agents)  # one copy is enough
         if self.stepper.aggregator.has_own_links:

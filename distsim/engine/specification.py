@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distsim.engine.aggregation.routes import Route
 from distsim.jobs.folder import ResultFolder
 from distsim.scenarios.scenario import Scenario
 
@@ -24,6 +25,8 @@ class RunSpecification:
     """For `Run.beliefs_in_truth`."""
     unmeasured: np.ndarray | None = None
     """Agents who act as they would, but are left out of the measures. For one partition only."""
+    route: Route | None = None
+    """For checks: the way through memory to take if the model allows it, in place of the fastest."""
 
     @property
     def is_open(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from distsim.compiled.records import Record
 from distsim.engine.aggregation.aggregator import Aggregator, Outlook
+from distsim.engine.aggregation.routes import Route
 from distsim.engine.membership import Membership
 from distsim.engine.stages import masks, measures
 from distsim.engine.stages.binding import AFTERWARDS, BEGINNING, SAYING, UPDATING, Binder
@@ -48,6 +49,7 @@ class StepOptions(NamedTuple):
     keeps_beliefs: bool = False
     """A paused tick fills `Stepper.beliefs`."""
     categories: np.ndarray | None = None
+    route: Route | None = None
 
 
 class Stepper:
@@ -82,7 +84,7 @@ class Stepper:
         self.agents = self._agents[: self.rows]
         self._place(members)
         has_removals = any(group.is_ever_removed for group in scenario.groups.values())
-        outlook = Outlook(options.links_move, options.is_open, has_removals)
+        outlook = Outlook(options.links_move, options.is_open, has_removals, options.route)
         self.aggregator = Aggregator(model, graph, halo, self._is_deaf, outlook, threads)
 
         slots = most_slots(graph, halo) if options.links_move else halo.bounds[-1]

@@ -21,6 +21,7 @@ from distsim.scenarios.loading import Overrides, ScenarioSource
 from distsim.settings import whole_number
 from distsim.simulation.inputs import Inputs
 from distsim.simulation.migrations import default_settings, migrate
+from distsim.simulation.own_code import with_copied_code
 from distsim.simulation.preflight import bytes_per_partition, check_before_running
 from distsim.simulation.unused import as_notes, unused_keys
 
@@ -64,6 +65,7 @@ class Launcher:
         def conclude(run: Run) -> Simulation:
             return self.job(lambda _: self.outcome(run), ticks=run.tick).run(None)
 
+        self.scenario = with_copied_code(self.scenario)
         return self.launch(None, Control(), conclude)
 
     def launch(self, folder: ResultFolder | None, control: Control, conclude: Any = None) -> Run:

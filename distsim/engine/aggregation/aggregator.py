@@ -34,6 +34,8 @@ class Outlook(NamedTuple):
     is_open: bool
     """Someone may intervene, so every link is still needed after it has been sorted."""
     has_scheduled_removals: bool
+    route: Route | None = None
+    """One that was asked for."""
 
 
 def has_fixed_weights(model: Model) -> bool:
@@ -78,6 +80,10 @@ class Aggregator:
         may_sort &= not (outlook.links_move or outlook.has_scheduled_removals)
         may_push = isinstance(self._way, Total) and not outlook.links_move
         route = routes.choose_route(graph.starts, halo, self._width, may_sort, may_push)
+        if outlook.route and routes.is_allowed(
+            outlook.route, len(halo.slots), self._width, may_sort, may_push
+        ):
+            route = outlook.route
         self.route = Route.PREFETCHED if self._limits else route
         self._pools: list[Stage] = []
         self._pushing: pushing.Pushing | None = None

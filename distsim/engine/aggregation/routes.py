@@ -39,3 +39,10 @@ def choose_route(starts: np.ndarray, halo: Halo, width: int, may_sort: bool, may
         return Route.CACHE_BLOCKED
     is_worth_copying = size >= _PROPAGATION_BLOCKED_BYTES and width <= _WIDEST_PROPAGATED_ROW
     return Route.PROPAGATION_BLOCKED if is_worth_copying else Route.PREFETCHED
+
+
+def is_allowed(route: Route, links: int, width: int, may_sort: bool, may_push: bool) -> bool:
+    if route in (Route.CACHED, Route.PREFETCHED):
+        return True
+    is_too_wide = route == Route.PROPAGATION_BLOCKED and width > _WIDEST_PROPAGATED_ROW
+    return links > 0 and not is_too_wide and (may_push if route == Route.PUSHED else may_sort)
