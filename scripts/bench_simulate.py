@@ -6,6 +6,7 @@ python scripts/bench_simulate.py small|usual|tenfold [CASE...]
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +112,51 @@ def tick_case(name: str, changes: dict[str, Any], nodes: int, target: float | No
     return baseline
 
 
+def bayes(log_private: np.ndarray, log_likelihood: np.ndarray) -> np.ndarray:
+    return log_private + log_likelihood
+
+
+def cautious_update(log_private: np.ndarray, log_likelihood: np.ndarray) -> np.ndarray:
+    return log_private + np.maximum(log_likelihood, log_likelihood.max() - np.log(3))
+
+
+def distracted_update(log_private: np.ndarray, log_likelihood: np.ndarray, agent: Any) -> np.ndarray:
+    return log_private + log_likelihood * (agent.uniform() < 0.5)
+
+
+def mean_by_loops(heard: np.ndarray, weights: np.ndarray, last: np.ndarray) -> np.ndarray:
+    pooled = np.zeros(heard.shape[1])
+    for voice in range(len(weights)):
+        for k in range(len(pooled)):
+            pooled[k] += weights[voice] * heard[voice, k]
+    return pooled
+
+
+def mean_by_product(heard: np.ndarray, weights: np.ndarray, last: np.ndarray) -> np.ndarray:
+    return weights @ heard
+
+
+def mean_by_broadcasting(heard: np.ndarray, weights: np.ndarray, last: np.ndarray) -> np.ndarray:
+    return (heard * weights[:, None]).sum(axis=0)
+
+
+OWN_RULES: dict[str, tuple[float, list[Callable[..., np.ndarray]]]] = {
+    "learning.rule": (2, [bayes, cautious_update, distracted_update]),
+    "pooling.rule": (4, [mean_by_loops, mean_by_product, mean_by_broadcasting]),
+}
+
+
+def own_rules(nodes: int) -> None:
+    scenario = Scenario.parse(settings_for(nodes, {"ticks": 1000}))
+    graph = graph_for("", scenario)
+    built_in = partial(seconds, our_tick(scenario, graph), 9)
+    for key, (target, rules) in OWN_RULES.items():
+        for rule in rules:
+            tick = our_tick(Scenario.parse(settings_for(nodes, {"ticks": 1000, key: rule})), graph)
+            times = in_turns(partial(seconds, tick, 9), built_in, rounds=7)
+            show(f"Tick with {key} = {rule.__name__}, against the built-in tick", *times, at_most=target)
+
+
 def command(nodes: int, ticks: int = 150) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         sets = [
@@ -170,6 +216,8 @@ def run(size: str, *only: str) -> None:
     for name, changes in OPTIONS.items():
         if size == "usual" and is_wanted(name):
             tick_case(name, changes, nodes, 8)
+    if size == "usual" and is_wanted("own rules"):
+        own_rules(nodes)
     if not is_small and is_wanted("ray"):
         on_ray(nodes, 1.6 if size == "usual" else 1.3)
 

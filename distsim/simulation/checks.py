@@ -4,8 +4,6 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from distsim.scenarios.scenario import Scenario
 from distsim.simulation.api import simulate
 from distsim.simulation.inputs import Inputs
 from distsim.usercode.packing import pack
+from distsim.usercode.refusals import refuse_unrepeatable
 
 _TICKS, _AGENTS, _AGENTS_FOR_THREADS = 12, 1100, 60_000
 _CROWD = {"conspirators.fraction": 0.1, "debunkers.fraction": 0.04, "bots.fraction": 0.04}
@@ -114,6 +113,11 @@ def _require_equal(first: pl.DataFrame, second: pl.DataFrame, fault: str) -> Non
 
 def _regulars(run: Run, among: Run) -> pl.DataFrame:
     return run.agents.filter(among.agents["role"] == "regular").drop("role")
+
+
+def _start(trial: _Trial) -> None:
+    refuse_unrepeatable(trial.model, "model.name")
+    trial.start(_CROWD).close()
 
 
 def _measures(trial: _Trial) -> None:
@@ -235,14 +239,15 @@ def _with_moving_links(changes: dict[str, Any]) -> Callable[[_Trial], None]:
 
 
 def _report(trial: _Trial) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        simulate(trial.settings, overrides=trial.overrides(_CROWD), threads=1).report(Path(folder, "r.html"))
+    result = simulate(trial.settings, overrides=trial.overrides(_CROWD), threads=1)
+    _require(str(result) and result._repr_html_(), "Its summary or its report is empty.")
 
 
 _CHECKS: dict[str, Callable[[_Trial], None]] = {
-    "start": lambda trial: trial.start(_CROWD).close(),
+    "start": _start,
     "measures": _measures,
     "repeat": lambda trial: trial.each_way(_again, "from one run to the next"),
+    "promises": _promises,
     "partitions": lambda trial: trial.each_way(_partitions, "with the partitions"),
     "threads": _threads,
     "routes": lambda trial: trial.each_way(_routes, "with the route through memory"),
@@ -250,7 +255,6 @@ _CHECKS: dict[str, Callable[[_Trial], None]] = {
     "fork": lambda trial: trial.each_way(_forks, "in a fork"),
     "resume": lambda trial: trial.each_way(_resumed, "when the run resumes from a checkpoint"),
     "sweep": _sweep,
-    "promises": _promises,
     "groups": _groups,
     "timing": _timing,
     "removal": _removal,
