@@ -6,10 +6,12 @@ cloudpickle does so only for `__main__`, and hands a worker the class or numba f
 import pickle
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property, lru_cache
 from io import BytesIO
+from operator import attrgetter
 from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -62,6 +64,8 @@ class ByValue(cloudpickle.Pickler):
             return *recipe, (wrapped, names), None, None, rebuilding.bind_to_itself
         if recipe := recipe_of(value):
             return recipe
+        if isinstance(value, FunctionType) and not is_own(value) and _is_action_of_a_rule(value):
+            return rebuilding.imported, (value.__module__, f"{value.__qualname__}.action")
         if isinstance(value, FunctionType) and (is_own(value) or not is_from_library(value)):
             return self._function(value)
         if isinstance(value, ModuleType) and is_own(value):
@@ -156,6 +160,13 @@ class ByValue(cloudpickle.Pickler):
             None,
             rebuilding.fill_class,
         )
+
+
+def _is_action_of_a_rule(function: FunctionType) -> bool:
+    """The name of a model's function leads to what `@rule` made of it."""
+    with suppress(AttributeError, KeyError):
+        return attrgetter(f"{function.__qualname__}.action")(sys.modules[function.__module__]) is function
+    return False
 
 
 @dataclass

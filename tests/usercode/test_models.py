@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 import distsim
 from distsim import InputError
 from distsim.models import rules
+from distsim.parallel.processes import Interpreted, Processes
 from distsim.usercode.identity import identify
 from distsim.usercode.packing import pack
 from tests.usercode.forms import define
@@ -117,15 +118,16 @@ def stubborn(request, tmp_path, monkeypatch):
         return importlib.import_module(tmp_path.name).Stubborn
 
 
-@pytest.mark.parametrize("where", ["processes", "ray"])
-def test_a_model_travels_to_a_sweeps_workers(stubborn, where, request):
-    how = {"threads": 2}
-    if where == "ray":
-        request.getfixturevalue("embedded_ray")
-        how = {"address": "local"}
+def test_a_model_travels_to_a_local_sweeps_processes(stubborn):
+    """Asked directly, since a short sweep starts none, and a sweep does itself what they cannot."""
+    workers = Processes(lambda _, name: metrics(name), None, 2, Interpreted(int, float))
+    assert_frame_equal(workers.submit(stubborn).result(), metrics(stubborn), check_exact=True)
+
+
+def test_a_model_travels_to_a_sweeps_tasks_on_ray(stubborn, embedded_ray):
     vary = {"model.name": [stubborn, "friedkin-johnsen"]}
     study = SMALL | {"model.stubbornness": 0.25, "sweep": {"replicates": 40, "vary": vary}}
-    runs = distsim.sweep(study, **how).runs
+    runs = distsim.sweep(study, address="local").runs
     own, built_in = (part["truthfulness"] for part in runs.partition_by("model.name"))
     assert own.n_unique() == 40
     np.testing.assert_allclose(own, built_in, atol=1e-6)
