@@ -37,7 +37,9 @@ _ADVICE = {
         "A rule takes only `me`. Put other values into `parameters` or `self.values`, and read me.NAME."
     ),
     r"Cannot bind 'args=\(float32, float32, float32\)": "It must take three numbers: (own, other, scale).",
-    r"NRT required|>>> (zeros|ones|empty|full|array)\(": "A rule cannot make arrays or lists. Use plain variables, or a global array.",
+    r"NRT required|>>> (zeros|ones|empty|full|array)\(": (
+        "A rule cannot make arrays or lists. Use plain variables, or a global array."
+    ),
     r">>> (where|maximum|minimum|sqrt|multiply_add)\(": _PLAIN,
     r"fneg <16 x i1>|xor <16 x float>": "Use ~ only on a condition, and a leading minus only on a number.",
     r"IRBuilder' object has no attribute ''": (

@@ -65,6 +65,7 @@ def each(steps: Steps) -> Iterator[Step]:
     elif isinstance(steps, Stage | FixedVoice):
         yield Step(steps)
     elif isinstance(steps, Sequence) and not isinstance(steps, str):
+        inner: Any
         for inner in steps:
             yield from each(inner)
     elif steps is not None:
@@ -143,7 +144,7 @@ def _apply(parameters: Any, block: Any) -> bool:
 def _may_change(returned: Any, groups: Any, at: int) -> Any: ...
 
 
-@extending.overload(_may_change, strict=False, jit_options=ONLY_INLINED)
+@extending.overload(_may_change, strict=False, jit_options=ONLY_INLINED)  # type: ignore[arg-type]
 def _from_what_a_rule_returned(returned: Any, groups: Any, at: int) -> Any:
     if returned == MASK:
         return lambda returned, groups, at: returned & _is_agent(groups, at)

@@ -163,7 +163,7 @@ def _forks(trial: _Trial, changes: dict[str, Any]) -> Iterator[Run]:
 
 def _resumed(trial: _Trial, changes: dict[str, Any]) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as path:
-        how = {"folder": ResultFolder(path), "checkpoint_every": 5}
+        how: dict[str, Any] = {"folder": ResultFolder(path), "checkpoint_every": 5}
         with closing(trial.start(changes, **how)) as stopped:
             stopped.advance(7)
         with closing(trial.start(changes, partitions=2, **how)) as resumed:

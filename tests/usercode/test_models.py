@@ -120,7 +120,7 @@ def stubborn(request, tmp_path, monkeypatch):
 
 def test_a_model_travels_to_a_local_sweeps_processes(stubborn):
     """Asked directly, since a short sweep starts none, and a sweep does itself what they cannot."""
-    workers = Processes(lambda _, name: metrics(name), None, 2, Interpreted(int, float))
+    workers = Processes(lambda name, _: metrics(name), None, 2, Interpreted(int, float))
     assert_frame_equal(workers.submit(stubborn).result(), metrics(stubborn), check_exact=True)
 
 
