@@ -18,7 +18,7 @@ from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.columns import Columns
 from distsim.roughsets.complexity import blind_spot, measure, shuffled_baseline
 from distsim.roughsets.cuts import cuts_table
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.reading import Reading
 from distsim.roughsets.reducts import rank_attributes
 from distsim.roughsets.result import ApproximateResult
@@ -76,7 +76,7 @@ def approximate(
     executor = Executor(address)
     options = {"levels": levels, "binning": binning, "cuts": cuts, "alpha": alpha, "beta": beta}
     options |= {"radius": radius, "scale": scale or None, "t_norm": t_norm, "entropy": entropy}
-    chosen = Model.parse({"model": model, **options})
+    chosen = RoughModel.parse({"model": model, **options})
     asked = {"drop_missing": drop_missing, "memberships": memberships, "reduct": reduct, "rules": rules}
     requests = _Requests.parse({**asked, "max_rules": max_rules, "shuffles": shuffles, "seed": seed})
     reader = Reader.parse(reading)
@@ -106,7 +106,7 @@ def approximate(
 
 def _implied(_: JobRecord) -> dict[str, Any]:
     lists: dict[str, Any] = {"nominal": [], "numeric": []}
-    return (approximate.__kwdefaults__ or {}) | lists | Model.parse({"model": "rs"}).options()
+    return (approximate.__kwdefaults__ or {}) | lists | RoughModel.parse({"model": "rs"}).options()
 
 
 def _analyse(reading: Reading, requests: _Requests) -> tuple[dict[str, Any], Tables]:
@@ -131,7 +131,9 @@ def _analyse(reading: Reading, requests: _Requests) -> tuple[dict[str, Any], Tab
         tables["memberships"] = reading.memberships(approximation)
     if requests.rules:
         if not model.is_binned:
-            crisp = Model.parse({"model": "rs", **model.model_dump(include={"levels", "binning", "cuts"})})
+            crisp = RoughModel.parse(
+                {"model": "rs", **model.model_dump(include={"levels", "binning", "cuts"})}
+            )
             reading = replace(reading, model=crisp, notes=[])
             approximation = Approximation(reading.table, crisp)
         tables["rules"] = induce_rules(approximation, reading.thresholds(), requests.max_rules)

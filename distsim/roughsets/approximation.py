@@ -3,7 +3,7 @@
 import numpy as np
 
 from distsim.roughsets.metrics import space_of
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.neighbours import distances_to_classes
 from distsim.roughsets.table import DecisionTable
 
@@ -11,7 +11,7 @@ from distsim.roughsets.table import DecisionTable
 class Approximation:
     """A table under a model. For rs and prs, the table's numeric columns are levels already."""
 
-    def __init__(self, table: DecisionTable, model: Model, address: str | None = None) -> None:
+    def __init__(self, table: DecisionTable, model: RoughModel, address: str | None = None) -> None:
         self.table, self.model = table, model
         if model.is_binned:
             return

@@ -5,14 +5,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.table import COUNT, numeric_columns
 from distsim.tables.rows import Rows
 
 Cuts = dict[str, list[float]]
 
 
-def find_cuts(rows: Rows, model: Model) -> Cuts:
+def find_cuts(rows: Rows, model: RoughModel) -> Cuts:
     """The cuts of each numeric condition. Each row counts COUNT times."""
     names = numeric_columns(rows.whole.collect_schema())
     cuts = {name: sorted(set(model.cuts[name])) for name in names if name in model.cuts}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.table import distinct_rows, numeric_columns
 
 MANHATTAN, CHEBYSHEV, SQUARED_EUCLIDEAN = range(3)
@@ -21,7 +21,7 @@ class Space(NamedTuple):
     """Points this far apart, or further, are unrelated."""
 
 
-def space_of(points: pl.DataFrame, model: Model) -> Space:
+def space_of(points: pl.DataFrame, model: RoughModel) -> Space:
     if model.is_fuzzy:
         metric, reach = MANHATTAN if model.t_norm == "lukasiewicz" else CHEBYSHEV, 1.0
     else:

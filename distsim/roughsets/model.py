@@ -18,7 +18,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-class Model(Settings):
+class RoughModel(Settings):
     """A model. An option that is None on the way in takes that model's default."""
 
     name: Literal["rs", "prs", "nrs", "frs", "fvprs"] = Field(alias="model")

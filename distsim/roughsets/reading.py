@@ -9,7 +9,7 @@ from distsim.errors import InputError
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.columns import Columns
 from distsim.roughsets.cuts import Cuts, find_cuts, intervals, levels
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable, is_present, numeric_columns
 from distsim.tables.ids import combined_id, resolved_column
@@ -26,7 +26,7 @@ class Reading:
 
     source: Table
     columns: Columns
-    model: Model
+    model: RoughModel
     drop_missing: bool
     address: str | None
     cuts: Cuts = field(default_factory=dict)

@@ -18,9 +18,9 @@ from distsim.sharelogs.counting import Counting
 from distsim.sharelogs.evolution import follow_groups
 from distsim.sharelogs.filtering import Kept, filter_shares
 from distsim.sharelogs.histories import Histories
-from distsim.sharelogs.inputs import Inputs
+from distsim.sharelogs.inputs import DisorderInputs
 from distsim.sharelogs.instants import regular_instants, windows
-from distsim.sharelogs.reading.survey import LeftOut, take_survey
+from distsim.sharelogs.reading.first_pass import LeftOut, take_survey
 from distsim.sharelogs.sentiment.columns import sentiment_columns
 from distsim.sharelogs.sentiment.comments import sum_comments
 from distsim.sharelogs.settings import PAPER_THRESHOLD
@@ -33,30 +33,34 @@ from distsim.sharelogs.verdicts import decide
 class Analysis:
     """Making one surveys the log."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: DisorderInputs) -> None:
         self.inputs, self.settings = inputs, (settings := inputs.settings)
         self.left_out: LeftOut = Counter()
         self.notes: list[str] = []
         self.tables: dict[str, Any] = {}
         self.comments = sentiment_columns(inputs.events, settings, settings.columns)
         self.log = inputs.open_log(self.comments)
-        self.survey = survey = take_survey(self.log, settings, self.left_out)
-        is_dated_by_day = (survey.stories["first"].dt.time() == time()).all() and survey.last.time() == time()
+        self.first_pass = first_pass = take_survey(self.log, settings, self.left_out)
+        is_dated_by_day = (
+            first_pass.stories["first"].dt.time() == time()
+        ).all() and first_pass.last.time() == time()
         if is_dated_by_day and settings.zone != "UTC" and settings.time_zone is None:
             raise InputError(
                 "The log has dates without times, which would move to another day in another zone. Give "
                 f"--time-zone {settings.zone} in place of --window-zone."
             )
-        self.labels = label_codes(survey.stories)
+        self.labels = label_codes(first_pass.stories)
         at = inputs.at
         self.instants = (
-            regular_instants(settings.every or "", survey.first, survey.last, settings) if at is None else at
+            regular_instants(settings.every or "", first_pass.first, first_pass.last, settings)
+            if at is None
+            else at
         )
 
     def run(self) -> tuple[dict[str, Any], Tables]:
         log, tables = self.log, self.tables
         kept = self._filtered(self._test_every_share())
-        ids = self.survey.users.decode(pl.Series(np.concatenate([block.users for block in kept.blocks])))
+        ids = self.first_pass.users.decode(pl.Series(np.concatenate([block.users for block in kept.blocks])))
         users = self._follow_groups(kept, ids)
         self._give_verdicts(kept, ids)
         for name in ("drivers", "movement", "milestones", "milestone_parts", "stories"):
@@ -71,7 +75,7 @@ class Analysis:
         labels = kept.stories["label"]
         return {
             "finding": finding(tables["changes"]),
-            "rows": self.survey.rows,
+            "rows": self.first_pass.rows,
             "shares": sum(len(block.stories) for block in kept.blocks),
             "users": users,
             "fake_stories": (labels == "fake").sum(),
@@ -85,16 +89,18 @@ class Analysis:
 
     def _test_every_share(self) -> list[Block]:
         """Make the tables that come before the paper's filter, and return the shares."""
-        survey, instants, tables = self.survey, self.instants, self.tables
-        blocks = collect_shares(self.log, survey, instants, self.left_out)
-        tally = take_tally(blocks, self.labels, survey.stories["first"], instants)
-        tables["changes"] = find_changes(tally, window_edges(instants, survey.first, self.settings), survey)
-        tables["drivers"] = find_drivers(tables["changes"], tally, blocks, self.labels, survey)
-        tables["unchecked"] = rank_unchecked(self.log, survey, blocks, instants, self.settings)
+        first_pass, instants, tables = self.first_pass, self.instants, self.tables
+        blocks = collect_shares(self.log, first_pass, instants, self.left_out)
+        tally = take_tally(blocks, self.labels, first_pass.stories["first"], instants)
+        tables["changes"] = find_changes(
+            tally, window_edges(instants, first_pass.first, self.settings), first_pass
+        )
+        tables["drivers"] = find_drivers(tables["changes"], tally, blocks, self.labels, first_pass)
+        tables["unchecked"] = rank_unchecked(self.log, first_pass, blocks, instants, self.settings)
         return blocks
 
     def _filtered(self, blocks: list[Block]) -> Kept:
-        settings, stories = self.settings, self.survey.stories
+        settings, stories = self.settings, self.first_pass.stories
         kept = filter_shares(blocks, stories, self.labels, settings)
         thresholds = f"stories need {settings.min_users} users and users need {settings.min_stories} stories"
         # The paper's thresholds can empty a log for which the test of change has an answer.
@@ -114,7 +120,7 @@ class Analysis:
         ).any():
             raise InputError(
                 f"No kept share comes before the last instant, {moment(self.instants[-1])}. The log runs "
-                f"from {moment(self.survey.first)} to {moment(self.survey.last)}: give --at later dates."
+                f"from {moment(self.first_pass.first)} to {moment(self.first_pass.last)}: give --at later dates."
             )
         self.left_out.update(kept.left_out)
         return kept
@@ -143,7 +149,7 @@ class Analysis:
         entered = pl.Series(np.bincount(entries, minlength=len(instants))[: len(instants)].cumsum())
         tables["instants"] = found["instants"].with_columns(silent_users=(entered - counted).clip(0))
         if self.settings.user_tables:
-            has_unlabelled = inputs.counts_unlabelled or self.survey.stories["label"].has_nulls()
+            has_unlabelled = inputs.counts_unlabelled or self.first_pass.stories["label"].has_nulls()
             counting = Counting(kept.blocks, self.labels, len(instants), has_unlabelled)
             tables["users"] = histories.user_tables(ids, instants, counting, keep_silent)
         return len(entries)
@@ -155,7 +161,7 @@ class Analysis:
             users = ids.to_frame().with_columns(entry=kept.user_entries.astype(np.uint32))
             sums = sum_comments(
                 self.log,
-                self.survey,
+                self.first_pass,
                 kept.stories.drop_nulls("label"),
                 users if is_thinned or kept.user_entries.any() else None,
                 self.instants,

@@ -11,7 +11,7 @@ from distsim.jobs.result import Tables
 from distsim.parallel.executor import Executor
 from distsim.roughsets.columns import as_list
 from distsim.sharelogs.analysis import Analysis
-from distsim.sharelogs.inputs import Inputs
+from distsim.sharelogs.inputs import DisorderInputs
 from distsim.sharelogs.result import DisorderResult
 from distsim.sharelogs.settings import PAPER_MODELS, PAPER_THRESHOLD, DisorderKeywords, DisorderSettings
 
@@ -63,7 +63,7 @@ def disorder(
         }
         | {key: as_list(given[key]) for key in _LISTS}
     )
-    inputs = Inputs(events, stories, users, domains, settings, address)
+    inputs = DisorderInputs(events, stories, users, domains, settings, address)
 
     def compute(_: object) -> tuple[dict[str, Any], Tables]:
         with executor.connected():

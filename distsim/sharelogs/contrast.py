@@ -7,7 +7,7 @@ import numpy as np
 
 from distsim.machine import cores, in_threads
 from distsim.roughsets.metrics import MARGIN, space_of
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.table import DecisionTable
 
 _WORDS = 16
@@ -15,7 +15,7 @@ _QUERIES = 128
 
 
 def weigh_contrast(
-    table: DecisionTable, model: Model, shuffles: int, random: np.random.Generator
+    table: DecisionTable, model: RoughModel, shuffles: int, random: np.random.Generator
 ) -> tuple[float, float, float]:
     """The fake and the real milestone value, and the p-value of their difference. NaN if a label is absent.
 

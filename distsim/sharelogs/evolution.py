@@ -10,7 +10,7 @@ from distsim.progress import bar
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.complexity import blind_spot, measure
 from distsim.roughsets.cuts import Cuts, cuts_table, find_cuts, levels
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
 from distsim.sharelogs.histories import Histories
 from distsim.sharelogs.movement import Cores, Standing, flows, standing
@@ -22,7 +22,7 @@ _Piece = tuple[int, str | None, pl.DataFrame]
 
 def follow_groups(
     histories: Histories,
-    models: dict[str, Model],
+    models: dict[str, RoughModel],
     instants: pl.Series,
     watched: pl.DataFrame,
     keep_silent: bool,
@@ -90,7 +90,7 @@ def _stacked(pieces: list[_Piece], instants: pl.Series) -> pl.DataFrame:
 
 
 def _tables(
-    counts: pl.DataFrame, models: dict[str, Model]
+    counts: pl.DataFrame, models: dict[str, RoughModel]
 ) -> Iterator[tuple[str, DecisionTable, Cuts | None]]:
     """Each model's view of the users. Models that bin alike, or not at all, share one."""
     views: dict[tuple[int, str] | None, tuple[DecisionTable, Cuts | None]] = {}

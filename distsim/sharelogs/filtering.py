@@ -13,7 +13,7 @@ import polars as pl
 import xxhash
 
 from distsim.machine import cores, in_threads
-from distsim.sharelogs.reading.survey import LeftOut
+from distsim.sharelogs.reading.first_pass import LeftOut
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import FAKE, REAL, Block
 

@@ -14,7 +14,7 @@ from distsim.sharelogs.shares import Block
 
 
 @dataclass
-class Step:
+class Transition:
     """Between two instants, `users[i]` went from state `before[i]` to `after[i]`, perhaps the same."""
 
     before: np.ndarray
@@ -50,7 +50,7 @@ class Histories:
         self._users = changes["len"].cast(pl.Float64).to_numpy()
         self._edges = np.searchsorted(changes["period"].to_numpy(), np.arange(instants + 1))
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Transition]:
         """The step up to each instant."""
         occupancy = self._first
         for period in range(self._instants):
@@ -58,7 +58,7 @@ class Histories:
             before, after, users = self._before[span], self._after[span], self._users[span]
             idle = occupancy - np.bincount(before, users, len(occupancy))
             occupancy, same = idle + np.bincount(after, users, len(occupancy)), np.flatnonzero(idle)
-            yield Step(
+            yield Transition(
                 np.append(before, same), np.append(after, same), np.append(users, idle[same]), occupancy
             )
 

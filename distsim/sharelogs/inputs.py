@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.sharelogs.instants import given_instants
 from distsim.sharelogs.profiles import Profiles, read_profiles
+from distsim.sharelogs.reading.first_pass import LeftOut
 from distsim.sharelogs.reading.log import Log, open_log
 from distsim.sharelogs.reading.roles import Names, Roles
-from distsim.sharelogs.reading.survey import LeftOut
 from distsim.sharelogs.settings import DisorderSettings
 
 
-class Inputs:
+class DisorderInputs:
     """Making one checks all that needs no pass over the data."""
 
     def __init__(
@@ -28,7 +28,7 @@ class Inputs:
         address: str | None,
     ) -> None:
         self.settings, self.address = settings, address
-        self.models = {name: Model.from_text(name) for name in settings.models}
+        self.models = {name: RoughModel.from_text(name) for name in settings.models}
         self.at = given_instants(settings.at, settings) if settings.at else None
         self.events = Roles(settings.open(events), "log", settings.columns)
         self.stories = self._beside("stories", stories, settings.stories_options)

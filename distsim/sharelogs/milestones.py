@@ -8,7 +8,7 @@ import polars as pl
 from distsim.progress import bar
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.complexity import measure
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
 from distsim.sharelogs.contrast import weigh_contrast
 from distsim.sharelogs.sentiment.columns import SCORES
@@ -29,7 +29,7 @@ _SCHEMAS: dict[str, Any] = {
 
 def find_milestones(stories: pl.DataFrame, settings: DisorderSettings) -> dict[str, pl.DataFrame]:
     """milestones, milestone_parts and contrasts, from stories with period, label, topic and their scores."""
-    model = Model.parse({"model": "nrs", "radius": settings.milestone_radius})
+    model = RoughModel.parse({"model": "nrs", "radius": settings.milestone_radius})
     topics = stories["topic"].unique().sort()
     topic = pl.col("topic").replace_strict(topics, range(len(topics)), return_dtype=pl.Int64)
     # A class is 2 * topic, plus 1 if fake.

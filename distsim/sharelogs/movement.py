@@ -8,7 +8,7 @@ import polars as pl
 
 from distsim.roughsets.approximation import Approximation
 from distsim.roughsets.table import distinct_rows
-from distsim.sharelogs.histories import Histories, Step
+from distsim.sharelogs.histories import Histories, Transition
 
 _REGIONS = ("core", "boundary", "outside", "absent")
 _NEGLIGIBLE = 1e-9
@@ -38,7 +38,7 @@ def standing(
     return Standing(points, memberships)
 
 
-def flows(step: Step, earlier: Standing, now: Standing) -> Iterator[tuple[int, str, str, float]]:
+def flows(step: Transition, earlier: Standing, now: Standing) -> Iterator[tuple[int, str, str, float]]:
     """Group, from, to and the membership that moved so, or stayed.
 
     What a user loses in some regions is shared among those that gain. Of three regions, only one loses or

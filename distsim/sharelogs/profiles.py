@@ -9,7 +9,7 @@ from distsim.errors import InputError
 from distsim.roughsets.spellings import unify_spellings
 from distsim.roughsets.table import CLASS, COUNT, distinct_rows, is_present
 from distsim.sharelogs.counting import COUNTS
-from distsim.sharelogs.reading.survey import LeftOut
+from distsim.sharelogs.reading.first_pass import LeftOut
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.tables.rows import Rows
 from distsim.tables.table import comparable_ids

@@ -10,8 +10,8 @@ import polars as pl
 from distsim.errors import InputError, RunError
 from distsim.machine import cores, in_threads, require_memory
 from distsim.sharelogs.instants import period
+from distsim.sharelogs.reading.first_pass import FirstPass, LeftOut
 from distsim.sharelogs.reading.log import Log
-from distsim.sharelogs.reading.survey import LeftOut, Survey
 
 REAL, FAKE, UNLABELLED = range(3)
 
@@ -38,15 +38,17 @@ class Block:
         )
 
 
-def collect_shares(log: Log, survey: Survey, instants: pl.Series, left_out: LeftOut) -> list[Block]:
+def collect_shares(log: Log, first_pass: FirstPass, instants: pl.Series, left_out: LeftOut) -> list[Block]:
     """The second pass. A row becomes one integer, of user, story and period, so that a sort finds repeats."""
-    story_bits, period_bits = len(survey.stories).bit_length(), len(instants).bit_length()
-    if survey.users.count << story_bits + period_bits > 1 << 64:
+    story_bits, period_bits = len(first_pass.stories).bit_length(), len(instants).bit_length()
+    if first_pass.users.count << story_bits + period_bits > 1 << 64:
         raise InputError("The log has too many users, stories and windows at once. Choose fewer windows.")
-    require_memory(25 * survey.usable_rows, f"A log of {survey.usable_rows:,} rows", "Analyse part of it.")
+    require_memory(
+        25 * first_pass.usable_rows, f"A log of {first_pass.usable_rows:,} rows", "Analyse part of it."
+    )
     user, story = (pl.col(name).cast(pl.UInt64) for name in ("user", "story"))
     key = user * (1 << story_bits + period_bits) + story * (1 << period_bits) + period(instants)
-    stories, with_user = survey.stories.select("news_id", "story").lazy(), survey.users.encoder()
+    stories, with_user = first_pass.stories.select("news_id", "story").lazy(), first_pass.users.encoder()
 
     def pack(events: pl.LazyFrame) -> np.ndarray:
         coded = with_user(
@@ -58,7 +60,7 @@ def collect_shares(log: Log, survey: Survey, instants: pl.Series, left_out: Left
         return _joined([batch.to_series().to_numpy() for batch in batches])
 
     keys = _joined(log.events.reduce(pack, "Reading the log"))
-    if len(keys) != survey.usable_rows:
+    if len(keys) != first_pass.usable_rows:
         raise RunError(
             "The log changed while it was being read. Run the job again on a copy that stays still."
         )

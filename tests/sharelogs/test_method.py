@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import distsim
-from distsim.roughsets.model import Model
+from distsim.roughsets.model import RoughModel
 from distsim.roughsets.table import CLASS, COUNT, DecisionTable
 from distsim.sharelogs import shares
 from distsim.sharelogs.contrast import weigh_contrast
@@ -219,7 +219,7 @@ def test_the_p_value_is_that_of_all_relabellings_within_topics():
     ]
     contrasts = np.array([np.subtract(*pooled_values(points, topics + labels)) for labels in options])
     observed = np.subtract(*pooled_values(points, topics + is_fake))
-    model = Model.from_text("nrs:radius=0.09")
+    model = RoughModel.from_text("nrs:radius=0.09")
     fake, real, p_value = weigh_contrast(
         stories_table(points, topics + is_fake), model, 5000, np.random.default_rng(0)
     )
@@ -232,13 +232,15 @@ def test_crowded_milestones_match_the_equations():
     random = np.random.default_rng(0)
     points = random.normal(0, 0.08, (1200, 2)) + random.choice([0, 0.3], (1200, 1))
     classes = (points[:, 0] + random.normal(0, 0.05, 1200) > 0.2) + 2 * (random.random(1200) < 0.003)
-    found = weigh_contrast(stories_table(points, classes), Model.from_text("nrs:radius=0.09"), 99, random)
+    found = weigh_contrast(
+        stories_table(points, classes), RoughModel.from_text("nrs:radius=0.09"), 99, random
+    )
     assert found[:2] == pytest.approx(pooled_values(points, classes).to_list())
 
 
 @pytest.mark.parametrize("fake_share", [0.5, 0.2])
 def test_random_labels_pass_no_more_often_than_the_p_value_allows(fake_share):
-    random, model = np.random.default_rng(0), Model.from_text("nrs:radius=0.09")
+    random, model = np.random.default_rng(0), RoughModel.from_text("nrs:radius=0.09")
     tables = (stories_table(random.random((60, 2)), 1 * (random.random(60) < fake_share)) for _ in range(400))
     p_values = np.array([weigh_contrast(table, model, 199, random)[2] for table in tables])
     assert 0 < np.mean(p_values < 0.05) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 400)

@@ -97,13 +97,13 @@ def test_streamed_counts_match_a_sort(monkeypatch, parts):
     )
     found = {}
 
-    def read(log, survey, end):
+    def read(log, first_pass, end):
         events = log.events.whole.collect()
         with monkeypatch.context() as patch:
             pieces = [events.gather_every(parts, n).iter_slices(500) for n in range(parts)]
             frames = [pl.concat([one.lazy() for one in piece]) for piece in pieces]
             patch.setattr(Rows, "reduce", lambda _, reduction, __: list(map(reduction, frames)))
-            found.update(pace.read_pace(log, survey, end))
+            found.update(pace.read_pace(log, first_pass, end))
         return found
 
     monkeypatch.setattr(pace, "_CHUNK", 300)

@@ -49,7 +49,7 @@ class SortedLinks(NamedTuple):
     pooling: dict[str, np.ndarray]
     rounds: list[Round]
     origins: np.ndarray
-    """[tick % 2, partition]: how many floats after the partition's voices that partition's slot 0 would lie."""
+    """[tick % 2, partition]: how many floats after the own voices that partition's slot 0 would lie."""
 
 
 @dataclass

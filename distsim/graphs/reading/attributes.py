@@ -50,7 +50,7 @@ _TIME = re.compile(r"\d{9,}(\.\d*)?|\d+[-/]\d+[-/].*|\d+\.\d+\.\d+.*|.*\d:\d\d.*
 
 
 @dataclass
-class Attributes:
+class LinkAttributes:
     """Cells come as text. The first of them are cheap, while `distinct` may take a pass over a file."""
 
     names: Sequence[str]
@@ -87,7 +87,7 @@ def names_relation(name: str) -> bool:
     return key(name) in _RELATIONS or key(name) in _KINDS
 
 
-def choose_weight(attributes: Attributes, source: str) -> str | None:
+def choose_weight(attributes: LinkAttributes, source: str) -> str | None:
     """The one attribute that weighs the links, where the user has not said."""
     for name in attributes.names:
         if key(name) in SIGNS:
@@ -115,7 +115,7 @@ def choose_weight(attributes: Attributes, source: str) -> str | None:
     return None
 
 
-def _could_weigh(name: str, attributes: Attributes) -> bool:
+def _could_weigh(name: str, attributes: LinkAttributes) -> bool:
     if is_unrelated(name) or names_relation(name):
         return False
     cells = filled(attributes.head(name)) or filled(attributes.distinct(name))

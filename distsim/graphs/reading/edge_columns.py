@@ -10,7 +10,7 @@ from distsim.graphs.reading.attributes import (
     OTHER_WEIGHTS,
     SIGNS,
     WEIGHTS,
-    Attributes,
+    LinkAttributes,
     choose_weight,
     names_relation,
 )
@@ -56,7 +56,7 @@ class EdgeColumns:
                 if reshare_ends(ends):  # a log has many numbers, and only one named as a weight is one
                     others = [name for name in others if key(name) in (*WEIGHTS, *OTHER_WEIGHTS, *SIGNS)]
                 distinct = partial(head.distinct, beside=ends[0])
-                columns.weight = choose_weight(Attributes(others, head.cells, distinct), table.name)
+                columns.weight = choose_weight(LinkAttributes(others, head.cells, distinct), table.name)
         elif is_konect:  # its third column is the weight, and its fourth the time
             relations, columns.weight = [], others[0] if others and options.weight is None else weight
         else:

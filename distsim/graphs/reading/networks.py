@@ -17,7 +17,7 @@ from distsim.graphs.reading.accounts import identify, without_unknown
 from distsim.graphs.reading.arcs import Arcs
 from distsim.graphs.reading.attributes import (
     SAMPLE,
-    Attributes,
+    LinkAttributes,
     choose_relations,
     choose_weight,
     names_relation,
@@ -191,7 +191,7 @@ def _link_attributes(network: Network, options: GraphOptions) -> tuple[str | Non
         return None, relations
     if options.weight is not None:
         return _require(str(options.weight), columns, "links", network.name), relations
-    attributes = Attributes(
+    attributes = LinkAttributes(
         [name for name in columns if name not in relations],
         lambda name: _texts(columns[name]()[:SAMPLE]),
         lambda name: _texts(columns[name]()).unique(maintain_order=True).head(SAMPLE),

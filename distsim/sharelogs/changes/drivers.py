@@ -7,7 +7,7 @@ from distsim.parallel.executor import Executor
 from distsim.sharelogs.changes.tally import Tally
 from distsim.sharelogs.changes.wording import IS_ALARM
 from distsim.sharelogs.counting import Counting
-from distsim.sharelogs.reading.survey import Survey
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.shares import Block
 
 _MOST = 100
@@ -27,7 +27,7 @@ _SCHEMA = pl.Schema(
 
 
 def find_drivers(
-    changes: pl.DataFrame, tally: Tally, blocks: list[Block], labels: np.ndarray, survey: Survey
+    changes: pl.DataFrame, tally: Tally, blocks: list[Block], labels: np.ndarray, first_pass: FirstPass
 ) -> pl.DataFrame:
     """From the shares before any filter. An account's row has its code as `user`."""
     alarms = changes.filter(IS_ALARM)
@@ -35,12 +35,12 @@ def find_drivers(
     if len(alarms):
         shifts = pl.DataFrame([_shift(tally, *alarm) for alarm in alarms.select("period", "change").rows()])
         counting = Counting(blocks, labels, len(tally.totals))
-        shared = counting, shifts.cast({"period": pl.UInt16}), survey
+        shared = counting, shifts.cast({"period": pl.UInt16}), first_pass
         found = Executor().map(_survey_accounts, blocks, shared, "Finding drivers")
         accounts, pushes = map(pl.concat, zip(*found, strict=True))
         by_period = pushes.partition_by("period", as_dict=True)
         tables += [
-            _stories(tally, shift, by_period.get((shift["period"],), pushes.clear()), survey)
+            _stories(tally, shift, by_period.get((shift["period"],), pushes.clear()), first_pass)
             for shift in shifts.rows(named=True)
         ]
         tables.append(_explained(_leading(accounts)))
@@ -68,10 +68,10 @@ def _shift(tally: Tally, period: int, change: str) -> dict[str, object]:
 
 
 def _survey_accounts(
-    block: Block, shared: tuple[Counting, pl.DataFrame, Survey]
+    block: Block, shared: tuple[Counting, pl.DataFrame, FirstPass]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A block's leading accounts, and each story's shares by the accounts that stand out."""
-    counting, shifts, survey = shared
+    counting, shifts, first_pass = shared
     rows, period = counting.running(block), pl.col("period")
     goes_on = ((pl.col("user").shift(-1) == pl.col("user")) & (period.shift(-1) == period + 1)).fill_null(
         False
@@ -112,7 +112,7 @@ def _survey_accounts(
     pushes = shares.join(pushers, on=["period", "user"]).group_by("period", "story").len()
     best = accounts.filter(pl.col("score") >= pl.col("score").top_k(_MOST).min().over("period"))
     codes = pl.Series("user", block.users).gather(best["user"])
-    return _leading(best.with_columns(codes, id=survey.users.decode(codes))), pushes
+    return _leading(best.with_columns(codes, id=first_pass.users.decode(codes))), pushes
 
 
 def _excess(count: pl.Expr, expected: pl.Expr) -> pl.Expr:
@@ -140,11 +140,11 @@ def _explained(accounts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _stories(tally: Tally, shift: dict, pushes: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+def _stories(tally: Tally, shift: dict, pushes: pl.DataFrame, first_pass: FirstPass) -> pl.DataFrame:
     period = shift["period"]
     stories, is_fake, before, now = tally.paired(period - 1, period)
     is_gaining = is_fake == shift["is_increase"]
-    pushed = np.bincount(pushes["story"], pushes["len"], len(survey.stories))[stories] * is_gaining
+    pushed = np.bincount(pushes["story"], pushes["len"], len(first_pass.stories))[stories] * is_gaining
     pushed *= pushed.sum() >= _PUSHED * shift["rise"]
     moved = np.where(is_gaining, now - before, (before - now) * is_fake * (shift["retention"] > 0))
     order = np.lexsort((-moved, -pushed))
@@ -157,7 +157,7 @@ def _stories(tally: Tally, shift: dict, pushes: pl.DataFrame, survey: Survey) ->
         + f"; {pushed[at]:,.0f} are by accounts that stand out" * int(pushed[at] > 0)
         for at in order
     ]
-    ids = survey.stories["news_id"].gather(stories[order]).cast(pl.String)
+    ids = first_pass.stories["news_id"].gather(stories[order]).cast(pl.String)
     found = pl.DataFrame(
         {"id": ids, "shares": now[order], "reason": reasons}, schema_overrides={"reason": pl.String}
     )

@@ -12,7 +12,7 @@ from distsim.sharelogs.changes.signs import HITS, NUMBER, SIZE, Comparer
 from distsim.sharelogs.changes.tally import Tally
 from distsim.sharelogs.changes.wording import JUMP
 from distsim.sharelogs.instants import regular_instants
-from distsim.sharelogs.reading.survey import Survey
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.settings import DisorderSettings
 
 _UNCOVERED = 0.05
@@ -29,7 +29,7 @@ def window_edges(instants: pl.Series, first: datetime, settings: DisorderSetting
     return pl.concat([start, instants]) if start[0] < instants[0] else pl.concat([instants[:1], instants])
 
 
-def find_changes(tally: Tally, edges: pl.Series, survey: Survey) -> pl.DataFrame:
+def find_changes(tally: Tally, edges: pl.Series, first_pass: FirstPass) -> pl.DataFrame:
     """Period i runs from edge i to edge i + 1."""
     comparer = Comparer(tally)
     outcomes = judge_windows(comparer, edges.dt.replace_time_zone(None).to_physical().to_numpy())
@@ -53,7 +53,7 @@ def find_changes(tally: Tally, edges: pl.Series, survey: Survey) -> pl.DataFrame
     schema |= dict.fromkeys(("usual_fake_fraction", "p_value"), pl.Float64)  # type: ignore[arg-type]
     found = pl.DataFrame(rows, schema | {"change": pl.String, "reason": pl.String})
     table = pl.DataFrame({"start": edges[:-1], "end": edges[1:]}).with_row_index("period").hstack(found)
-    table = table.insert_column(-1, _is_partial(edges, survey.first, survey.last))
+    table = table.insert_column(-1, _is_partial(edges, first_pass.first, first_pass.last))
     return table.filter(pl.col("start") < pl.col("end"))
 
 

@@ -7,7 +7,7 @@ from distsim.sharelogs.coordination.judging import Ring
 from distsim.sharelogs.coordination.pairs import Pairs
 from distsim.sharelogs.coordination.settings import SECOND
 from distsim.sharelogs.coordination.timeline import Timeline
-from distsim.sharelogs.reading.survey import UserCodes
+from distsim.sharelogs.reading.first_pass import UserCodes
 
 _SHARES = ("ring", "account", "activity", "code", "sharers", "crowd", "time", "gap")
 

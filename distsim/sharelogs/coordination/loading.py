@@ -8,8 +8,8 @@ import polars as pl
 from distsim.errors import InputError, RunError
 from distsim.machine import require_memory
 from distsim.sharelogs.coordination.settings import SECOND, UNITS, spelt
+from distsim.sharelogs.reading.first_pass import UserCodes
 from distsim.sharelogs.reading.postings import Postings
-from distsim.sharelogs.reading.survey import UserCodes
 
 _TYPES = {"user": np.uint32, "object": np.uint32, "time": np.int64}
 _BYTES_PER_ROW = 32

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from distsim.errors import InputError
+from distsim.sharelogs.reading.first_pass import UserCodes, count_unusable, report_unknown, settle_rows, tally
 from distsim.sharelogs.reading.identities import resolve_stories
 from distsim.sharelogs.reading.log import LeftOut, Log, read_roles
 from distsim.sharelogs.reading.objects import Objects
@@ -15,7 +16,6 @@ from distsim.sharelogs.reading.reshares import list_reshares
 from distsim.sharelogs.reading.roles import Roles
 from distsim.sharelogs.reading.settings import LogSettings
 from distsim.sharelogs.reading.span import inside, keep_span
-from distsim.sharelogs.reading.survey import UserCodes, count_unusable, report_unknown, settle_rows, tally
 from distsim.tables.rows import Rows
 
 _TIME = pl.col("timestamp")

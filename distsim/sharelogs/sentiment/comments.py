@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from distsim.sharelogs.instants import period
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.reading.log import Log
-from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.sentiment.cleaning import written
 from distsim.sharelogs.sentiment.columns import SCORES
 from distsim.sharelogs.sentiment.notes import score_notes, text_notes
@@ -25,7 +25,7 @@ _SUMS = ("comments", *SCORES, *_COUNTS.values())
 
 def sum_comments(
     log: Log,
-    survey: Survey,
+    first_pass: FirstPass,
     stories: pl.DataFrame,
     users: pl.DataFrame | None,
     instants: pl.Series,
@@ -42,7 +42,7 @@ def sum_comments(
     own = [Scale.of(score, settings) for score in SCORES if log.has(score)]
     text = ["text"] * log.has("text")
     story_ids = stories.select("news_id", "entry").lazy()
-    first, span = pl.lit(survey.first), survey.last - survey.first
+    first, span = pl.lit(first_pass.first), first_pass.last - first_pass.first
     step = max(1, int(span.total_seconds()) // _VALENCE_STEPS + 1) * 10**6
     elapsed = (pl.col("timestamp") - first).dt.total_microseconds()
 

@@ -47,15 +47,15 @@ def has_only_safetensors(folder: Path) -> bool:
     return is_whole and all(name.endswith(".safetensors") for name in named)
 
 
-def open_model(name: str) -> "Model":
+def open_model(name: str) -> "SentimentModel":
     """A process keeps the last model, for as long as its files stay the same."""
     name = MULTILINGUAL if name == "multilingual" else os.path.expanduser(name)  # noqa: PTH111 (keeps "./")
     return _open(name, tuple(path.stat().st_mtime_ns for path in _files(name)))
 
 
 @lru_cache(1)
-def _open(name: str, _: tuple[int, ...]) -> "Model":
-    return Model(name)
+def _open(name: str, _: tuple[int, ...]) -> "SentimentModel":
+    return SentimentModel(name)
 
 
 def _files(name: str) -> list[Path]:
@@ -65,7 +65,7 @@ def _files(name: str) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
 
 
-class Model:
+class SentimentModel:
     """Making one reads only the model's description. The weights come with the first text."""
 
     def __init__(self, name: str) -> None:

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.reading.log import Log
-from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.settings import DisorderSettings
 from distsim.sharelogs.shares import Block
 from distsim.sharelogs.unchecked.early import score_early
@@ -13,17 +13,17 @@ _SCHEMA = {"score": pl.Float64, "rank": pl.Int64, "shares": pl.Int64, "reason": 
 
 
 def rank_unchecked(
-    log: Log, survey: Survey, blocks: list[Block], instants: pl.Series, settings: DisorderSettings
+    log: Log, first_pass: FirstPass, blocks: list[Block], instants: pl.Series, settings: DisorderSettings
 ) -> pl.DataFrame:
     """Likeliest fake first. A story that nobody had shared by the last instant is not listed."""
-    labels, ids = survey.stories["label"], survey.stories["news_id"]
+    labels, ids = first_pass.stories["label"], first_pass.stories["news_id"]
     if not labels.has_nulls():
         return pl.DataFrame(schema={"news_id": ids.dtype, **_SCHEMA})
     is_fake, is_real = (labels.eq_missing(label).to_numpy() for label in ("fake", "real"))
     if settings.rank_after is None:
-        scored = score_latest(log, survey, blocks, is_fake, is_real, instants)
+        scored = score_latest(log, first_pass, blocks, is_fake, is_real, instants)
     else:
-        scored = score_early(log, survey, is_fake, is_real, instants, settings.rank_after)
+        scored = score_early(log, first_pass, is_fake, is_real, instants, settings.rank_after)
     ranked = scored.sort("log_odds", "shares", "story", descending=[True, True, False])
     return ranked.select(
         news_id=ids.gather(ranked["story"]),

@@ -3,19 +3,19 @@
 import numpy as np
 import polars as pl
 
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.reading.log import Log
-from distsim.sharelogs.reading.survey import Survey
-from distsim.sharelogs.unchecked.model import Model
-from distsim.sharelogs.unchecked.timeline import Timeline, read_timeline
+from distsim.sharelogs.unchecked.model import LabelModel
+from distsim.sharelogs.unchecked.timeline import ShareHistory, read_timeline
 
 _GROWTH = 1.1
 
 
 def score_early(
-    log: Log, survey: Survey, is_fake: np.ndarray, is_real: np.ndarray, instants: pl.Series, count: int
+    log: Log, first_pass: FirstPass, is_fake: np.ndarray, is_real: np.ndarray, instants: pl.Series, count: int
 ) -> pl.DataFrame:
     """The totals and `log_odds` of each `story` without a label."""
-    timeline = Timeline(read_timeline(log, survey, instants[-1]), is_fake, is_real, count)
+    timeline = ShareHistory(read_timeline(log, first_pass, instants[-1]), is_fake, is_real, count)
     stories, moments = timeline.stories, timeline.moments
     totals = timeline.totals(np.arange(len(stories)), moments)
     is_labelled = (is_fake | is_real)[stories]
@@ -32,7 +32,7 @@ def score_early(
         for name, column in timeline.totals(young, timeline.last_share(young, then)).items():
             lessons[name][is_young] = column
         due = ~is_labelled & (last_refit == refit)
-        model = Model.fit(lessons, is_fake[stories[known]])
+        model = LabelModel.fit(lessons, is_fake[stories[known]])
         odds[due] = model.log_odds({name: column[due] for name, column in totals.items()})
     return pl.DataFrame({"story": stories, "log_odds": odds, **totals}).filter(~is_labelled)
 

@@ -5,11 +5,11 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.reading.log import Log
-from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.shares import Block
 from distsim.sharelogs.unchecked.evidence import totals_at_end
-from distsim.sharelogs.unchecked.model import SPANS, Model, Totals
+from distsim.sharelogs.unchecked.model import SPANS, LabelModel, Totals
 from distsim.sharelogs.unchecked.pace import EARLY, read_pace
 
 _LEAST_GAIN = 5.0
@@ -19,19 +19,19 @@ _CHUNK = 1 << 18
 
 def score_latest(
     log: Log,
-    survey: Survey,
+    first_pass: FirstPass,
     blocks: list[Block],
     is_fake: np.ndarray,
     is_real: np.ndarray,
     instants: pl.Series,
 ) -> pl.DataFrame:
     """The totals and `log_odds` of each `story` without a label. `quick` is null where it did not count."""
-    pace = read_pace(log, survey, instants[-1])
+    pace = read_pace(log, first_pass, instants[-1])
     totals = totals_at_end(blocks, is_fake, is_real, len(instants))
     is_shared = totals["shares"] > 0
     is_labelled, is_due = (is_fake | is_real) & is_shared, ~(is_fake | is_real) & is_shared
     later = (totals["shares"].clip(max=EARLY) - 1).astype(np.int8)
-    settled = _settled_spans(pace, later, survey.stories["first"], instants[-1])
+    settled = _settled_spans(pace, later, first_pass.stories["first"], instants[-1])
 
     def seen(stories: np.ndarray, spans: int) -> Totals:
         """With only the shortest `spans` spans. A count is out of the most there can be, at any age."""
@@ -39,9 +39,9 @@ def score_latest(
         sharers = {name: totals[name][stories] for name in ("leaning", "known")}
         return sharers | counts | {"later": np.full(len(stories), EARLY - 1)}
 
-    def fit(stories: np.ndarray, spans: int) -> tuple[Model, float]:
+    def fit(stories: np.ndarray, spans: int) -> tuple[LabelModel, float]:
         lessons, outcomes = seen(stories, spans), is_fake[stories]
-        model = Model.fit(lessons, outcomes)
+        model = LabelModel.fit(lessons, outcomes)
         return model, model.loss(lessons, outcomes)
 
     odds, has_quick = np.zeros(len(later)), np.zeros(len(later), bool)

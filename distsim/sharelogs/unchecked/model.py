@@ -16,7 +16,7 @@ Totals = dict[str, np.ndarray]
 
 
 @dataclass
-class Model:
+class LabelModel:
     usual_pace: np.ndarray
     weights: np.ndarray
     """Of a constant, the evidence and each span."""

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.reading.log import Log
-from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.shares import starts_run
 from distsim.sharelogs.unchecked.model import SPANS, Totals
 from distsim.sharelogs.unchecked.rows import coded_rows
@@ -21,15 +21,15 @@ _AGE_MASK = (1 << _USER_SHIFT) - 1
 _CHUNK = 1 << 20
 
 
-def read_pace(log: Log, survey: Survey, end: datetime) -> Totals:
+def read_pace(log: Log, first_pass: FirstPass, end: datetime) -> Totals:
     """For each span, and `at_once`, each story's sharers after the first, up to `EARLY` with the first."""
-    size = len(survey.stories), survey.usable_rows
+    size = len(first_pass.stories), first_pass.usable_rows
     limits = [seconds * 10**6 for seconds in _AGES.values()]
     age = pl.col("time") - pl.col("first")
     span = pl.sum_horizontal((age > limit).cast(pl.UInt64) for limit in limits[:-1])
     story, user = (pl.col(name).cast(pl.UInt64) for name in ("story", "user"))
     key = story * (1 << _STORY_SHIFT) + user * (1 << _USER_SHIFT) + span
-    code = coded_rows(survey, end)
+    code = coded_rows(first_pass, end)
 
     def read(events: pl.LazyFrame) -> _Sharers:
         batches = code(events).filter(age <= limits[-1]).select(key).collect_batches(maintain_order=False)

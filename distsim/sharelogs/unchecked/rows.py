@@ -5,13 +5,13 @@ from datetime import datetime
 
 import polars as pl
 
-from distsim.sharelogs.reading.survey import Survey
+from distsim.sharelogs.reading.first_pass import FirstPass
 
 
-def coded_rows(survey: Survey, end: datetime) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+def coded_rows(first_pass: FirstPass, end: datetime) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
     """A step that gives `story`, `user`, `time` and the story's `first` time, both in microseconds."""
-    stories = survey.stories.select("news_id", "story", pl.col("first").dt.epoch("us")).lazy()
-    with_user = survey.users.encoder()
+    stories = first_pass.stories.select("news_id", "story", pl.col("first").dt.epoch("us")).lazy()
+    with_user = first_pass.users.encoder()
 
     def code(events: pl.LazyFrame) -> pl.LazyFrame:
         rows = events.select("user_id", "news_id", "timestamp").filter(pl.col("timestamp") < end)

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from distsim.machine import require_memory
+from distsim.sharelogs.reading.first_pass import FirstPass
 from distsim.sharelogs.reading.log import Log
-from distsim.sharelogs.reading.survey import Survey
 from distsim.sharelogs.shares import starts_run
 from distsim.sharelogs.unchecked.evidence import fake_rate, testimony
 from distsim.sharelogs.unchecked.model import SPANS, Totals
@@ -16,11 +16,11 @@ from distsim.sharelogs.unchecked.rows import coded_rows
 _BYTES_PER_ROW = 200
 
 
-def read_timeline(log: Log, survey: Survey, end: datetime) -> pl.DataFrame:
+def read_timeline(log: Log, first_pass: FirstPass, end: datetime) -> pl.DataFrame:
     """`story`, `user` and `time` in microseconds, by story and time."""
-    what = f"--rank-after on {survey.usable_rows:,} rows"
-    require_memory(_BYTES_PER_ROW * survey.usable_rows, what, "Leave it out, or analyse part of the log.")
-    code = coded_rows(survey, end)
+    what = f"--rank-after on {first_pass.usable_rows:,} rows"
+    require_memory(_BYTES_PER_ROW * first_pass.usable_rows, what, "Leave it out, or analyse part of the log.")
+    code = coded_rows(first_pass, end)
 
     def first_shares(rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.group_by("story", "user").agg(pl.min("time"))
@@ -34,7 +34,7 @@ def _key(owners: np.ndarray, times: np.ndarray | int) -> np.ndarray:
     return owners.astype(np.uint64) << np.uint64(32) | np.asarray(times).astype(np.uint64)
 
 
-class Timeline:
+class ShareHistory:
     """A time is its rank among the log's, so that it fits in one integer with a user or a story.
 
     Methods take stories as positions in `stories`, which are those that have a share.

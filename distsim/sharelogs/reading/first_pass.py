@@ -51,7 +51,7 @@ class UserCodes:
 
 
 @dataclass
-class Survey:
+class FirstPass:
     rows: int
     usable_rows: int
     """Dated rows with both ids, of the stories below."""
@@ -62,7 +62,7 @@ class Survey:
     users: UserCodes
 
 
-def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
+def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> FirstPass:
     """A clean log needs only the one pass. Each change that it shows a need for takes another."""
     keys = ["news_id", *(name for name in (*STORY_FACTS, "domain") if f"log.{name}" in log.columns)]
     rows = keep_span(log, settings, left_out) if log.has("timestamp") else 0
@@ -101,7 +101,7 @@ def take_survey(log: Log, settings: LabelSettings, left_out: LeftOut) -> Survey:
     count, first, last = usable.select(pl.sum("dated"), pl.min("first"), pl.max("last")).row(0)
     left_out["rows", "of stories without one usable label"] += int(seen["dated"].sum()) - count
     note_strays(log, seen, settings)
-    return Survey(rows, count, first, last, stories, users)
+    return FirstPass(rows, count, first, last, stories, users)
 
 
 def tally(log: Log, keys: list[str]) -> pl.DataFrame:
