@@ -6,12 +6,22 @@ from typing import Any
 import numpy as np
 
 from distsim.collective import Collective, all_gather
+from distsim.engine.history import Intervention
 from distsim.engine.membership import Membership
 from distsim.engine.partition import Partition
 from distsim.errors import InputError
 from distsim.graphs.editing import with_links, without_links
 from distsim.scenarios.matching import agent_numbers, find_ids, first_id
 from distsim.scenarios.roles import role_names
+
+
+def apply(partition: Partition, intervention: Intervention) -> Collective[None]:
+    actions: dict[str, Any] = {
+        act.__name__: act for act in (remove, restore, assign, add_links, remove_links)
+    }
+    yield from actions[intervention.action](partition, *intervention.arguments)
+    if partition.checkpoints and partition.rank.index == 0:
+        partition.checkpoints.history.append(intervention)
 
 
 def remove(partition: Partition, ids: Any) -> Collective[None]:

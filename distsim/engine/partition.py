@@ -10,10 +10,11 @@ import polars as pl
 
 from distsim.collective import Collective, Control, Rank, all_gather
 from distsim.engine.aggregation.aggregator import needs_every_link
-from distsim.engine.checkpoints import Checkpoint, Checkpoints
+from distsim.engine.checkpoints import Checkpoints, Stamp
 from distsim.engine.exchange import Exchange
 from distsim.engine.links import Links, links_move, links_table
 from distsim.engine.membership import Membership
+from distsim.engine.restoring import Checkpoint
 from distsim.engine.results.recording import Recorder
 from distsim.engine.results.tables import Pause
 from distsim.engine.specification import RunSpecification
@@ -79,8 +80,12 @@ class Partition:
         self.checkpoints: Checkpoints | None = None
         self.notes: list[str] = []
 
-    def set_up(self, whole: Graph | None, groups: np.ndarray | None = None) -> Collective[int]:
-        """`whole` is a graph that the driver has read, for the first partition only. Returns the tick."""
+    def set_up(
+        self, whole: Graph | None, groups: np.ndarray | None, usable: list[int]
+    ) -> Collective[tuple[int, int]]:
+        """`whole` is a graph that the driver has read, for the first partition only. `usable` are the ticks
+        of checkpoints to go on from. Returns the tick, and how many interventions had been made by then.
+        """
         scenario, rank, specification = self.scenario, self.rank, self.specification
         locality = 0 if links_move(scenario) else scenario.ticks
         graph, layout = yield from distribute(scenario.graph, self.seed, rank, whole, locality)
@@ -94,7 +99,7 @@ class Partition:
         saved = None
         if specification.folder:
             self.checkpoints = Checkpoints(specification.folder, rank)
-            saved = yield from self.checkpoints.find(graph.agents)
+            saved = yield from self.checkpoints.find(graph.agents, usable, not specification.is_retracing)
         building = self._build(graph, layout)
         del graph  # so that its links can be freed once they are sorted
         yield from building
@@ -102,9 +107,11 @@ class Partition:
         yield from self._measure_echo_chamber()
         if saved:
             yield from self._restore(saved)
-        if self.recorder and rank.index == 0:
+        if self.recorder and rank.index == 0 and not specification.is_retracing:
             self.recorder.discard_after(self.tick)
-        return self.tick
+        if specification.folder:
+            yield from all_gather(None, rank)  # nobody writes before that is done
+        return self.tick, saved.manifest.get("interventions", 0) if saved else 0
 
     def _populate(self, graph: Graph, layout: Layout, groups: np.ndarray | None) -> Collective[None]:
         scenario, rank = self.scenario, self.rank
@@ -184,7 +191,7 @@ class Partition:
             yield from self._measure_echo_chamber()
         return True
 
-    def advance(self, target: int) -> Collective[tuple[int, bool]]:
+    def advance(self, target: int, policy: str | None = None) -> Collective[tuple[int, bool]]:
         """Run up to that tick, or until the driver asks to stop. Returns the tick, and whether it did ask."""
         stepper, every = self.stepper, self.specification.checkpoint_every
         began, first = time.perf_counter(), self.tick
@@ -192,19 +199,20 @@ class Partition:
         stride = 1 if self.exchange else min(stride, stepper.most_ticks_at_once)
         self.sums.make_room(target)
         is_paused, looks_at_each_tick = True, self.sums.columns.has_echo
-        wishes = _Wishes(False, False, 0)
+        wishes, is_new = _Wishes(False, False, 0), not self.specification.is_retracing
         while self.tick < target and not wishes.stop:
             if is_paused:
                 stepper.resume(self.tick)
             self.control.report(self.tick)
             wishes = yield from self._prepare_tick()
-            recorded = self.recorder.next_pause(self.tick) if self.recorder else None
+            recorded = self.recorder.next_pause(self.tick) if self.recorder and is_new else None
             pause = self.tick + 1 if looks_at_each_tick else min(recorded or target, target)
             limit = min(pause, (self.tick // every + 1) * every) if every else pause
             if wishes.next_change:
                 self._rest(min(limit, wishes.next_change))
             last = min(self.tick + stride, limit)
-            saves = last < self.scenario.ticks and (wishes.checkpoint or bool(every and last % every == 0))
+            saves = is_new and (wishes.checkpoint or bool(every and last % every == 0))
+            saves &= last < self.scenario.ticks or self.specification.is_open
             is_paused = saves or last == pause or wishes.stop
             stepper.advance(self.tick + 1, last, is_paused)
             self.tick = last
@@ -213,7 +221,7 @@ class Partition:
             if self.recorder and last == recorded:
                 self.recorder.record(self.pause)
             if saves and self.checkpoints:
-                yield from self.save()
+                yield from self.save(Stamp(policy))
         self._seconds += time.perf_counter() - began
         self._ticks_run += self.tick - first
         return self.tick, wishes.stop
@@ -290,8 +298,10 @@ class Partition:
     def fork(self) -> Collective[Self]:
         """A copy that shares only what never changes, and has no folder."""
         twin = copy(self)
-        twin.specification = replace(self.specification, folder=None, checkpoint_every=None)
-        twin.checkpoints, twin.recorder = None, self.recorder and self.recorder.fork()
+        twin.specification = replace(
+            self.specification, folder=None, checkpoint_every=None, is_retracing=False
+        )
+        twin.checkpoints, twin.recorder = None, self.recorder and self.recorder.fork(self.tick)
         twin.sums = deepcopy(self.sums)
         twin.model = type(self.model)(
             Population(self.scenario, self.model.attributes, self.stepper.agents, self.rank.threads)
@@ -299,11 +309,28 @@ class Partition:
         yield from twin._rebuild(self.links.graph, self.stepper.arrays(self.tick))
         return twin
 
-    def save(self) -> Collective[None]:
+    def save(self, stamp: Stamp) -> Collective[None]:
         assert self.checkpoints and self.recorder
         self.recorder.flush(self.tick)
-        links = self.links.graph if self.links.move or self._has_edited_links else None
-        yield from self.checkpoints.save(self.pause, links, self.sums.by_tick, self.recorder.take_written())
+        pieces = self.recorder.take_written()
+        yield from self.checkpoints.save(self.pause, self._changed_links, self.sums.by_tick, pieces, stamp)
+
+    def save_state(self, stamp: Stamp) -> Collective[None]:
+        assert self.checkpoints
+        return self.checkpoints.save_state(self.pause, self._changed_links, self.sums.by_tick, stamp)
+
+    def bookmark(self, stamp: Stamp) -> Collective[None]:
+        """A script looks at the run here, and so will need this tick's state if it is run again."""
+        checkpoints = self.checkpoints
+        assert checkpoints
+        is_due = self.specification.checkpoint_every is None and checkpoints.is_due(self.stepper, True)
+        if (yield from all_gather(is_due, self.rank))[0] and checkpoints.latest_tick < self.tick:
+            yield from self.save(stamp)
+        checkpoints.pin_latest()
+
+    @property
+    def _changed_links(self) -> Graph | None:
+        return self.links.graph if self.links.move or self._has_edited_links else None
 
     def _restore(self, saved: Checkpoint) -> Collective[None]:
         self.tick = self._resumed_from = self._changed_at = saved.tick

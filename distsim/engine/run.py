@@ -3,11 +3,10 @@
 import time
 import weakref
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -16,6 +15,7 @@ from distsim.collective import Collective, Control, LocalTeam, Rank, Store, Team
 from distsim.compiled.random import Stream
 from distsim.engine import interventions, queries
 from distsim.engine.arguments import group_code, read_pairs
+from distsim.engine.history import Intervention
 from distsim.engine.partition import Partition
 from distsim.engine.results.result import Simulation
 from distsim.engine.results.summary import summarise
@@ -23,6 +23,7 @@ from distsim.engine.results.tables import groups_table, metrics_table
 from distsim.engine.specification import RunSpecification
 from distsim.errors import InputError, RunError
 from distsim.graphs.adjacency import Graph
+from distsim.jobs.folder import Out
 from distsim.jobs.record import JobRecord
 from distsim.jobs.result import Tables
 from distsim.scenarios.roster_reading import read_ids
@@ -30,12 +31,6 @@ from distsim.scenarios.scenario import MOST_TICKS, Policy, Scenario
 from distsim.settings import plain
 
 _keys = count()
-
-
-class Intervention(NamedTuple):
-    tick: int
-    action: Callable[..., Collective[None]]
-    arguments: tuple[Any, ...]
 
 
 class Run:
@@ -47,7 +42,7 @@ class Run:
         team: Team,
         graph: Callable[[], Graph | None],
         control: Control | None = None,
-        conclude: Callable[["Run"], Simulation] | None = None,
+        conclude: Callable[["Run", Out | None], Simulation] | None = None,
         groups: np.ndarray | None = None,
     ) -> None:
         """`graph` gives the user's own, or None. `groups` replaces the scenario's placement of each agent."""
@@ -64,8 +59,10 @@ class Run:
         """All that has been done to it. With the seed, that is enough to build it again after a loss."""
         self._built_at: int | None = None
         self._family, self._dropped = weakref.WeakSet[Run](), list[int]()
+        self._policy_mark: str | None = None
+        """For checkpoints: see `Stamp`."""
         self._enter()
-        self._call(queries.nothing)
+        self._begin()
 
     @classmethod
     def in_memory(
@@ -140,6 +137,7 @@ class Run:
         target = self.scenario.ticks if ticks is None else self._tick + int(ticks)
         if target > MOST_TICKS:
             raise InputError(f"A run has at most {MOST_TICKS:,} ticks.")
+        self._skip_towards(target)
         every, has_stopped = self.scenario.policy.every, False
         while True:
             if self._policy and self._tick % every == 0 and self._tick > self._policed_at:
@@ -147,12 +145,14 @@ class Run:
             if self._tick >= target or has_stopped:
                 return self
             stop = min(target, (self._tick // every + 1) * every) if self._policy else target
-            self._tick, has_stopped = self._call(Partition.advance, stop)[0]
+            self._tick, has_stopped = self._call(Partition.advance, stop, self._policy_mark)[0]
 
-    def fork(self) -> Self:
+    def fork(self) -> "Run":
         """A copy that draws the same random numbers, so that any difference comes from what is done to it."""
-        twin = copy(self)
-        twin.specification = replace(self.specification, folder=None, checkpoint_every=None)
+        vars(twin := Run.__new__(Run)).update(vars(self))
+        twin.specification = replace(
+            self.specification, folder=None, checkpoint_every=None, is_retracing=False
+        )
         twin.history, twin._control, twin._drawn_at = list(self.history), Control(), None
         twin._policy, twin._is_in_policy = None if self._is_in_policy else self._policy, False
         twin._enter()
@@ -162,31 +162,34 @@ class Run:
 
     def remove(self, ids: Any) -> Self:
         """Nobody hears these accounts any more. They keep their state, and leave the measures."""
-        return self._intervene(interventions.remove, read_ids("remove()", ids))
+        return self._intervene("remove", read_ids("remove()", ids))
 
     def restore(self, ids: Any) -> Self:
         """Bring removed accounts back, as they were."""
-        return self._intervene(interventions.restore, read_ids("restore()", ids))
+        return self._intervene("restore", read_ids("restore()", ids))
 
     def assign(self, ids: Any, group: str) -> Self:
         """Move agents to "conspirators", "debunkers", "bots", a campaign by its name, or "regular"."""
-        return self._intervene(
-            interventions.assign, read_ids("assign()", ids), group_code(self.scenario, group)
-        )
+        return self._intervene("assign", read_ids("assign()", ids), group_code(self.scenario, group))
 
     def add_links(self, pairs: Any) -> Self:
         """Each (listener, speaker) pair is one link, one way. A third item is its weight."""
-        return self._intervene(interventions.add_links, *read_pairs("add_links()", pairs))
+        return self._intervene("add_links", *read_pairs("add_links()", pairs))
 
     def remove_links(self, pairs: Any) -> Self:
-        return self._intervene(interventions.remove_links, *read_pairs("remove_links()", pairs)[:2])
+        return self._intervene("remove_links", *read_pairs("remove_links()", pairs)[:2])
 
-    def result(self) -> Simulation:
-        """The run so far, as `simulate` returns it. The run can go on."""
+    def result(self, out: Out | None = None) -> Simulation:
+        """The run so far, as `simulate` returns it. The run can go on.
+
+        out: a folder to write it to. By default that of `start`, which a fork does not share.
+        """
         if not self._tick:
             raise InputError("The run has no tick yet. Call advance() before result().")
         if self._conclude:
-            return self._conclude(self)
+            return self._conclude(self, out)
+        if out is not None:
+            raise InputError("Only a run from start() can write its result. Leave out out=.")
         summary, tables = self.outcome()
         settings = plain(self.scenario.model_dump() | {"seed": self._seed, "ticks": self._tick})
         return Simulation(
@@ -245,11 +248,24 @@ class Run:
         finally:
             self._is_in_policy = False
 
-    def _intervene(self, action: Callable[..., Collective[None]], *arguments: Any) -> Self:
+    def _intervene(self, action: str, *arguments: Any) -> Self:
         if len(arguments[0]):
-            self._call(action, *arguments)
-            self.history.append(Intervention(self._tick, action, arguments))
+            self._apply(intervention := Intervention(self._tick, action, arguments, self._is_in_policy))
+            self.history.append(intervention)
         return self
+
+    def _apply(self, intervention: Intervention) -> None:
+        self._call(interventions.apply, intervention)
+
+    def _begin(self) -> None:
+        self._call(queries.nothing)
+
+    def _skip_towards(self, target: int) -> None:
+        """Pass over any ticks that need not be run."""
+
+    def _usable_ticks(self, until: int) -> list[int]:
+        """Of the checkpoints that it can go on from."""
+        return []
 
     def _enter(self) -> None:
         """Its partitions are kept under a key of its own, and dropped at the family's first call after it."""
@@ -263,8 +279,7 @@ class Run:
             raise RunError("This run has been closed.")
         while True:
             try:
-                if self._built_at != self.team.restarts:
-                    self._build()
+                self._make_ready(arguments[0] if method is Partition.advance else self._tick)
                 return self._send(method, *arguments)
             except TeamLost:
                 continue
@@ -273,38 +288,49 @@ class Run:
                     self._built_at = None
                 raise
 
-    def _send(self, method: Callable[..., Collective[Any]] | None, *arguments: Any) -> list[Any]:
+    def _send(
+        self, method: Callable[..., Collective[Any]] | None, *arguments: Any, control: Control | None = None
+    ) -> list[Any]:
         dropped = [self._dropped.pop() for _ in range(len(self._dropped))] if self._dropped else ()
-        return self.team.run(partial(_on_partition, self._key, dropped, method, arguments), self._control)
+        work = partial(_on_partition, self._key, dropped, method, arguments)
+        return self.team.run(work, control or self._control)
 
-    def _build(self) -> None:
+    def _make_ready(self, until: int) -> None:
+        """`until` is the tick that the next call is to end at."""
+        if self._built_at == self.team.restarts:
+            return
         self._built_at, specification = None, replace(self.specification, seed=self._seed)
         if self._policy:  # it runs here, so it need not travel
             scenario = self.scenario.model_copy(update={"policy": Policy()})
             specification = replace(specification, scenario=scenario, is_held=True)
-        resumed = self.team.run(
-            partial(_set_up, self._key, specification, self._groups), self._control, self._graph
-        )[0]
-        for tick, action, arguments in self.history:
-            if tick >= resumed:  # a checkpoint is saved before what is done after its tick
-                self._send(Partition.advance, tick)
-                self._send(action, *arguments)
-        if resumed < self._tick:
-            self._send(Partition.advance, self._tick)
+        set_up = partial(_set_up, self._key, specification, self._groups, self._usable_ticks(until))
+        resumed, done = self.team.run(set_up, self._control, self._graph)[0]
+        self._replay(resumed, done)
         self._tick, self._built_at = max(self._tick, resumed), self.team.restarts
+
+    def _replay(self, tick: int, done: int) -> None:
+        """Bring the partitions here from that tick, by which so many interventions had been made."""
+        steady = Control()  # a request to stop would put the next intervention at the wrong tick
+        for intervention in self.history[done:]:
+            if tick < intervention.tick:
+                self._send(Partition.advance, tick := intervention.tick, self._policy_mark, control=steady)
+            self._send(interventions.apply, intervention)
+        if tick < self._tick:
+            self._send(Partition.advance, self._tick, self._policy_mark, control=steady)
 
 
 def _set_up(
     key: int,
     specification: RunSpecification,
     groups: Any,
+    usable: list[int],
     store: Store,
     rank: Rank,
     control: Control,
     whole: Graph | None,
-) -> Collective[int]:
+) -> Collective[tuple[int, int]]:
     store[key] = Partition(specification, rank, control)
-    return store[key].set_up(whole, groups)
+    return store[key].set_up(whole, groups, usable)
 
 
 def _on_partition(

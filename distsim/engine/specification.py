@@ -16,6 +16,8 @@ class RunSpecification:
     folder: ResultFolder | None = None
     checkpoint_every: int | None = None
     """None leaves it to the clock; 0 turns checkpoints off."""
+    is_retracing: bool = False
+    """The folder already has these ticks: it is only read."""
     is_held: bool = False
     """By the user, who may intervene."""
     records: bool = True

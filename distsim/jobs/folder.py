@@ -48,6 +48,14 @@ class _Disk:
         (self.root / target).parent.mkdir(exist_ok=True)
         (self.root / name).replace(self.root / target)
 
+    def copy(self, name: str, target: str) -> None:
+        source, link = self.root / name, self.root / target
+        link.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            link.hardlink_to(source)  # no file is ever changed in place
+        except OSError:
+            self.put(target, lambda draft: shutil.copyfile(source, draft))
+
     def scan(self, names: list[str]) -> pl.LazyFrame:
         return pl.scan_parquet([self.root / name for name in names], glob=False, hive_partitioning=False)
 
@@ -136,6 +144,11 @@ class ResultFolder:
         with self._explained("move", name):
             self._store.move(name, target)
 
+    def copy(self, name: str, target: str) -> None:
+        """Nothing happens if the file is not there."""
+        with self._explained("copy", name), suppress(FileNotFoundError):
+            self._store.copy(name, target)
+
     def names(self, subfolder: str = "") -> list[str]:
         """The bare names of the files and folders directly in a subfolder, sorted, without hidden ones."""
         with self._explained("list", subfolder):
@@ -168,7 +181,7 @@ class ResultFolder:
 
     @contextmanager
     def _explained(self, verb: str, name: str) -> Iterator[None]:
-        if self._write_bans and verb in ("write", "move"):
+        if self._write_bans and verb in ("write", "move", "copy"):
             raise RunError(self._write_bans[0])
         try:
             yield

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from distsim.errors import InputError, RunError
 from distsim.jobs import replacing
@@ -24,7 +24,7 @@ CHECKPOINTS = "checkpoints"
 Kind = TypeVar("Kind", bound=StoredResult)
 
 
-def _another_job(folder: ResultFolder, fault: str) -> InputError:
+def another_job(folder: ResultFolder, fault: str) -> InputError:
     return InputError(f"{folder} holds another job: {fault}. Choose another --out, or delete it.")
 
 
@@ -42,34 +42,48 @@ class Job(Generic[Kind]):
     """Puts a record of an older format in the terms of the asked one, and says what leaves it in doubt."""
     extends: Callable[[JobRecord, ResultFolder, list[str]], bool] = lambda *_: False
     """Whether the work of a stored job, which differs in those keys, is all part of this one."""
+    carry_over: Callable[[ResultFolder, JobRecord], None] = lambda *_: None
+    """Gives a finished result's replacement what it can use, beyond the tables that are `reusable`."""
 
-    def run(self, out: Out | None) -> Kind:
+    def __post_init__(self) -> None:
         names = {name: "" for name, source in self.inputs.items() if source is not None}
         self._asked = JobRecord(command=self.kind.COMMAND, settings=plain(self.settings), inputs=names)
+
+    def run(self, out: Out | None) -> Kind:
         if out is None:
             return self._in_memory()
-        folder = ResultFolder(out)
-        if folder.path and folder.path.is_file():
-            raise InputError(f"{folder} is a file. Give --out a new folder.")
-        require_outside(folder, self.inputs)
-        self._asked.inputs = fingerprints(self.inputs)
-        if result := self._finished(folder):  # it writes nothing, so a read-only folder will do
+        folder = self.place(out)
+        if result := self.finished(folder):  # it writes nothing, so a read-only folder will do
             return result
         with locked(folder):
-            folder.remove_drafts()
-            bench = self._prepare(folder)
+            bench = self.prepare(folder)
             try:
-                return self._finish(folder, bench, *self.compute(bench))
+                return self.finish(folder, bench, *self.compute(bench))
             except InputError:
                 if bench.names() == [RECORD]:
                     bench.remove(RECORD)  # bad input does not use up the folder
                 raise
 
+    def place(self, out: Out) -> ResultFolder:
+        """Check the folder, and hash the inputs. This is the first of the steps that `run` takes."""
+        folder = ResultFolder(out)
+        if folder.path and folder.path.is_file():
+            raise InputError(f"{folder} is a file. Give --out a new folder.")
+        require_outside(folder, self.inputs)
+        self._asked.inputs = fingerprints(self.inputs)
+        return folder
+
+    def amended(self, **changes: Any) -> Self:
+        """With other fields, but the inputs as they were when they were hashed."""
+        job = replace(self, **changes)
+        job._asked = replace(self._asked, settings=job._asked.settings)
+        return job
+
     def _in_memory(self) -> Kind:
         summary, tables = self.compute(None)
         return self.kind(replace(self._asked, summary=plain(summary)), tables)
 
-    def _finished(self, folder: ResultFolder) -> Kind | None:
+    def finished(self, folder: ResultFolder) -> Kind | None:
         """The stored result, if it is this job's and whole. One that is in doubt is never replaced."""
         stored = replacing.current_record(folder, self.kind)
         if not stored or not stored.summary:
@@ -77,7 +91,7 @@ class Job(Generic[Kind]):
         is_same, doubt = self._compare(stored, folder)
         if not (is_same and stored.finished):
             if doubt:
-                raise _another_job(folder, f"it cannot be continued, since {doubt}")
+                raise another_job(folder, f"it cannot be continued, since {doubt}")
             return None
         try:
             result = self.kind.open(folder, stored)
@@ -91,14 +105,14 @@ class Job(Generic[Kind]):
         if doubt:
             notice(f"Running the job again to check {folder}, since {doubt}.")
             if not same_content(result.repeatable_tables(), self._in_memory().tables):
-                raise _another_job(folder, f"a new run gives other tables, and {doubt}")
+                raise another_job(folder, f"a new run gives other tables, and {doubt}")
         return result
 
     def _compare(self, stored: JobRecord, folder: ResultFolder) -> tuple[bool, str | None]:
         """Whether that is this job, and not one that this extends; and why that is not certain."""
         asked, stored, doubt = self._asked, deepcopy(stored), None
         if stored.command != asked.command:
-            raise _another_job(folder, f"it was written by distsim {stored.command}")
+            raise another_job(folder, f"it was written by distsim {stored.command}")
         if NODE_ATTRIBUTES in asked.inputs and "agents" not in stored.settings:  # from before they were read
             stored.inputs[NODE_ATTRIBUTES] = asked.inputs[NODE_ATTRIBUTES]
         if stored.format < FORMAT:
@@ -116,10 +130,11 @@ class Job(Generic[Kind]):
             return True, doubt
         if stored.inputs.items() <= asked.inputs.items() and self.extends(stored, folder, list(changed)):
             return False, doubt
-        raise _another_job(folder, explain(stored, asked, changed))
+        raise another_job(folder, explain(stored, asked, changed))
 
-    def _prepare(self, folder: ResultFolder) -> ResultFolder:
+    def prepare(self, folder: ResultFolder) -> ResultFolder:
         """The folder to work in, with any earlier work that is certainly this job's."""
+        folder.remove_drafts()
         bench, stored = folder, JobRecord.find(folder)
         if not stored:
             if names := folder.names():
@@ -128,9 +143,11 @@ class Job(Generic[Kind]):
                     "Give --out a new folder."
                 )
         elif stored.summary:
-            self._compare(stored, folder)  # another job may have finished since it was looked at
-            if not self._has_begun(bench := folder.inner(replacing.NEXT)):
+            doubt = self._compare(stored, folder)[1]  # another job may have finished since it was looked at
+            if not self._has_begun(bench := folder.inner(replacing.NEXT)) or doubt:
                 replacing.begin(folder, self.kind, stored)
+                if not doubt:
+                    self.carry_over(folder, stored)
         elif (work := self._work_in(folder)) and (doubt := self._compare(stored, folder)[1]):
             notice(f"Starting again, since {doubt}.")
             for name in work:
@@ -149,7 +166,7 @@ class Job(Generic[Kind]):
             notice("Dropping the folder's unfinished extension, which is no part of this job.")
             return False
 
-    def _finish(
+    def finish(
         self, folder: ResultFolder, bench: ResultFolder, summary: dict[str, Any], tables: Tables
     ) -> Kind:
         for name, table in tables.items():

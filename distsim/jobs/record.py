@@ -15,6 +15,8 @@ from distsim.jobs.folder import ResultFolder
 
 FORMAT = 2
 RECORD = "run.json"
+INTERVENTIONS = "interventions"
+"""The setting that only a run from `start` has: what was done to it."""
 
 
 def now() -> str:

@@ -17,7 +17,7 @@ def begin(folder: ResultFolder, kind: type[StoredResult], stored: JobRecord) -> 
     pieces = [name for table in kind.TABLES.values() if table.reusable for name in table.files_in(folder)]
     for name, digest in folder.digests(pieces).items():
         if not stored.files or stored.files.get(name) == digest:
-            folder.inner(NEXT).write_bytes(name, folder.read_bytes(name))
+            folder.copy(name, f"{NEXT}/{name}")
 
 
 def move_in(folder: ResultFolder, kind: type[StoredResult]) -> None:
@@ -27,7 +27,11 @@ def move_in(folder: ResultFolder, kind: type[StoredResult]) -> None:
             folder.remove(name)
         for name in [*kind.files_in(folder.inner(NEXT)), RECORD]:
             folder.move(f"{NEXT}/{name}", name)
-        for name in [NEXT, *(table.file for table in kind.TABLES.values() if table.pieces)]:
+        for name in [
+            NEXT,
+            *(table.file for table in kind.TABLES.values() if table.pieces),
+            *kind.OTHER_FOLDERS,
+        ]:
             if name == NEXT or not folder.names(name):
                 folder.remove(name)
 

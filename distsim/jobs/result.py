@@ -74,6 +74,8 @@ class StoredResult:
     TABLES: ClassVar[dict[str, StoredTable]] = {}
     OTHER_FILES: ClassVar[tuple[str, ...]] = ()
     """What the job writes beside its tables, to be hashed, checked and rebuilt as they are."""
+    OTHER_FOLDERS: ClassVar[Mapping[str, str]] = {}
+    """Likewise, each with the pattern of the job's own names in it."""
 
     def __init__(self, record: JobRecord, tables: Tables, folder: ResultFolder | None = None) -> None:
         self.record, self.tables, self.folder = record, dict(tables), folder
@@ -103,7 +105,13 @@ class StoredResult:
     @classmethod
     def files_in(cls, folder: ResultFolder) -> list[str]:
         tables = [name for table in cls.TABLES.values() for name in table.files_in(folder)]
-        return [*tables, *filter(folder.exists, cls.OTHER_FILES)]
+        others = [
+            f"{inner}/{name}"
+            for inner, pattern in cls.OTHER_FOLDERS.items()
+            for name in folder.names(inner)
+            if re.fullmatch(pattern, name)
+        ]
+        return [*tables, *filter(folder.exists, cls.OTHER_FILES), *others]
 
     @classmethod
     def open(cls, folder: ResultFolder, record: JobRecord, is_fresh: bool = False) -> Self:

@@ -6,10 +6,12 @@ from itertools import count
 from typing import Any
 
 from distsim.jobs.fingerprint import FOLDERS
-from distsim.jobs.record import JobRecord
+from distsim.jobs.record import INTERVENTIONS, JobRecord
+from distsim.progress import counted
 from distsim.settings import as_toml, dotted
 
 _LONGEST_VALUE = 20_000
+_LONGEST_SCRIPT = 200
 _OBJECT = re.compile(r"<(.+)>( [0-9a-f]{8}( \d+)?)?")  # how the settings name what was given in Python
 
 
@@ -25,10 +27,15 @@ def instructions(record: JobRecord) -> list[tuple[str, str]]:
     options = {key: value for key, value in options.items() if value is not None}
     if command == "tipping":
         options["between"] = [options.pop("low"), options.pop("high")]
-    if (toml := _toml(settings)) is None:
+    done = settings.pop(INTERVENTIONS, None)
+    if done is not None or (toml := _toml(settings)) is None:
         given = {key: repr(value) for key, value in options.items()}
         if any(name.partition(",")[0] == "graph" for name in record.inputs):
             given["graph"], settings["graph"] = "GRAPH", settings["graph"] | {"path": None}
+        if done is not None:
+            first = "run = " + _call("start", _python(settings, [], {}), given)
+            words = "In Python, with the same objects and the ids that the script gave, which are not shown:"
+            return [(words, "\n".join([first, *_script(done, settings["ticks"])]))]
         return [("In Python, with the same objects:", _call(command, _python(settings, [], {}), given))]
     words = [
         word
@@ -37,6 +44,23 @@ def instructions(record: JobRecord) -> list[tuple[str, str]]:
     ]
     line = shlex.join(["distsim", command, "repeat.toml", *words, "--out", "repeat"])
     return [("Run this command:", line), ("with these settings in repeat.toml:", toml)]
+
+
+def _script(interventions: list[dict[str, Any]], ticks: int) -> list[str]:
+    """What was done to a held run. A policy's own interventions come about by themselves."""
+    lines, tick = [], 0
+    for number, done in enumerate((done for done in interventions if not done["by_policy"]), 1):
+        if done["tick"] > tick:
+            lines.append(f"run.advance({done['tick'] - tick})")
+        tick, noun = done["tick"], "pair" if done["action"].endswith("links") else "id"
+        group = f", GROUP_{number}" * (done["action"] == "assign")
+        given = f"{noun.upper()}S_{number}{group}"
+        lines.append(f"run.{done['action']}({given})  # {counted(done['count'], noun)}")
+    if (left_out := len(lines) - _LONGEST_SCRIPT) > 0:
+        lines[_LONGEST_SCRIPT:] = [
+            f"...  # {counted(left_out, 'more line')}: see {INTERVENTIONS} in run.json"
+        ]
+    return [*lines, *[f"run.advance({ticks - tick})"] * (ticks > tick), "run.result()"]
 
 
 def _call(command: str, first: str, keywords: dict[str, str]) -> str:

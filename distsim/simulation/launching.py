@@ -1,14 +1,15 @@
 """From the arguments of `simulate` or `start` to a run, here or on Ray, and from the run to a job."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from distsim.collective import Control, LocalTeam, Team
+from distsim.engine.checkpoints import carry_over
 from distsim.engine.results.result import Simulation
 from distsim.engine.run import Run
 from distsim.engine.specification import RunSpecification
+from distsim.engine.stored_run import Home, StoredRun
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.distributing import needs_driver
@@ -19,6 +20,7 @@ from distsim.machine import cores, require_memory
 from distsim.parallel.executor import Executor
 from distsim.scenarios.loading import Overrides, ScenarioSource
 from distsim.settings import whole_number
+from distsim.simulation.folders import HeldFolder, JobsFolder, held_job, is_shorter
 from distsim.simulation.inputs import Inputs
 from distsim.simulation.migrations import default_settings, migrate
 from distsim.simulation.own_code import with_copied_code
@@ -55,31 +57,46 @@ class Launcher:
         self.scenario = self._inputs.scenario({})
         self._described = self._inputs.describe(self.scenario)
 
-    def job(
-        self, compute: Callable[[ResultFolder | None], tuple[dict[str, Any], Tables]], **changed: Any
-    ) -> Job[Simulation]:
-        (settings, inputs), migration = self._described, partial(migrate, self._inputs, [self.scenario])
-        return Job(Simulation, compute, settings | changed, inputs, default_settings, migration)
+    def job(self, compute: Any = None) -> Job[Simulation]:
+        """That of a held run is given its `compute` only for a result."""
+        migration = partial(migrate, self._inputs, [self.scenario])
+        extends = partial(is_shorter, self.scenario.ticks)
+        return Job(Simulation, compute, *self._described, default_settings, migration, extends, carry_over)
+
+    def launch(self, folder: ResultFolder | None, control: Control) -> Run:
+        """For `simulate`."""
+        return self._launch(JobsFolder(folder) if folder else None, control, is_held=False)
 
     def hold(self) -> Run:
-        def conclude(run: Run) -> Simulation:
-            return self.job(lambda _: self.outcome(run), ticks=run.tick).run(None)
-
+        """For `start`."""
         self.scenario = with_copied_code(self.scenario)
-        return self.launch(None, Control(), conclude)
+        if self._out is None:
+            return self._launch(None, Control(), is_held=True)
+        home = HeldFolder(self.job(), self._out)
+        try:
+            return self._launch(home, Control(), is_held=True)
+        except BaseException:
+            home.release()
+            raise
 
-    def launch(self, folder: ResultFolder | None, control: Control, conclude: Any = None) -> Run:
-        """A run that is given a way to `conclude` is held by the user."""
+    def _conclude(self, run: Run, out: Out | None) -> Simulation:
+        home = run.home if isinstance(run, StoredRun) else None
+        if isinstance(home, HeldFolder) and (out is None or ResultFolder(out).is_same(home.folder)):
+            return home.conclude(run, self.outcome)
+        return held_job(self.job(), run, self.outcome).run(out)
+
+    def _launch(self, home: Home | None, control: Control, is_held: bool) -> Run:
         self._began, settings, inputs = time.perf_counter(), self.scenario.graph, self._inputs
         specification = RunSpecification(
-            self.scenario, self.scenario.seed, folder, self._every, bool(conclude)
+            self.scenario, self.scenario.seed, home.open() if home else None, self._every, is_held=is_held
         )
         is_read_by_actors = self._is_on_ray and settings.path and not needs_driver(settings)
         team = self._team(specification, None if is_read_by_actors else inputs.graph(settings))
         is_built_once = not (self._is_on_ray or specification.is_open)
         graph = partial(inputs.take_graph if is_built_once else inputs.graph, settings)
+        given = specification, team, (lambda: None) if is_read_by_actors else graph, control, self._conclude
         try:
-            return Run(specification, team, (lambda: None) if is_read_by_actors else graph, control, conclude)
+            return StoredRun(home, *given) if home else Run(*given)
         except BaseException:
             team.close()
             raise

@@ -59,6 +59,10 @@ class Bucket:
     def move(self, name: str, target: str) -> None:
         self.system.move(self._key(name), self._key(target))
 
+    def copy(self, name: str, target: str) -> None:
+        if self.exists(name):
+            self.system.copy_file(self._key(name), self._key(target))
+
     def scan(self, names: list[str]) -> pl.LazyFrame:
         from pyarrow.dataset import dataset
 

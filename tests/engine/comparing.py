@@ -55,7 +55,7 @@ def assert_matches_reference(
 
 
 def assert_identical(first, second):
-    for table in "metrics", "agents", "trajectories", "snapshots", "shares", "links":
+    for table in first.TABLES:
         if getattr(first, table) is None:
             assert getattr(second, table) is None
         else:

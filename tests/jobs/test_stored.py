@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
 
 import distsim
@@ -25,7 +26,19 @@ def stored(tmp_path):
     return copy
 
 
+def with_metrics(result, metrics):
+    return type(result)(result.record, result.tables | {"metrics": metrics})
+
+
+def unpolarised(result, ticks):
+    """As it is when its first ticks come from a version that did not measure polarisation."""
+    known = pl.when(pl.col("tick") > ticks).then("polarisation")
+    return with_metrics(result, result.metrics.with_columns(known))
+
+
 def assert_as_stored(new, old, exactly):
+    if new.COMMAND == "simulate" and "polarisation" not in old.metrics:
+        new = with_metrics(new, new.metrics.drop("polarisation"))
     if new.COMMAND == "disorder":
         untested = {
             name: table
@@ -71,7 +84,8 @@ def test_a_finished_folder_opens_and_is_still_its_job(stored, name):
 def test_a_stopped_job_resumes(stored, made, name, resumed_from, new_runs):
     result = JOBS[name](stored(name))
     runs = len(made)
-    assert_same_tables(result, JOBS[name](None))
+    whole = JOBS[name](None)
+    assert_same_tables(result, unpolarised(whole, resumed_from) if resumed_from else whole)
     assert result.summary.get("resumed_from") == resumed_from
     assert runs == (len(made) - runs - 64 if new_runs is None else new_runs)
 

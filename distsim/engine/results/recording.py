@@ -9,7 +9,7 @@ import polars as pl
 
 from distsim.collective import Collective, Rank, all_gather
 from distsim.engine.links import links_table
-from distsim.engine.results.result import MOST_NODES_WITH_LINKS
+from distsim.engine.results.result import MOST_NODES_WITH_LINKS, RECORDED_AS_IT_GOES, Simulation
 from distsim.engine.results.shares import shares_table
 from distsim.engine.results.tables import Pause
 from distsim.graphs.adjacency import Graph
@@ -17,7 +17,6 @@ from distsim.jobs.folder import ResultFolder
 from distsim.scenarios.matching import find_listed
 from distsim.scenarios.scenario import Scenario
 
-TABLES = ("agents", "final_links", "snapshots", "trajectories", "shares")
 _BELIEFS_PER_FILE = 2**22
 _ROWS_LIKE_A_FRAME = 500  # a frame takes memory even when it is short
 
@@ -48,11 +47,17 @@ class Recorder:
                 self._kept["links"] = pl.concat([table for _, table in pieces])[order]
         return notes
 
-    def fork(self) -> Self:
-        """A copy that keeps its tables in memory, with any that this one has written."""
+    def fork(self, tick: int) -> Self:
+        """A copy that keeps its tables in memory, with what the folder has of them up to that tick."""
         twin = copy(self)
         twin._folder, twin._written, twin._kept = None, [], dict(self._kept)
         twin._waiting = defaultdict(list, {table: list(pieces) for table, pieces in self._waiting.items()})
+        if self._folder and self._rank.index == 0:
+            for table in RECORDED_AS_IT_GOES:
+                if files := Simulation.TABLES[table].files_in(self._folder):
+                    rows = self._folder.scan(files).filter(pl.col("tick") <= tick).collect()
+                    if len(rows) or table == "shares":  # the one table that may be empty
+                        twin._kept[f"{table}/before"] = rows
         return twin
 
     def next_pause(self, tick: int) -> int | None:
@@ -94,12 +99,13 @@ class Recorder:
         return written
 
     def discard_after(self, tick: int) -> None:
-        """Delete what any partition wrote after the tick that the run goes on from."""
+        """Delete what any partition wrote after the tick that the run goes on from, or for a result."""
         if self._folder:
-            for table in TABLES:
-                for name in self._folder.names(table):
-                    if (last := name.partition("-")[0]).isdigit() and int(last) > tick:
-                        self._folder.remove(f"{table}/{name}")
+            for file in Simulation.files_in(self._folder):
+                table, _, name = file.partition("/")
+                last = name.partition("-")[0]
+                if not (table in RECORDED_AS_IT_GOES and last.isdigit() and int(last) <= tick):
+                    self._folder.remove(file)
 
     def _add(self, table: str, piece: pl.DataFrame) -> None:
         self._waiting[table].append(piece)

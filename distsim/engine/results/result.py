@@ -1,5 +1,6 @@
 """What `simulate` returns."""
 
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from distsim.jobs.result import StoredTable
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from distsim.reports.content import Content
 
 MOST_NODES_WITH_LINKS = 500
+RECORDED_AS_IT_GOES = "snapshots", "trajectories", "shares"
+STATE = "state"
 
 
 def _tracked_rows(run: "Simulation") -> int:
@@ -27,6 +30,7 @@ class Simulation(Result):
     """Each table is read when first used, in a fixed order; `scan` reads one that is too big for that."""
 
     COMMAND = "simulate"
+    OTHER_FOLDERS = MappingProxyType({STATE: r"manifest|measures\.npz|agents-\d+-\d+\.npz"})
     metrics = StoredTable(lambda run: run.settings["ticks"])
     agents = StoredTable(lambda run: run.summary["agents"], pieces=True, order=["node"])
     trajectories = StoredTable(_tracked_rows, pieces=True, order=["tick", "node"])
