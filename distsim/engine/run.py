@@ -46,13 +46,11 @@ class Run:
         groups: np.ndarray | None = None,
     ) -> None:
         """`graph` gives the user's own, or None. `groups` replaces the scenario's placement of each agent."""
-        self.specification, self.team, self.scenario = specification, team, specification.scenario
-        self._graph, self._control, self._conclude, self._groups = (
-            graph,
-            control or Control(),
-            conclude,
-            groups,
+        self.specification = (
+            specification.with_code_as_it_is_now() if specification.is_open else specification
         )
+        self.team, self.scenario, self._graph, self._groups = team, specification.scenario, graph, groups
+        self._control, self._conclude = control or Control(), conclude
         self._policy, self._began = self.scenario.policy.rule, time.perf_counter()
         self._seed, self._tick, self._policed_at, self._is_in_policy = specification.seed, 0, 0, False
         self.history: list[Intervention] = []
@@ -301,7 +299,7 @@ class Run:
             return
         self._built_at, specification = None, replace(self.specification, seed=self._seed)
         if self._policy:  # it runs here, so it need not travel
-            scenario = self.scenario.model_copy(update={"policy": Policy()})
+            scenario = specification.scenario.model_copy(update={"policy": Policy()})
             specification = replace(specification, scenario=scenario, is_held=True)
         set_up = partial(_set_up, self._key, specification, self._groups, self._usable_ticks(until))
         resumed, done = self.team.run(set_up, self._control, self._graph)[0]

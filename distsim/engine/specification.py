@@ -1,6 +1,7 @@
 """What every partition of a run is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -33,3 +34,14 @@ class RunSpecification:
     @property
     def is_open(self) -> bool:
         return self.is_held or self.scenario.policy.rule is not None
+
+    def with_code_as_it_is_now(self) -> Self:
+        """Interventions and forks bind a user's rules again, and must not see a global that has changed."""
+        tables = {}
+        for table, key in ("learning", "rule"), ("pooling", "rule"), ("signals", "model"), ("model", "name"):
+            settings = getattr(self.scenario, table)
+            if not isinstance(code := getattr(settings, key), str | None):
+                from distsim.usercode.copying import private_copy
+
+                tables[table] = settings.model_copy(update={key: private_copy(code, is_rule=False)})
+        return replace(self, scenario=self.scenario.model_copy(update=tables))

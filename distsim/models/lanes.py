@@ -23,7 +23,7 @@ _FLOATS = ir.FloatType().as_pointer()
 _PLACE = ir.LiteralStructType([_FLOATS, _INT64, _INT64, _INT64])
 _FIRST, _STEP, _STRIDE, _COUNT = range(4)
 _AT, _TICK, _KEY, _AGENTS, _MASK, _PLACES = range(6)
-_INLINED: dict[str, Any] = {"jit_options": ONLY_INLINED | {"error_model": "numpy"}}
+_INLINED: dict[str, Any] = {"strict": False, "jit_options": ONLY_INLINED | {"error_model": "numpy"}}
 
 
 class Form(NamedTuple):
@@ -239,12 +239,12 @@ def _set_component(_: Any, components: Any, k: Any, value: Any) -> Any:
     return types.void(components, types.int64, value), emit
 
 
-@extending.overload(len, strict=False, **_INLINED)
+@extending.overload(len, **_INLINED)
 def _length(components: Any) -> Any:
     return (lambda components: _count(components)) if isinstance(components, ComponentsType) else None
 
 
-@extending.overload(operator.getitem, strict=False, **_INLINED)
+@extending.overload(operator.getitem, **_INLINED)
 def _get_item(components: Any, k: Any) -> Any:
     def get_item(components: Any, k: Any) -> Any:
         if not 0 <= k < _count(components):
@@ -254,7 +254,7 @@ def _get_item(components: Any, k: Any) -> Any:
     return get_item if isinstance(components, ComponentsType) else None
 
 
-@extending.overload(operator.setitem, strict=False, **_INLINED)
+@extending.overload(operator.setitem, **_INLINED)
 def _set_item(components: Any, k: Any, value: Any) -> Any:
     def set_item(components: Any, k: Any, value: Any) -> None:
         if not 0 <= k < _count(components):
@@ -264,12 +264,12 @@ def _set_item(components: Any, k: Any, value: Any) -> Any:
     return set_item if isinstance(components, ComponentsType) else None
 
 
-@extending.overload_method(AgentsType, "uniform", strict=False, **_INLINED)
+@extending.overload_method(AgentsType, "uniform", **_INLINED)
 def _uniform(me: Any, draw: int = 0, attempt: int = -1) -> Any:
     return lambda me, draw=0, attempt=-1: unit_interval(_random_bits(me, draw, attempt))
 
 
-@extending.overload_method(AgentsType, "normal", strict=False, **_INLINED)
+@extending.overload_method(AgentsType, "normal", **_INLINED)
 def _normal(me: Any, draw: int = 0, attempt: int = -1) -> Any:
     return lambda me, draw=0, attempt=-1: normal(_random_bits(me, draw, attempt))
 

@@ -120,7 +120,8 @@ class Analysis:
         ).any():
             raise InputError(
                 f"No kept share comes before the last instant, {moment(self.instants[-1])}. The log runs "
-                f"from {moment(self.first_pass.first)} to {moment(self.first_pass.last)}: give --at later dates."
+                f"from {moment(self.first_pass.first)} to {moment(self.first_pass.last)}: "
+                "give --at later dates."
             )
         self.left_out.update(kept.left_out)
         return kept

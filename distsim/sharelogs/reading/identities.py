@@ -12,7 +12,7 @@ Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 
 def resolve_stories(log: Log, ids: pl.Series) -> bool:
-    """`ids` are the log's. True if its rows have changed, and so need another first_pass."""
+    """`ids` are the log's. True if its rows have changed, and so need another first pass."""
     listed = [] if log.stories is None else [log.stories["news_id"].unique()]
     own, *others = _steps(log, "news_id", [ids.unique(), *listed])
     if log.stories is not None:

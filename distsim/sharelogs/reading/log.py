@@ -34,7 +34,7 @@ LeftOut = Counter[tuple[str, str]]
 
 @dataclass
 class Log:
-    """Ids are as they were written, until the first_pass resolves them."""
+    """Ids are as they were written, until the first pass resolves them."""
 
     events: Rows
     """user_id, news_id and timestamp, with any label, topic, scores or text, and the users' columns."""
