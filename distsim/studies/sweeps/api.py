@@ -91,7 +91,9 @@ def _run(study: Study, executor: Executor, folder: ResultFolder | None) -> tuple
         "cause": failure.cause if failure else None,
         "imprecise": sum(not is_precise(point_totals, goal) for point_totals in by_point) if goal else 0,
         "moving": [point for point, point_totals in enumerate(by_point) if point_totals.is_moving],
-        "notes": study.notes + flat_lines(tables["points"], study.labels.columns, study.measures),
+        "notes": study.notes
+        + totals.notes()
+        + flat_lines(tables["points"], study.labels.columns, study.measures),
         **study.account_mark,
     }
     return summary, tables | {kind: pl.concat(frames) for kind, frames in store.in_memory.items()}

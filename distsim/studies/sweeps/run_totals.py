@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from distsim.progress import counted
 from distsim.scenarios.settling import still_moving
 from distsim.studies.sweeps.batches import FinishedBatch
 from distsim.studies.sweeps.curves import added, mean_and_error
@@ -113,6 +115,19 @@ class RunTotals:
         """The table, after the varied keys of the point that each of its rows belongs to."""
         labels = self.study.labels
         return labels[points].hstack(table) if labels.width else table
+
+    def notes(self) -> list[str]:
+        """On the means that are null although the point's model has the measure."""
+        lacking: Counter[str] = Counter()
+        for point, totals in zip(self.study.points, self.by_point, strict=True):
+            if totals.count:
+                known = totals.known
+                lacking.update(name for name in point.measures if name not in known)
+        return [
+            f"At {counted(points, 'point')} some runs have no value for {name}, so its mean is null. The table "
+            "of runs has the values of the others."
+            for name, points in lacking.items()
+        ]
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """The summary, and the trajectories and histograms if the study asks for them."""

@@ -110,6 +110,7 @@ def test_a_mean_is_never_over_only_some_runs():
     scenario = SCENARIO | {"model.name": "voter", "record.echo_chamber": True, "graph": {"nodes": 14}}
     result = distsim.sweep(study({}, scenario, replicates=12, **CURVES), threads=1)
     assert 0 < result.runs["echo_chamber"].null_count() < 12
+    assert "At 1 point some runs have no value for echo_chamber" in str(result)
     assert_replays(result, [{}], scenario)
 
 
