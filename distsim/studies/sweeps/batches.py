@@ -1,24 +1,26 @@
 """What a worker does: some replicates of some points."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from distsim.compiled.random import Stream, bits, stream_key
-from distsim.engine.run import Run
 from distsim.engine.sums import measure_names
 from distsim.errors import InputError, RunError
+from distsim.graphs.adjacency import Graph
 from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.loading import with_values
 from distsim.scenarios.scenario import Scenario
 from distsim.scenarios.settling import STATISTICS, first_watched_tick, movement
 from distsim.simulation.inputs import Graphs, graph_key
 from distsim.studies.replicating import run_replicate
-from distsim.studies.sweeps.curves import added, curve_terms
+from distsim.studies.sweeps.curves import added, curve_sums
 
-_TICKS_HELD = 50_000
+_ENTRIES_HELD = 20_000
 _SEED_BITS = 49  # at most 15 digits, which spreadsheets and JSON readers keep
 
 
@@ -81,43 +83,54 @@ def replicate_seeds(seed: int, replicates: range) -> np.ndarray:
 def run_batch(settings: BatchSettings, batch: list[PointReplicates], graphs: Graphs) -> FinishedBatch:
     started, most = time.perf_counter(), sum(len(span.replicates) for span in batch)
     rows: list[tuple[int, int, int]] = []
+    failures: list[FailedRun] = []
+    curves: list[tuple[int, np.ndarray]] = []
     measures = np.full((most, len(settings.measures)), np.nan)
     movements = np.full((most, STATISTICS, len(settings.measures)), np.nan, np.float32)
-    curves, failures, bins = [], [], settings.histogram_bins
-    for point, values, replicates in batch:
-        scenario = with_checked_model(Scenario.parse(with_values(settings.base, values)))
-        graph, own = (
-            graphs.get(graph_key(scenario.graph)),
-            list(map(settings.measures.index, measure_names(scenario))),
-        )
-        agents = (graph or scenario.graph).nodes * settings.replicates
-        first_tick = 1 if settings.trajectories else first_watched_tick(scenario.ticks, agents)
-        options: dict[str, Any] = {"first_measured_tick": first_tick, "keeps_beliefs": bins > 0}
-        run, sums, windows = None, None, []
-        seeds = replicate_seeds(scenario.seed, replicates).tolist()
-        for replicate, seed in zip(replicates, seeds, strict=True):
-            try:
-                run = run_replicate(scenario, seed, graph, settings.threads, run, **options)
-                by_tick = run.measures(first_tick)
-                if settings.trajectories or bins:
-                    sums = added(sums, curve_terms(_curve(run, by_tick, settings)))
-            except Exception as error:
-                is_bad_input = isinstance(error, InputError)
-                cause = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
-                failures.append(FailedRun(point, replicate, seed, cause, is_bad_input))
-                continue
-            windows.append(by_tick)
-            rows.append((point, replicate, seed))
-            if len(windows) * len(by_tick) > _TICKS_HELD:
-                _sum_up(windows, scenario, own, measures[: len(rows)], movements[: len(rows)])
-                windows = []
-        if windows:
-            _sum_up(windows, scenario, own, measures[: len(rows)], movements[: len(rows)])
+    for span in batch:
+        scenario = with_checked_model(Scenario.parse(with_values(settings.base, span.values)))
+        own = list(map(settings.measures.index, measure_names(scenario)))
+        fifth, sums = scenario.ticks - scenario.long_run_start + 1, None
+        runs = _runs(settings, scenario, span, graphs.get(graph_key(scenario.graph)), failures)
+        # Summing up many runs at once costs little more than summing up one.
+        while held := list(islice(runs, 1 + _ENTRIES_HELD // (scenario.ticks + settings.histogram_bins))):
+            names, windows, histograms = zip(*held, strict=True)
+            by_tick, places = np.array(windows), slice(len(rows), len(rows) + len(held))
+            rows += names
+            measures[places, own] = np.add.reduce(by_tick[:, -fifth:], axis=1) / fifth
+            movements[places, :, own] = movement(by_tick, scenario.ticks)
+            pieces = [by_tick.reshape(len(held), -1)] * settings.trajectories
+            if pieces := pieces + [histograms] * bool(settings.histogram_bins):
+                sums = added(sums, curve_sums(np.hstack(pieces)))
         if sums is not None:
-            curves.append((point, sums))
-    points, numbers, used = np.array(rows, np.int64).reshape(-1, 3).T
+            curves.append((span.point, sums))
+    points, numbers, seeds = np.array(rows, np.int64).reshape(-1, 3).T
     done, seconds = len(rows), time.perf_counter() - started
-    return FinishedBatch(points, numbers, used, measures[:done], movements[:done], curves, failures, seconds)
+    return FinishedBatch(points, numbers, seeds, measures[:done], movements[:done], curves, failures, seconds)
+
+
+def _runs(
+    settings: BatchSettings,
+    scenario: Scenario,
+    span: PointReplicates,
+    graph: Graph | None,
+    failures: list[FailedRun],
+) -> Iterator[tuple[tuple[int, int, int], np.ndarray, np.ndarray | None]]:
+    """Each run's point, replicate and seed, its measures by tick, and its histogram. Adds to `failures`."""
+    agents, bins = (graph or scenario.graph).nodes * settings.replicates, settings.histogram_bins
+    first_tick = 1 if settings.trajectories else first_watched_tick(scenario.ticks, agents)
+    options: dict[str, Any] = {"first_measured_tick": first_tick, "keeps_beliefs": bins > 0}
+    run, seeds = None, replicate_seeds(scenario.seed, span.replicates).tolist()
+    for replicate, seed in zip(span.replicates, seeds, strict=True):
+        try:
+            run = run_replicate(scenario, seed, graph, settings.threads, run, **options)
+            found = run.measures(first_tick), _histogram(run.beliefs_in_truth(), bins) if bins else None
+        except Exception as error:
+            is_bad_input = isinstance(error, InputError)
+            cause = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
+            failures.append(FailedRun(span.point, replicate, seed, cause, is_bad_input))
+        else:
+            yield (span.point, replicate, seed), *found
 
 
 def warm_up() -> None:
@@ -139,19 +152,6 @@ def lost_batch(batch: list[PointReplicates], cause: str) -> FinishedBatch:
     return FinishedBatch(nothing, nothing, nothing, np.zeros((0, 0)), failures=failures)
 
 
-def _sum_up(
-    windows: list[np.ndarray], scenario: Scenario, own: list[int], means: np.ndarray, movements: np.ndarray
-) -> None:
-    """Fill the last rows' `own` columns from some runs' measures by tick, all at once."""
-    curves, fifth = np.array(windows), scenario.ticks - scenario.long_run_start + 1
-    means[-len(windows) :, own] = np.add.reduce(curves[:, -fifth:], axis=1) / fifth
-    movements[-len(windows) :, :, own] = movement(curves, scenario.ticks)
-
-
-def _curve(run: Run, by_tick: np.ndarray, settings: BatchSettings) -> np.ndarray:
-    pieces = [by_tick.ravel()] if settings.trajectories else []
-    if bins := settings.histogram_bins:
-        beliefs = run.beliefs_in_truth()
-        places = np.minimum((beliefs.astype(np.float64) * bins).astype(np.int64), bins - 1)
-        pieces.append(np.bincount(places, minlength=bins) / (len(beliefs) or np.nan))
-    return np.concatenate(pieces)
+def _histogram(beliefs: np.ndarray, bins: int) -> np.ndarray:
+    places = np.minimum((beliefs.astype(np.float64) * bins).astype(np.int64), bins - 1)
+    return np.bincount(places, minlength=bins) / len(beliefs)

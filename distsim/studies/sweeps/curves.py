@@ -9,11 +9,13 @@ _UNIT = 2.0**36
 _UNKNOWN = -1  # in both rows, once any run lacks the entry
 
 
-def curve_terms(curve: np.ndarray) -> np.ndarray:
-    """One run's."""
-    terms = np.rint(np.array([curve, curve * curve]) * _UNIT)
-    terms[np.isnan(terms)] = _UNKNOWN
-    return terms.astype(np.int64)
+def curve_sums(curves: np.ndarray) -> np.ndarray:
+    """From [run, entry], with NaN for what a run lacks."""
+    sums, is_known = np.full((2, curves.shape[1]), _UNKNOWN), ~np.isnan(curves.sum(axis=0))
+    curves = curves if is_known.all() else curves[:, is_known]
+    for row, terms in enumerate((curves, curves * curves)):
+        sums[row, is_known] = np.rint(terms * _UNIT).astype(np.int64).sum(axis=0)
+    return sums
 
 
 def added(sums: np.ndarray | None, more: np.ndarray) -> np.ndarray:

@@ -161,7 +161,7 @@ def _curves(measures: list[str], points: pl.DataFrame, keys: list[str], figure: 
         points, keys = points.with_columns(study=pl.lit("all runs")), ["study"]
     groups = _groups(points, keys[1:])
     is_ordered = len(keys) == 2 and points[keys[1]].dtype.is_numeric()
-    for axes, measure in zip(panels(figure, 1, len(measures))[0], measures, strict=True):
+    for axes, measure in zip(panels(figure, 1, len(measures), sharex=True)[0], measures, strict=True):
         place = _along(axes, points[keys[0]]).alias("\0place")
         for (name, part), colour in zip(groups, colours(len(groups), is_ordered), strict=True):
             part = thinned(part.with_columns(place).sort("\0place"))
@@ -230,7 +230,7 @@ def _by_point(draw: Any, table: pl.DataFrame, keys: list[str], figure: Figure) -
 
 
 def _trajectories(measures: list[str], figure: Figure, groups: list[Any]) -> None:
-    for axes, measure in zip(panels(figure, 1, len(measures))[0], measures, strict=True):
+    for axes, measure in zip(panels(figure, 1, len(measures), sharex=True)[0], measures, strict=True):
         for (name, part), colour in groups:
             part = thinned(part.sort("tick"))
             curve(axes, part["tick"], part, measure, colour, name)

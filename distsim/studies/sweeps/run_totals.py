@@ -124,8 +124,8 @@ class RunTotals:
                 known = totals.known
                 lacking.update(name for name in point.measures if name not in known)
         return [
-            f"At {counted(points, 'point')} some runs have no value for {name}, so its mean is null. The table "
-            "of runs has the values of the others."
+            f"At {counted(points, 'point')} some runs have no value for {name}, so its mean is null. "
+            "The table of runs has the values of the others."
             for name, points in lacking.items()
         ]
 
