@@ -51,3 +51,17 @@ def test_removing_restoring_and_forking_agree_with_the_reference(partitioned, na
         run = run.remove(removed).restore(restored).fork().advance(ticks)
         assert_agents_agree(run.agents, reference.advance(ticks))
     assert_agrees(run.result(), reference)
+
+
+@pytest.mark.parametrize("seed", range(300, 306))
+@pytest.mark.parametrize("name", PARAMETERS)
+def test_each_run_of_a_sweep_is_a_simulation(tmp_path, name, seed):
+    scenario, graph, agents = random_case(name, seed).arguments.values()
+    scenario["record.final_links"] = False
+    if agents is not None:
+        scenario["agents.path"] = str(tmp_path / "agents.parquet")
+        agents.write_parquet(scenario["agents.path"])
+    runs = distsim.sweep(scenario | {"sweep.replicates": 3}, graph=graph, threads=1).runs
+    for row in runs.iter_rows(named=True):
+        summary = distsim.simulate(scenario | {"seed": row["seed"]}, graph=graph).summary
+        assert row["truthfulness"] == pytest.approx(summary["truthfulness"], abs=1e-12)
