@@ -248,6 +248,7 @@ class Stepper:
             self.aggregator.origins[:] = [[0], [0 if self._hears_in_place else self.voices.shape[1]]]
             self.aggregator.origins[1, self._own_partition] = self.voices.shape[1]
         self._holds = self._may_be_inactive or self._members.is_removed is not None
+        self._holds |= has_removed and bool(model.state)
         """Some agents keep their state through a tick."""
         is_kept = self._holds and not model.says_its_state
         self._last_heard = aligned_zeros(1, padded(self.rows + 1) * self.width) if is_kept else None
@@ -284,6 +285,8 @@ class Stepper:
             )
         if self._holds:
             program.add(When.LISTEN, self._choose_active(0))
+        if self._holds and model.state:
+            self._campaigns.add_leaving_out(program)
         if self._last_heard is not None:
             program.add(When.LISTEN, read_columns(self._last_heard, 0, self.width, SIGNAL))
             program.add(When.LISTEN, masks.keep_unchosen(plane=HEARD))

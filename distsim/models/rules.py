@@ -133,26 +133,38 @@ def _apply(parameters: Any, block: Any) -> bool:
         tick = block.tick + parameters.ticks_ahead
         key = subkey(key, tick)
     agents, groups = agents_of(parameters, block, tick, key), block.groups[block.first :]
+    voices = block.voices[block.tick & 1][block.first :], block.components > 1
     is_restless = filled(0, uint32, LANES) == 1
     for at in range(0, block.size, LANES):
-        is_restless |= _may_change(own_function(moved_to(agents, at)), groups, at)
+        is_restless |= _may_change(own_function(moved_to(agents, at)), agents, groups, voices, at)
     if any_lane(is_restless) and parameters.is_update:
         block.sums[block.tick % len(block.sums), RESTLESS] += 1
     return True
 
 
-def _may_change(returned: Any, groups: Any, at: int) -> Any: ...
+def _may_change(returned: Any, agents: Any, groups: Any, voices: Any, at: int) -> Any: ...
 
 
 @extending.overload(_may_change, strict=False, jit_options=ONLY_INLINED)  # type: ignore[arg-type]
-def _from_what_a_rule_returned(returned: Any, groups: Any, at: int) -> Any:
+def _from_what_a_rule_returned(returned: Any, agents: Any, groups: Any, voices: Any, at: int) -> Any:
+    if returned == MASK and agents.form.is_masked:
+        return lambda returned, agents, groups, voices, at: (
+            returned & _is_agent(groups, at) & _may_be_present(voices[0], voices[1], at)
+        )
     if returned == MASK:
-        return lambda returned, groups, at: returned & _is_agent(groups, at)
+        return lambda returned, agents, groups, voices, at: returned & _is_agent(groups, at)
     if returned == types.none:
-        return lambda returned, groups, at: filled(0, uint32, LANES) == 0
+        return lambda returned, agents, groups, voices, at: filled(0, uint32, LANES) == 0
     raise numba.TypingError("A rule sets attributes of `me`, and returns nothing or a condition.")
 
 
 @inlined
 def _is_agent(groups: np.ndarray, at: int) -> Any:
     return convert(load(groups, at, LANES), uint32) < PADDING
+
+
+@inlined
+def _may_be_present(voices: np.ndarray, has_components: bool, at: int) -> Any:
+    """A removed agent says NaN and cannot change, whatever its rule expects."""
+    said = filled(0, float32, LANES) if has_components else load(voices, at, LANES)
+    return said == said

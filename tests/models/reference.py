@@ -87,7 +87,7 @@ class Reference:
         for _ in range(ticks):
             self.tick += 1
             takes_part = self.draws(ACTIVITY, self.tick) <= self.numbers("agents.activity", 1)
-            takes_part[list(self.removed)] = False
+            takes_part &= [self.is_present(agent) for agent in self.agents]
             if self.name in CONTAGIONS:
                 self.spread(takes_part)
                 self.start_campaigns()

@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.sparse.csgraph import dijkstra
 
 import distsim
+from distsim.engine.step import Stepper
 from tests.engine.comparing import random_links
 from tests.engine.reference import influence
 
@@ -131,3 +132,26 @@ def test_uniform_first_opinions_have_a_polarisation_of_a_third():
         {"model.name": "friedkin-johnsen", "graph.nodes": 100_000, "ticks": 1}
     ).summary["initial"]
     assert (initial["truthfulness"], initial["polarisation"]) == pytest.approx((1 / 2, 1 / 3), abs=0.004)
+
+
+@pytest.mark.parametrize("name", ["friedkin-johnsen", "bounded-confidence"])
+def test_a_bot_that_was_removed_and_stays_inactive_keeps_its_first_opinion(name):
+    scenario = {"model.name": name, "initial": "x", "agents.activity": "busy", "ticks": 4}
+    scenario["bots"] = {"nodes": range(1, 200), "start": 4, "before": "removed"}
+    people = table(x=np.where(np.arange(200) > 0, 0.25, 0.375), busy=np.full(200, 0.5))
+    links = sp.csr_array((np.ones(199), (range(1, 200), [0] * 199)), shape=(200, 200))
+    opinions = distsim.simulate(scenario, graph=links, agents=people).agents["opinion"]
+    assert (opinions == 0.25).mean() == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_removed_spreader_lets_the_run_rest(monkeypatch, by_hand):
+    ticks, advance = [], Stepper.advance
+    monkeypatch.setattr(
+        Stepper, "advance", lambda *given: ticks.append(given[2] - given[1] + 1) or advance(*given)
+    )
+    scenario = {"model": {"name": "cascade", "recovery": 1e-9, "transmission": 1}, "conspirators.nodes": [4]}
+    scenario |= {} if by_hand else {"conspirators.stop": 2, "conspirators.after": "removed"}
+    run = distsim.start(scenario, graph=chain(5)).advance(2)
+    run.remove([4] * by_hand).advance(10_000)
+    assert run.tick == 10_002 and sum(ticks) < 100

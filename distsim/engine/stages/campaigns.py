@@ -37,15 +37,17 @@ class Campaigns:
         self._drawn: list[tuple[int, Step]] = []
         self.speaking: list[Turn] = []
         self._returning: list[Turn] = []
+        self._off_duty: list[Turn] = []
         self.spans: dict[int, tuple[int, int, Any]] = {}
         """By code: its first tick, its last tick and its `Campaign`."""
         silence = np.full((self._components, 1), np.nan)
         for code, key, group in membership.groups(scenario):
             start, stop = group.start, FOREVER - 1 if group.stop is None else group.stop
-            if group.before == "removed":
-                self._fixed.append(Turn(code, 1, start - 1, silence))
+            absences = [Turn(code, 1, start - 1, silence)] * (group.before == "removed")
             if group.after == "removed" and group.stop is not None:
-                self._fixed.append(Turn(code, stop + 1, FOREVER, silence))
+                absences.append(Turn(code, stop + 1, FOREVER, silence))
+            self._fixed += absences
+            self._off_duty += absences
             if start <= stop:
                 campaign = model.campaign(key, names[code], group)
                 self.spans[code] = start, stop, campaign
@@ -95,6 +97,12 @@ class Campaigns:
         for first, last, together in _stretches(self._fixed):
             wake = masks.choose(self._acting, [turn.code for turn in together], masks.AS_WELL)
             program.add(When.SPEAK, wake, first - 1, last - 1)
+
+    def add_leaving_out(self, program: Program) -> None:
+        """Members whom `before` or `after` removes take no part, so they keep their state."""
+        for first, last, together in _stretches(self._off_duty):
+            leave_out = masks.choose(self._acting, [turn.code for turn in together], masks.NO_LONGER)
+            program.add(When.LISTEN, leave_out, first, last)
 
     def adoptions(self) -> Iterator[tuple[int, int, int, Stage]]:
         """When members take on what they say, and the stage that chooses them.

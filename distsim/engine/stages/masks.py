@@ -12,7 +12,7 @@ from distsim.compiled.random import Stream, run_key, subkey
 from distsim.compiled.vectors import LANES, any_lane, convert, filled, where
 from distsim.models.block import Stage, agent_bits, lanes_of, stage
 
-ONLY, AMONG_CHOSEN, AS_WELL = range(3)
+ONLY, AMONG_CHOSEN, AS_WELL, NO_LONGER = range(4)
 
 
 @inlined
@@ -33,7 +33,9 @@ def _choose_members(parameters: Any, block: Any) -> bool:
         flags, before = filled(0, uint32, LANES), load(mask, at, LANES)
         for code in codes:
             flags = where(_equals(groups, at, code), 1, flags)
-        store(mask, at, flags if how == ONLY else flags & before if how == AMONG_CHOSEN else flags | before)
+        if how != ONLY:
+            flags = flags | before if how == AS_WELL else (flags ^ (1 if how == NO_LONGER else 0)) & before
+        store(mask, at, flags)
     return True
 
 
