@@ -15,6 +15,8 @@ class Mean:
     """Multiplies each weight: a function of the own voice, the other voice and the agent's `scale`."""
     scale: str | None = None
     """The name of the parameter that `trust` is given."""
+    is_binary: bool = False
+    """Every voice is 0 or 1. That may choose a quicker route, and changes no result."""
 
 
 @dataclass(frozen=True)

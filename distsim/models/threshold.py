@@ -9,7 +9,7 @@ class Threshold(Contagion):
     parameters = {"threshold": Parameter(None)}
     state = ("state", "own_threshold")
     rereads_voice = False
-    pooling = Mean(own_voice=False)
+    pooling = Mean(own_voice=False, is_binary=True)
 
     def __init__(self, population: Population) -> None:
         super().__init__(population)

@@ -1,5 +1,7 @@
 """The route through memory, threads and partitions cannot change a bit of any model."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,14 +10,17 @@ import scipy.sparse as sp
 import distsim
 from distsim.engine.aggregation import routes
 from distsim.engine.aggregation.routes import Route
+from distsim.errors import InputError
+from distsim.models import Mean, Opinions, rule
 from tests.engine.comparing import assert_identical
 from tests.models.cases import random_case, simulated_like_the_reference
+from tests.models.reference import CONTAGIONS
 
 NODES = 20_000
 SORTED = [Route.CACHE_BLOCKED, Route.PROPAGATION_BLOCKED]
 MODELS = {
     "friedkin-johnsen": ({"name": "friedkin-johnsen", "stubbornness": "x"}, SORTED),
-    "threshold": ({"name": "threshold"}, SORTED),
+    "threshold": ({"name": "threshold"}, [*SORTED, Route.PUSHED]),
     "bounded-confidence": ({"name": "bounded-confidence", "radius": "x"}, []),
     "voter": ({"name": "voter"}, []),
     "independent cascade": ({"name": "cascade", "transmission": "x"}, [Route.PUSHED]),
@@ -34,7 +39,12 @@ def take(monkeypatch):
     }
     for name, value in small.items():
         monkeypatch.setattr(f"distsim.engine.{name}", value)
-    return lambda route: monkeypatch.setattr(routes, "choose_route", lambda *_: route)
+
+    def choose(route, starts, halo, width, may_sort, may_push):
+        is_allowed = may_push if route == Route.PUSHED else may_sort or route not in SORTED
+        return route if is_allowed else Route.PREFETCHED
+
+    return lambda route: monkeypatch.setattr(routes, "choose_route", partial(choose, route))
 
 
 def links_with_hubs(is_weighted):
@@ -71,9 +81,31 @@ def test_every_route_gives_the_same_bits(partitioned, take, name, is_weighted):
 
 
 @pytest.mark.parametrize("seed", range(400, 420))
-def test_pushing_agrees_with_the_reference(partitioned, take, seed):
-    case = random_case("cascade", seed)
+@pytest.mark.parametrize("name", CONTAGIONS)
+def test_pushing_agrees_with_the_reference(partitioned, take, name, seed):
+    case = random_case(name, seed)
     for key in "rewiring.fraction", "unfollowing.rate":
         case.settings.pop(key, None)
     take(Route.PUSHED)
     simulated_like_the_reference(case, lambda **given: partitioned(**given, partitions=1 + seed % 3))
+
+
+@pytest.mark.parametrize("model", [{"name": "threshold"}, {"name": "cascade", "recovery": 0.3}])
+def test_a_sweep_pushes_along_each_runs_own_graph(take, model):
+    study = {"model": model, "ticks": 12, "conspirators.fraction": 0.03, "sweep.replicates": 4}
+    pushed = distsim.sweep(study, threads=1).runs
+    take(Route.CACHED)
+    assert pushed["truthfulness"].n_unique() == 4 and pushed.equals(distsim.sweep(study, threads=1).runs)
+
+
+class FalselyBinary(Opinions):
+    pooling = Mean(own_voice=False, is_binary=True)
+
+    @rule
+    def update(me):
+        me.opinion = me.heard
+
+
+def test_voices_that_are_not_binary_as_declared_are_refused():
+    with pytest.raises(InputError, match="neither 0 nor 1"):
+        distsim.simulate({"model.name": FalselyBinary})

@@ -78,7 +78,7 @@ class Aggregator:
         self._limits = self._weight_limits(graph)
         may_sort = has_fixed_weights(model) and model.scenario.ticks >= _FEWEST_TICKS_TO_SORT
         may_sort &= not (outlook.links_move or outlook.has_scheduled_removals)
-        may_push = isinstance(self._way, Total) and not outlook.links_move
+        may_push = not (outlook.links_move or self._width > 1) and pushing.can_push(self._way, graph)
         route = routes.choose_route(graph.starts, halo, self._width, may_sort, may_push)
         if outlook.route and routes.is_allowed(
             outlook.route, len(halo.slots), self._width, may_sort, may_push
@@ -89,8 +89,7 @@ class Aggregator:
         self._pushing: pushing.Pushing | None = None
         self._sorted: SortedLinks | None = None
         if self.route == Route.PUSHED:
-            is_fleeting = self._way == Total(is_fleeting=True)
-            self._pushing = pushing.Pushing(graph.starts, halo.slots, halo.bounds[-1], threads, is_fleeting)
+            self._pushing = pushing.Pushing(self._way, graph.starts, halo.slots, halo.bounds[-1], threads)
         elif sort := _SORTERS.get(self.route):
             own_halo = replace(halo, slots=frozen(halo.slots)) if outlook.is_open else halo
             self._sorted = sort(graph, own_halo, is_deaf(), self._width, threads)
@@ -145,6 +144,9 @@ class Aggregator:
             program.add(When.LISTEN, read_columns(voices, 0, self._width, VOICE))
             program.add(When.LISTEN, complete.pool_everyone(totals=self.totals, **weights))
             return
+        if self._pushing:
+            program.add(When.LISTEN, self._pushing.read)
+            return
         if self._sorted:
             program.add(When.LISTEN, self._sorted.add_up)
         self._pools = self._pooling_stages(has_removed)
@@ -156,7 +158,7 @@ class Aggregator:
     def _pooling_stages(self, has_removed: bool) -> list[Stage]:
         way, values, form = self._way, self._values, (self._width, self._is_weighted)
         if isinstance(way, Total):
-            return [self._pushing.read if self._pushing else pushing.pull(**values)]
+            return [pushing.pull(**values)]
         if isinstance(way, OneVoice):
             return [one_voice(*form)(**values)]
         if isinstance(way, Mean) and way.trust:
@@ -212,8 +214,8 @@ class Aggregator:
         if self.totals is not None:
             self.totals[:] = 0
         if self._pushing:
-            self._pushing.clear()
-        if graph is None:
+            self._pushing.restart(graph)
+        if graph is None or self._pushing:
             return True
         if self.has_own_links or self._weight_limits(graph) != self._limits:
             return False

@@ -12,12 +12,25 @@ from numba import float32, int64, uint32, uint64
 
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.memory import add_atomically, load, prefetch, store
-from distsim.compiled.vectors import LANES, convert, filled, lane_bits, lowest_bit, opaque, reinterpret, total
+from distsim.compiled.vectors import (
+    LANES,
+    convert,
+    filled,
+    lane_bits,
+    lowest_bit,
+    opaque,
+    reinterpret,
+    total,
+    where,
+)
 from distsim.engine.aggregation.pooling import LINKS, hear, look_ahead
+from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.models.block import StageKind, padded, stage
+from distsim.models.pooling import Mean, Pooling, Total
 
 _UNIT = 2.0**32
+_EXACT_COUNTS = 2**24
 _PIECE = 8192  # slots that a thread takes at a time
 _WORD = 64  # slots whose changes are found at once
 _BATCH = 2048  # links
@@ -25,35 +38,52 @@ _SPEAKERS_AHEAD = 12
 _LINKS_AHEAD = 48
 
 
+def can_push(way: Pooling, graph: Graph) -> bool:
+    """A mean of zeros and ones is a ratio of counts, on which all routes agree while float32 holds them."""
+    if isinstance(way, Mean) and way.is_binary and not (way.own_voice or way.trust) and graph.weights is None:
+        return graph.nodes <= _EXACT_COUNTS or bool(np.diff(graph.starts).max(initial=0) <= _EXACT_COUNTS)
+    return isinstance(way, Total)
+
+
 class Pushing:
     def __init__(
-        self, starts: np.ndarray, slots: np.ndarray, slot_count: int, threads: int, is_fleeting: bool
+        self, way: Pooling, starts: np.ndarray, slots: np.ndarray, slot_count: int, threads: int
     ) -> None:
-        slot_count = padded(slot_count)
-        self._totals = np.zeros(padded(len(starts) - 1), np.int64)
-        self._pushed = np.zeros(0 if is_fleeting else slot_count, np.float32)
-        firsts, listeners = np.zeros(slot_count + 2, np.int64), np.zeros(len(slots) + LANES, np.uint32)
-        _transpose(frozen(starts), frozen(slots), firsts, listeners)
-        self.blocks = -(-slot_count // _PIECE)
+        is_fleeting, is_mean = way == Total(is_fleeting=True), isinstance(way, Mean)
+        self._slots, rows = padded(slot_count), padded(len(starts) - 1)
+        self._totals, self._degrees = np.zeros(rows, np.int64), np.zeros(rows * is_mean, np.uint32)
+        self._pushed = np.zeros(0 if is_fleeting else self._slots, np.float32)
+        self.blocks = -(-self._slots // _PIECE)
         room = _BATCH + LANES + _LINKS_AHEAD
-        self.push = _push(is_fleeting, threads > 1)(
-            firsts=firsts[:-1],
-            listeners=listeners,
+        self.push = _push(is_fleeting, is_mean, threads > 1)(
+            **self._by_speaker(starts, slots),
             pushed=self._pushed,
             totals=self._totals,
-            speakers=np.zeros((threads, min(_PIECE, slot_count) + _SPEAKERS_AHEAD), np.uint32),
+            speakers=np.zeros((threads, min(_PIECE, self._slots) + _SPEAKERS_AHEAD), np.uint32),
             targets=np.zeros((threads, room), np.uint32),
             changes=np.zeros((threads, room), np.int64),
-        )
-        self.read = _read(totals=self._totals, is_fleeting=is_fleeting)
+        )._replace(complaint="A voice of your model is neither 0 nor 1. Take is_binary out of its Mean().")
+        read = _read_means if is_mean else _read_totals
+        self.read = read(totals=self._totals, is_fleeting=is_fleeting, degrees=self._degrees)
 
-    def clear(self) -> None:
+    def restart(self, graph: Graph | None) -> None:
+        """Forget what was said and, given another whole graph of as many agents, push along that."""
         self._totals[:], self._pushed[:] = 0, 0
+        if graph:
+            self.push.parameters.update(self._by_speaker(graph.starts, graph.speakers))
+
+    def _by_speaker(self, starts: np.ndarray, slots: np.ndarray) -> dict[str, np.ndarray]:
+        firsts, listeners = np.zeros(self._slots + 2, np.int64), np.zeros(len(slots) + LANES, np.uint32)
+        _transpose(frozen(starts), frozen(slots), firsts, listeners)
+        if len(self._degrees):
+            self._degrees[: len(starts) - 1] = starts[1:] - starts[:-1]
+        return {"firsts": firsts[:-1], "listeners": listeners}
 
 
 @inlined
-def _in_units(said: float) -> Any:
-    return np.int64(said * _UNIT) if said == said else 0
+def _in_units(said: float, counts_silence: bool) -> Any:
+    """Zeros and ones leave a total's low half free to count the speakers who are removed."""
+    return np.int64(said * _UNIT) if said == said else np.int64(counts_silence)
 
 
 @stage(**LINKS)
@@ -64,14 +94,14 @@ def pull(parameters: Any, block: Any) -> bool:
     for at in range(block.size):
         stop, whole = starts[uint64(block.first + at + 1)], 0
         while link < stop:
-            whole += _in_units(total(hear(spoken, slots, link, ahead, 1, True)))
+            whole += _in_units(total(hear(spoken, slots, link, ahead, 1, True)), False)
             link = opaque(link + 1)
         heard[uint64(at)] = float32(whole) * float32(1 / _UNIT)
     return True
 
 
 @cache
-def _push(is_fleeting: bool, is_shared: bool) -> StageKind:
+def _push(is_fleeting: bool, is_mean: bool, is_shared: bool) -> StageKind:
     """Here a block is a piece of the slots.
 
     Speakers are listed, then their links, and only then is anything added. Each loop is then so simple that
@@ -98,9 +128,11 @@ def _push(is_fleeting: bool, is_shared: bool) -> StageKind:
             prefetch(listeners, coming)
             prefetch(listeners, coming + LANES - 1)
             slot = uint64(speakers[uint64(at)])
-            change, link, end = _in_units(spoken[slot]), firsts[slot], firsts[slot + uint64(1)]
+            change, link, end = _in_units(spoken[slot], is_mean), firsts[slot], firsts[slot + uint64(1)]
+            if is_mean and abs(spoken[slot] * (spoken[slot] - 1)) > 0:
+                return False
             if not is_fleeting:
-                change -= _in_units(pushed[slot])
+                change -= _in_units(pushed[slot], is_mean)
                 pushed[slot] = spoken[slot]
             while link < end:
                 store(targets, waiting, load(listeners, link, LANES))
@@ -145,12 +177,24 @@ def _add(totals: Any, targets: Any, changes: Any, count: int, is_shared: bool) -
 
 
 @stage(totals=int64[::1], is_fleeting=int64)
-def _read(parameters: Any, block: Any) -> bool:
+def _read_totals(parameters: Any, block: Any) -> bool:
     totals, heard, is_fleeting = parameters.totals[block.first :], block.heard[0], parameters.is_fleeting
     for at in range(0, block.size, LANES):
         store(heard, at, convert(load(totals, at, LANES), float32) * (1 / _UNIT))
         if is_fleeting:
             store(totals, at, filled(0, int64, LANES))
+    return True
+
+
+@stage(totals=int64[::1], degrees=uint32[::1])
+def _read_means(parameters: Any, block: Any) -> bool:
+    totals, degrees = parameters.totals[block.first :], parameters.degrees[block.first :]
+    spoken, heard = block.voices[block.tick & 1][block.first :], block.heard[0]
+    for at in range(0, block.size, LANES):
+        counts = load(totals, at, LANES)
+        present = convert(load(degrees, at, LANES) - convert(counts, uint32), float32)
+        mean = convert(convert(counts >> 32, uint32), float32) / present
+        store(heard, at, where(present > 0.0, mean, load(spoken, at, LANES)))
     return True
 
 
