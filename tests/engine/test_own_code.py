@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 
 import distsim
@@ -160,3 +161,33 @@ REPEATABLE = [
 def test_a_repeatable_signal_class_is_not(form):
     expected = measures(signals={"model": model("draws.normal()")})
     np.testing.assert_array_equal(measures(signals={"model": model(*form)}), expected)
+
+
+def heeds_from_the_fourth_tick(log_private, log_likelihood, agent):
+    return log_private + log_likelihood * agent.quality * (agent.tick >= 4)
+
+
+def noisy_pooling(heard, weights, last_log_private, agent):
+    return weights @ heard + 0.1 * agent.normal() * last_log_private * (agent.party == "red")
+
+
+PEOPLE = pl.DataFrame(
+    {"node": range(60), "quality": np.arange(60) / 32, "party": ["red"] * 9 + ["blue"] * 51}
+)
+
+
+def test_a_rule_sees_the_ticks_from_one_and_the_agents_table():
+    def metrics(**learning):
+        return distsim.simulate(SMALL | {"learning": learning}, agents=PEOPLE).metrics["truthfulness"]
+
+    late, never = metrics(rule=heeds_from_the_fourth_tick), metrics(evidence=0)
+    assert np.allclose(late[:3], never[:3], atol=1e-6) and late[3] > never[3] + 0.01
+    always = metrics(rule=lambda private, signal, agent: private + signal * agent.quality)
+    np.testing.assert_allclose(always, metrics(evidence="quality"), atol=1e-5)
+
+
+def test_rules_with_an_agent_give_the_same_bits_in_partitions_and_forks(partitioned):
+    settings = SMALL | {"learning.rule": heeds_from_the_fourth_tick, "pooling.rule": noisy_pooling}
+    expected = distsim.simulate(settings, agents=PEOPLE).agents
+    assert partitioned(settings, agents=PEOPLE, partitions=3).agents.equals(expected)
+    assert distsim.start(settings, agents=PEOPLE).advance(7).fork().advance().agents.equals(expected)
