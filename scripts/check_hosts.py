@@ -1,4 +1,4 @@
-"""Run a simulation, a sweep and a rough-set job on three hosts, whole and with one cut off in mid-run.
+"""Run simulations, a sweep and a rough-set job on three hosts, whole and with one cut off in mid-run.
 
 sudo .venv/bin/python -m scripts.check_hosts [JOB...]
 
@@ -35,17 +35,38 @@ replicates = 1500
 [sweep.vary]
 "conspirators.fraction" = [0.05, 0.1, 0.2, 0.3]
 """
+POLICY = """
+import argparse
+
+import distsim
+
+
+def moderate(run):
+    regular = run.agents.filter(role="regular").drop_nulls("opinion")
+    lowest = regular.sort("opinion", "node")["node"][:200]
+    run.remove(lowest[:100]).assign(lowest[100:], "debunkers")
+
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--out")
+parser.add_argument("--address")
+scenario = {"graph.nodes": 200_000, "model.name": "friedkin-johnsen", "conspirators.fraction": 0.12}
+policy = {"policy.rule": moderate, "policy.every": 20}
+print(distsim.simulate(scenario | policy, checkpoint_every=30, **vars(parser.parse_args())))
+"""
 JOBS = {
     "simulate": (
         "simulate --set graph.nodes=1000000 --set conspirators.fraction=0.12 --checkpoint-every 30",
         ["metrics.parquet", "agents/*.parquet"],
     ),
+    "policy": ("policy.py", ["metrics.parquet", "agents/*.parquet"]),
     "sweep": ("sweep study.toml", ["summary.parquet", "runs/*.parquet"]),
     "approximate": (
         "approximate users --decision group --model frs --memberships",
         ["complexity.parquet", "memberships/*.parquet"],
     ),
 }
+SIMULATIONS = "simulate", "policy"
 
 
 def ip(namespace: str, arguments: str) -> None:
@@ -99,7 +120,7 @@ def traffic(host: int) -> int:
 
 def is_midway(name: str, out: Path) -> bool:
     """The simulation has saved a checkpoint, or host 3 is in the middle of a task."""
-    if name == "simulate":
+    if name in SIMULATIONS:
         return any(out.glob("checkpoints/*/manifest"))
     for pid in subprocess.check_output(["ip", "netns", "pids", f"{PREFIX}-3"]).split():
         with suppress(psutil.Error):
@@ -110,8 +131,9 @@ def is_midway(name: str, out: Path) -> bool:
 
 def run(name: str, out: str, *options: str, cut_off: bool = False) -> None:
     began, sent = time.monotonic(), traffic(3)
+    program = [sys.executable] if name == "policy" else DISTSIM
     with subprocess.Popen(
-        on(1, *DISTSIM, *JOBS[name][0].split(), "--out", out, *options), stdout=subprocess.PIPE, text=True
+        on(1, *program, *JOBS[name][0].split(), "--out", out, *options), stdout=subprocess.PIPE, text=True
     ) as driver:
         try:
             while cut_off and not is_midway(name, Path(out)):
@@ -131,11 +153,12 @@ def run(name: str, out: str, *options: str, cut_off: bool = False) -> None:
             assert_frame_equal(ours, local, check_exact=True)
         spent, sent = time.monotonic() - began, traffic(3) - sent
         print(f"{out}: identical to local. {spent:.0f} s; host 3 sent {sent:,} bytes.")
-        print(summary if name == "simulate" else "", flush=True)
+        print(summary if name in SIMULATIONS else "", flush=True)
 
 
 def write_inputs() -> None:
     Path("study.toml").write_text(STUDY)
+    Path("policy.py").write_text(POLICY)
     Path("users").mkdir()
     for file in range(12):
         rng = np.random.default_rng(file)

@@ -244,7 +244,7 @@ class Run:
         try:
             policy(self)
         finally:
-            self._is_in_policy = False
+            self._is_in_policy, self._drawn_at = False, None  # a script draws alike if the policy is skipped
 
     def _intervene(self, action: str, *arguments: Any) -> Self:
         if len(arguments[0]):

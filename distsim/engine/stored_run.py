@@ -23,7 +23,6 @@ from distsim.jobs.folder import Out, ResultFolder
 from distsim.jobs.result import Tables
 from distsim.progress import notice
 from distsim.scenarios.scenario import MOST_TICKS
-from distsim.usercode.survey import Survey
 
 _LOOKS = queries.agents, queries.links, queries.sums, None
 _WAYS_TO_THE_LAST_TICK = {"scenario", "specification", "advance"}
@@ -131,11 +130,14 @@ class StoredRun(Run):
             super()._apply(intervention)
 
     def _police(self, policy: Callable[[Self], Any]) -> None:
+        names = {*vars(self), "_drawn_at", "_random"}
         try:
             super()._police(policy)
         except BaseException:
             self._policy_mark = None  # it may have done half of its work
             raise
+        if vars(self).keys() - names:
+            self._policy_mark = None  # it keeps state on the run
         self._check_policy()
 
     def _check_policy(self) -> None:
@@ -144,7 +146,11 @@ class StoredRun(Run):
             self._policy_mark = None
 
     def _marked_policy(self) -> str | None:
-        if not self._policy or (survey := Survey.of(self._policy)).hazards:
+        if not self._policy:
+            return None
+        from distsim.usercode.survey import Survey  # most runs have no code, and need not load it
+
+        if (survey := Survey.of(self._policy)).hazards:
             return None
         return survey.digest + f" to {self.scenario.ticks}" * bool(survey.attributes & _WAYS_TO_THE_LAST_TICK)
 

@@ -24,6 +24,16 @@ def moderate(run):
         run.add_links([(third, other)] * (third != other))
 
 
+def script(run, midway=lambda: None):
+    """Every intervention, a fork, and a result that a later one replaces. Returns the last two results."""
+    run.advance(3).remove([5, 6]).add_links([(1, 230, 2.0), (230, 1, 0.5)])
+    run.advance(2).restore([5]).assign([9], "bots").result()
+    fork = run.advance(2).fork().remove([11])
+    midway()
+    run.remove_links(run.links.drop("weight").head(3))
+    return fork.advance(3).result(), run.advance(2).result()
+
+
 BASE = {
     "graph.kind": "block-model",
     "graph.nodes": NODES,

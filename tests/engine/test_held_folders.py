@@ -161,6 +161,13 @@ def test_a_policy_that_the_script_changes_is_not_skipped(tmp_path):
         assert script(tmp_path, target).equals(script(None, target))
 
 
+def test_a_scripts_draws_do_not_depend_on_whether_the_policy_was_skipped(tmp_path):
+    scenario = CASES["voter, policy"]
+    distsim.start(scenario, out=tmp_path, checkpoint_every=4).advance(8)
+    skipped, called = (distsim.start(scenario, out=out).advance(6) for out in (tmp_path, None))
+    assert skipped.random.random() == called.random.random()
+
+
 def test_a_signal_class_that_opens_files_is_trusted_only_within_one_run(tmp_path):
     (tmp_path / "strength").write_text("1")
 
