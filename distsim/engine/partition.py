@@ -76,6 +76,7 @@ class Partition:
         self.rank, self.control = rank, control
         self.tick = self._resumed_from = self._changed_at = self._ticks_run = 0
         self._seconds, self._has_edited_links = 0.0, False
+        self._listed_groups: np.ndarray | None = None
         self.recorder: Recorder | None = None
         self.checkpoints: Checkpoints | None = None
         self.notes: list[str] = []
@@ -132,8 +133,10 @@ class Partition:
     def _placed(
         self, graph: Graph, layout: Layout, attributes: Any, groups: np.ndarray | None
     ) -> Collective[np.ndarray]:
-        if groups is None:
+        if groups is None and (groups := self._listed_groups) is None:
             groups = yield from assign_groups(self.scenario, self.seed, graph, layout, self.rank, attributes)
+            if not any(group.fraction for group in self.scenario.groups.values()):
+                self._listed_groups = groups  # no seed changes them, and looking ids up can outlast a run
         if (left_out := self.specification.unmeasured) is not None:
             groups = groups.copy()
             groups[left_out[groups[left_out] == REGULAR]] = UNMEASURED
@@ -273,6 +276,8 @@ class Partition:
         """`Stepper.beliefs`, with NaN for accounts that are removed."""
         assert self.stepper.beliefs is not None
         beliefs = self.stepper.beliefs[:, : self.stepper.rows]
+        if not self.stepper.has_removed:
+            return beliefs
         is_absent = self.members.is_absent(self.scenario, self.tick, slice(None))
         return beliefs if is_absent is None else np.where(is_absent, np.float32(np.nan), beliefs)
 

@@ -240,7 +240,7 @@ class Stepper:
 
     def _compose(self) -> None:
         model, groups = self.model, self._members.groups(self.model.scenario)
-        has_removed = self._members.is_removed is not None or any(
+        self.has_removed = has_removed = self._members.is_removed is not None or any(
             group.is_ever_off_duty for *_, group in groups
         )
         self._hears_in_place = self.aggregator.origins is not None and not has_removed
@@ -248,8 +248,8 @@ class Stepper:
             self.aggregator.origins[:] = [[0], [0 if self._hears_in_place else self.voices.shape[1]]]
             self.aggregator.origins[1, self._own_partition] = self.voices.shape[1]
         self._holds = self._may_be_inactive or self._members.is_removed is not None
-        self._holds |= has_removed and bool(model.state)
         """Some agents keep their state through a tick."""
+        self._holds |= has_removed and bool(model.state)
         is_kept = self._holds and not model.says_its_state
         self._last_heard = aligned_zeros(1, padded(self.rows + 1) * self.width) if is_kept else None
         for scratch in self._scratches:

@@ -98,6 +98,19 @@ class Reference:
             self.metrics.append(self.measures())
         return self
 
+    def edit(self, added, weight, removed):
+        """A new link goes before the first with a higher speaker. That order matters to later draws."""
+        for i, j in sorted(added):
+            if j not in self.rows[i]:
+                at = next((at for at, other in enumerate(self.rows[i]) if other > j), len(self.rows[i]))
+                self.rows[i].insert(at, j)
+                self.weights[i].insert(at, weight)
+            self.weights[i][self.rows[i].index(j)] = weight
+        for i, j in removed:
+            if j in self.rows[i]:
+                del self.weights[i][self.rows[i].index(j)]
+                self.rows[i].remove(j)
+
     def voices(self, agent):
         """The speakers who are present with their weights, and the weight of the agent's own voice."""
         weights, share = self.weights[agent], self.numbers("graph.self_weight", np.nan)[agent]

@@ -6,6 +6,7 @@ from polars.testing import assert_frame_equal
 
 import distsim
 from tests.models.cases import (
+    GROUPS,
     PARAMETERS,
     assert_agents_agree,
     assert_agrees,
@@ -53,11 +54,28 @@ def test_removing_restoring_and_forking_agree_with_the_reference(partitioned, na
     assert_agrees(run.result(), reference)
 
 
+@pytest.mark.parametrize("seed", range(250, 256))
+@pytest.mark.parametrize("name", MODELS)
+def test_edited_links_agree_with_the_reference(partitioned, name, seed):
+    case, rng = random_case(name, seed), np.random.default_rng(seed)
+    run = distsim.start(**case.arguments, partitions=1 + seed % 3)
+    reference = case.reference(run.agents)
+    for _ in range(3):
+        added, removed = ([rng.choice(17, 2, replace=False).tolist() for _ in range(20)] for _ in range(2))
+        run.advance(2).add_links([(*pair, 1.5) for pair in added]).remove_links(removed)
+        reference.advance(2).edit(added, 1.5, removed)
+    assert_agrees(run.advance(2).result(), reference.advance(2))
+
+
 @pytest.mark.parametrize("seed", range(300, 306))
 @pytest.mark.parametrize("name", PARAMETERS)
 def test_each_run_of_a_sweep_is_a_simulation(tmp_path, name, seed):
     scenario, graph, agents = random_case(name, seed).arguments.values()
     scenario["record.final_links"] = False
+    if seed % 2:  # listed members are placed once for all runs
+        for first, group in enumerate(GROUPS):
+            if scenario.pop(f"{group}.fraction", None):
+                scenario[f"{group}.nodes"] = [first, first + 7]
     if agents is not None:
         scenario["agents.path"] = str(tmp_path / "agents.parquet")
         agents.write_parquet(scenario["agents.path"])
