@@ -1,6 +1,7 @@
 """Folders and checkpoints of earlier releases open, resume and extend."""
 
 import json
+import platform
 import shutil
 
 import polars as pl
@@ -10,15 +11,15 @@ import distsim
 from distsim import InputError
 from tests.jobs.comparing import assert_same_tables, contents, cut_short, lose
 from tests.jobs.stored import jobs
-from tests.jobs.stored.jobs import HERE, JOBS, READ_OTHERWISE
+from tests.jobs.stored.jobs import HERE, JOBS, READ_OTHERWISE, SIMULATIONS
 
 FINISHED = [name for name in JOBS if not name.endswith("-stopped")]
 
 
 @pytest.fixture
 def stored(tmp_path):
-    def copy(name):
-        folder = shutil.copytree(HERE / "format-1" / name, tmp_path / name)
+    def copy(name, format=1):
+        folder = shutil.copytree(HERE / f"format-{format}" / name, tmp_path / name)
         record = folder / "run.json"
         record.write_text(record.read_text().replace("HERE", json.dumps(str(HERE))[1:-1]))
         return folder
@@ -26,19 +27,19 @@ def stored(tmp_path):
     return copy
 
 
-def with_metrics(result, metrics):
-    return type(result)(result.record, result.tables | {"metrics": metrics})
-
-
 def unpolarised(result, ticks):
     """As it is when its first ticks come from a version that did not measure polarisation."""
     known = pl.when(pl.col("tick") > ticks).then("polarisation")
-    return with_metrics(result, result.metrics.with_columns(known))
+    return type(result)(result.record, result.tables | {"metrics": result.metrics.with_columns(known)})
+
+
+def without_polarisation(result):
+    tables = {name: table.drop("^polarisation.*$") for name, table in result.tables.items()}
+    return type(result)(result.record, tables)
 
 
 def assert_as_stored(new, old, exactly):
-    if new.COMMAND == "simulate" and "polarisation" not in old.metrics:
-        new = with_metrics(new, new.metrics.drop("polarisation"))
+    new = without_polarisation(new)
     if new.COMMAND == "disorder":
         untested = {
             name: table
@@ -85,7 +86,10 @@ def test_a_stopped_job_resumes(stored, made, name, resumed_from, new_runs):
     result = JOBS[name](stored(name))
     runs = len(made)
     whole = JOBS[name](None)
-    assert_same_tables(result, unpolarised(whole, resumed_from) if resumed_from else whole)
+    if resumed_from:
+        assert_same_tables(result, unpolarised(whole, resumed_from))
+    else:
+        assert_same_tables(without_polarisation(result), without_polarisation(whole))
     assert result.summary.get("resumed_from") == resumed_from
     assert runs == (len(made) - runs - 64 if new_runs is None else new_runs)
 
@@ -94,7 +98,31 @@ def test_a_stopped_job_resumes(stored, made, name, resumed_from, new_runs):
 def test_a_study_is_extended(stored, made, name, study):
     result = distsim.sweep(study(replicates=5), out=stored(name), threads=1)
     assert len(made) == 4
-    assert_same_tables(result, distsim.sweep(study(replicates=5)))
+    assert_same_tables(without_polarisation(result), without_polarisation(distsim.sweep(study(replicates=5))))
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "resumed_from", "unmeasured"),
+    [
+        (1, "simulate", 0, 0),
+        (1, "simulate-stopped", 5, 5),
+        (2, "simulate", 0, 0),
+        (2, "simulate-stopped", 5, 5),
+        (2, "policy-stopped", 5, 0),
+        (2, "cascade-stopped", 5, 0),
+        (2, "with-state", 12, 0),
+        (2, "held", 12, 0),
+    ],
+)
+def test_a_simulation_is_extended_twice(stored, format, name, resumed_from, unmeasured):
+    folder = stored(name, format)
+    python = json.loads((folder / "run.json").read_text())["versions"]["python"]
+    if name == "policy-stopped" and python.split(".")[:2] != list(platform.python_version_tuple()[:2]):
+        pytest.skip("code has another hash under another Python")
+    for ticks, start in (14, resumed_from), (17, 14):
+        result = SIMULATIONS[name](folder, ticks)
+        assert result.summary["resumed_from"] == start
+        assert_same_tables(result, unpolarised(SIMULATIONS[name](None, ticks), unmeasured))
 
 
 @pytest.mark.parametrize("damage", [lose, cut_short])
@@ -112,7 +140,7 @@ def test_damage_is_named_though_there_are_no_hashes(stored, name, damage):
 @pytest.mark.parametrize(("name", "file"), [("simulate", "snapshots/*8-*"), ("sweep", "runs/*")])
 def test_damage_is_rebuilt(stored, name, file):
     lose(next((folder := stored(name)).glob(file)))
-    assert_same_tables(JOBS[name](folder), JOBS[name](None))
+    assert_same_tables(without_polarisation(JOBS[name](folder)), without_polarisation(JOBS[name](None)))
 
 
 def test_a_rule_that_has_changed_is_another_job(stored, monkeypatch):

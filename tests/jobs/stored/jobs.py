@@ -1,5 +1,8 @@
 """The calls that wrote the folders beside this file. `format-1/` is from commit 2bbc90f.
 
+In `format-2/`, "simulate" and "simulate-stopped" are from commit 8dc6188, whose checkpoints had format 2. The
+others there have checkpoints of format 3.
+
 The names that end in "-stopped" were interrupted. In `run.json`, HERE stands for this folder.
 """
 
@@ -78,3 +81,31 @@ READ_OTHERWISE = {
     "disorder-placeholder": lambda out, **options: disorder(out, "deleted.csv", drop_missing=True, **options),
 }
 """Jobs whose inputs are now read in another way by default."""
+
+
+def moderate(run):
+    run.remove([run.tick]).assign([run.tick + 1], "debunkers").add_links([(run.tick, 19, 0.5)])
+
+
+def held(out, ticks=12):
+    with distsim.start(SMALL | {"model.name": "voter"}, out=out) as run:
+        return run.advance(3).remove([2]).advance(4).restore([2]).advance(ticks - 7).result()
+
+
+def simulation(scenario):
+    return lambda out, ticks=12: distsim.simulate(
+        scenario | {"ticks": ticks}, out=out, checkpoint_every=out and 5
+    )
+
+
+SIMULATIONS = {
+    "simulate": simulation(RECORDED),
+    "simulate-stopped": simulation(RECORDED),
+    "policy-stopped": simulation(SMALL | {"policy": {"rule": moderate, "every": 2}}),
+    "cascade-stopped": simulation(
+        SMALL | {"model": {"name": "cascade", "recovery": 0.2}, "agents.activity": 0.7}
+    ),
+    "with-state": simulation(RECORDED | {"unfollowing.rate": 0.3}),
+    "held": held,
+}
+"""Those in `format-2/`, each for any number of ticks."""
