@@ -1,5 +1,7 @@
 """What every partition of a run is asked to do."""
 
+import pickle
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -41,7 +43,8 @@ class RunSpecification:
         for table, key in ("learning", "rule"), ("pooling", "rule"), ("signals", "model"), ("model", "name"):
             settings = getattr(self.scenario, table)
             if not isinstance(code := getattr(settings, key), str | None):
-                from distsim.usercode.copying import private_copy
+                from distsim.usercode.packing import pack
 
-                tables[table] = settings.model_copy(update={key: private_copy(code, is_rule=False)})
+                with suppress(TypeError, pickle.PicklingError):  # what holds a lock or a file stays shared
+                    tables[table] = settings.model_copy(update={key: pickle.loads(pack(code))})
         return replace(self, scenario=self.scenario.model_copy(update=tables))

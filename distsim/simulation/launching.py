@@ -23,7 +23,6 @@ from distsim.settings import whole_number
 from distsim.simulation.folders import HeldFolder, JobsFolder, held_job, is_shorter
 from distsim.simulation.inputs import Inputs
 from distsim.simulation.migrations import default_settings, migrate
-from distsim.simulation.own_code import with_copied_code
 from distsim.simulation.preflight import bytes_per_partition, check_before_running
 from distsim.simulation.unused import as_notes, unused_keys
 
@@ -69,7 +68,6 @@ class Launcher:
 
     def hold(self) -> Run:
         """For `start`."""
-        self.scenario = with_copied_code(self.scenario)
         if self._out is None:
             return self._launch(None, Control(), is_held=True)
         home = HeldFolder(self.job(), self._out)

@@ -12,7 +12,6 @@ import distsim
 from distsim import InputError, RunError
 from distsim.engine.aggregation import routes
 from distsim.engine.step import Stepper
-from distsim.models import Opinions, rule
 from distsim.models.catalogue import MODELS
 from tests.engine import reference
 from tests.engine.comparing import CROWD, assert_identical, beliefs, random_links
@@ -269,23 +268,6 @@ def test_what_a_run_was_given_and_what_it_gave_stay_as_they_were():
     assert [table.rows() for table in tables] == copies and (links != before).nnz == 0
     with pytest.raises(RunError, match="closed"):
         run.advance(1)
-
-
-def test_a_run_keeps_the_code_that_it_started_with():
-    class Drift(Opinions):
-        @rule
-        def update(me):
-            me.opinion = me.heard * trust[0]
-
-    def update(log_private, log_likelihood):
-        return log_private + trust[0] * log_likelihood
-
-    for scenario in {"learning.rule": update}, {"model.name": Drift}:
-        trust = np.array([0.9])
-        expected = distsim.start(scenario).advance(2).remove([1]).advance(3).metrics
-        run = distsim.start(scenario).advance(2)
-        trust[0] = 0.1
-        assert run.fork().remove([1]).advance(3).metrics.equals(expected)
 
 
 def test_on_actors(embedded_ray):

@@ -21,7 +21,7 @@ SORTED = [Route.CACHE_BLOCKED, Route.PROPAGATION_BLOCKED]
 MODELS = {
     "friedkin-johnsen": ({"name": "friedkin-johnsen", "stubbornness": "x"}, SORTED),
     "threshold": ({"name": "threshold"}, [*SORTED, Route.PUSHED]),
-    "bounded-confidence": ({"name": "bounded-confidence", "radius": "x"}, []),
+    "bounded-confidence": ({"name": "bounded-confidence", "radius": "x"}, SORTED),
     "voter": ({"name": "voter"}, []),
     "independent cascade": ({"name": "cascade", "transmission": "x"}, [Route.PUSHED]),
     "sir": ({"name": "cascade", "transmission": "x", "recovery": 0.2}, [Route.PUSHED]),

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distsim.engine.aggregation import complete, extreme_weights, pooling, pushing, routes
+from distsim.engine.aggregation import complete, extreme_weights, pooling, pushing, routes, trust
 from distsim.engine.aggregation.cache_blocking import plan_cache_blocking
 from distsim.engine.aggregation.one_voice import one_voice
 from distsim.engine.aggregation.propagation_blocking import plan_propagation_blocking
 from distsim.engine.aggregation.routes import Route
 from distsim.engine.aggregation.row_blocks import SortedLinks
-from distsim.engine.aggregation.trust import trusting_mean
 from distsim.engine.stages.program import Program, When
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
@@ -76,7 +75,10 @@ class Aggregator:
         self._nodes, self._is_weighted = graph.nodes, graph.weights is not None
         self.totals = complete.new_totals(self._components) if graph.complete else None
         self._limits = self._weight_limits(graph)
-        may_sort = has_fixed_weights(model) and model.scenario.ticks >= _FEWEST_TICKS_TO_SORT
+        self._trust = getattr(self._way, "trust", None)
+        may_sort = (
+            has_fixed_weights(model) or bool(self._trust)
+        ) and model.scenario.ticks >= _FEWEST_TICKS_TO_SORT
         may_sort &= not (outlook.links_move or outlook.has_scheduled_removals)
         may_push = not (outlook.links_move or self._width > 1) and pushing.can_push(self._way, graph)
         route = routes.choose_route(graph.starts, halo, self._width, may_sort, may_push)
@@ -92,7 +94,11 @@ class Aggregator:
             self._pushing = pushing.Pushing(self._way, graph.starts, halo.slots, halo.bounds[-1], threads)
         elif sort := _SORTERS.get(self.route):
             own_halo = replace(halo, slots=frozen(halo.slots)) if outlook.is_open else halo
-            self._sorted = sort(graph, own_halo, is_deaf(), self._width, threads)
+            self._sorted = sort(graph, own_halo, is_deaf(), self._width, threads, self._trust)
+            if self._trust:
+                self._values["links_weights"] = trust.links_weights(
+                    *map(frozen, (graph.starts, self._values["weights"]))
+                )
         self.leaves_out_links = bool(self._sorted) and not outlook.is_open
         self.has_own_links = bool(self._sorted or self._pushing)
         """It has its own copy of them, in another order."""
@@ -148,6 +154,8 @@ class Aggregator:
             program.add(When.LISTEN, self._pushing.read)
             return
         if self._sorted:
+            if self._trust:
+                program.add(When.LISTEN, trust.open_tallies(**self._values, **self._sorted.pooling))
             program.add(When.LISTEN, self._sorted.add_up)
         self._pools = self._pooling_stages(has_removed)
         for pool in self._pools:
@@ -161,8 +169,10 @@ class Aggregator:
             return [pushing.pull(**values)]
         if isinstance(way, OneVoice):
             return [one_voice(*form)(**values)]
-        if isinstance(way, Mean) and way.trust:
-            return [trusting_mean(way.trust, values)]
+        if self._trust and self._sorted:
+            return [trust.trusting_mean_of_row_block(self._trust, values | self._sorted.pooling)]
+        if self._trust:
+            return [trust.trusting_mean(self._trust, self._is_weighted, values)]
         rule = way.rule if isinstance(way, LogPooling) else "geometric"
         if callable(rule):
             from distsim.engine.aggregation.user_pooling import user_pooling

@@ -5,7 +5,9 @@ row block adds up its links chunk by chunk. Each row's links still come in their
 still has one sum for each `SHORT_ROW` of them, so row blocks cannot change a result.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,13 +16,14 @@ from numba import float32, float64, int64, uint16, uint64
 
 from distsim.compiled.jit import inlined, kernel
 from distsim.compiled.memory import load, store
-from distsim.compiled.vectors import multiply_add
+from distsim.compiled.vectors import multiply_add, total
 from distsim.engine.aggregation.pooling import SHORT_ROW
+from distsim.engine.aggregation.trust import TALLY, Trust, add_to_tally, with_trust
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, renumber
 from distsim.graphs.halo import Halo
 from distsim.machine import in_threads
-from distsim.models.block import BLOCK_ROWS, Stage, aligned_zeros
+from distsim.models.block import BLOCK_ROWS, Stage, StageKind, aligned_zeros, stage
 
 BIN_SUMS = 2**16
 """Sums that 16 bits can number. A row block has one bin of them, or more if it holds a huge hub."""
@@ -29,6 +32,7 @@ SPARE_LINKS = 64
 
 SORTED_LINKS: dict[str, Any] = {
     "sums": float32[:, ::1],  # each thread's row block
+    "tallies": float64[:, ::1],  # the same memory, as a model's trust uses it
     "block_bins": int64[::1],  # a row block's bins belong to its first block
     "homes": uint16[::1],  # each link's sum, within its bin
     "weights": float32[::1],
@@ -112,21 +116,27 @@ class RowBlocks:
         self._each_row_block(self.counts, self.counts, *self._outputs(0, 0))
 
     def sort(
-        self, targets: np.ndarray, sources: np.ndarray, total: int, width: int
+        self, targets: np.ndarray, sources: np.ndarray, links: int, width: int, trust: Trust | None
     ) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, np.ndarray]]:
         """Each link's row in its chunk, the values of `SORTED_LINKS`, and what pooling needs.
 
         By [bin, chunk], `sources` tells where the rows start, and `targets` where the links do. A place that
         no link takes adds the row after its chunk's last to its bin's first sum.
         """
-        outputs = picks, homes, weights, row_weights = self._outputs(total + SPARE_LINKS, len(self._links[3]))
+        outputs = picks, homes, weights, row_weights = self._outputs(links + SPARE_LINKS, len(self._links[3]))
         self._each_row_block(targets.copy(), sources.copy(), *outputs)
-        sums = aligned_zeros(self._threads, -(-int(self._sizes.max()) // 16) * 16 * width)
+        sums = aligned_zeros(
+            self._threads, -(-int(self._sizes.max()) // 16) * 16 * (2 * TALLY if trust else width)
+        )
         block_bins = np.append(0, np.repeat(self.bins[1:], np.diff(self.blocks)))
+        last_blocks = np.zeros(self.blocks[-1], np.int64)
+        last_blocks[self.blocks[:-1]] = self.blocks[1:]
+        memory = {"sums": sums, "tallies": sums.view(np.float64)}
+        pooling = {"first_sums": self._first_sums, "row_weights": row_weights, "last_blocks": last_blocks}
         return (
             picks,
-            {"sums": sums, "block_bins": block_bins, "homes": homes, "weights": weights},
-            {"sums": sums, "first_sums": self._first_sums, "row_weights": row_weights},
+            memory | {"block_bins": block_bins, "homes": homes, "weights": weights},
+            memory | pooling,
         )
 
     def _outputs(self, links: int, rows: int) -> tuple[np.ndarray, ...]:
@@ -145,11 +155,34 @@ class RowBlocks:
         in_threads(sort, zip(pairwise(rows), self.bins, strict=False), self._threads)
 
 
+def adding_up(
+    template: Callable[..., bool], fields: dict[str, Any], trust: Trust | None, values: dict[str, Any]
+) -> Stage:
+    return (
+        with_trust(template, trust, fields, values)
+        if trust
+        else _kind(template, tuple(fields.items()))(**values)
+    )
+
+
+@cache
+def _kind(template: Callable[..., bool], fields: tuple[tuple[str, Any], ...]) -> StageKind:
+    return stage(**dict(fields))(template)
+
+
 @inlined
 def add_link(sums: Any, homes: Any, weights: Any, link: int, said: Any, width: int, weighted: bool) -> None:
     at = int64(homes[uint64(link)]) * width
     before = load(sums, at, width)
     store(sums, at, multiply_add(said, weights[uint64(link)], before) if weighted else before + said)
+
+
+@inlined
+def add_trusted_link(
+    trust: Any, tallies: Any, homes: Any, weights: Any, link: int, said: Any, weighted: bool
+) -> None:
+    weight = float64(weights[uint64(link)]) if weighted else 1.0
+    add_to_tally(trust, tallies, int64(homes[uint64(link)]), total(said), weight)
 
 
 def even_cuts(starts: np.ndarray, pieces: int) -> np.ndarray:
