@@ -18,7 +18,8 @@ from distsim.engine.restoring import Checkpoint
 from distsim.engine.results.recording import Recorder
 from distsim.engine.results.tables import Pause
 from distsim.engine.specification import RunSpecification
-from distsim.engine.step import StepOptions, Stepper
+from distsim.engine.stages.tick import StepOptions
+from distsim.engine.step import Stepper
 from distsim.engine.sums import UNFOLLOWS, SumColumns, Sums
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.distributing import distribute

@@ -58,6 +58,12 @@ def padded(rows: int) -> int:
     return -(-rows // LANES) * LANES
 
 
+def padded_with(values: np.ndarray, filler: int) -> np.ndarray:
+    longer = np.empty(padded(len(values)), values.dtype)
+    longer[: len(values)], longer[len(values) :] = values, filler
+    return longer
+
+
 def aligned_zeros(*shape: int) -> np.ndarray:
     """float32 zeros that start on a cache line. Pages that are never written take no memory."""
     count = shape[0] * shape[1] * (shape[2] if len(shape) > 2 else 1)

@@ -94,7 +94,8 @@ class Aggregator:
             self._pushing = pushing.Pushing(self._way, graph.starts, halo.slots, halo.bounds[-1], threads)
         elif sort := _SORTERS.get(self.route):
             own_halo = replace(halo, slots=frozen(halo.slots)) if outlook.is_open else halo
-            self._sorted = sort(graph, own_halo, is_deaf(), self._width, threads, self._trust)
+            is_left_out = np.zeros(len(graph.agents), bool) if outlook.is_open else is_deaf()
+            self._sorted = sort(graph, own_halo, is_left_out, self._width, threads, self._trust)
             if self._trust:
                 self._values["links_weights"] = trust.links_weights(
                     *map(frozen, (graph.starts, self._values["weights"]))

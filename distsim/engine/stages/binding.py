@@ -27,7 +27,7 @@ class Binder:
 
     def __init__(self, model: Model, rows: int) -> None:
         check_instance(model)
-        self.model, self._rows = model, rows
+        self.model, self.rows = model, rows
         self.state = {name: aligned_zeros(1, padded(max(rows, 1)))[0] for name in model.state}
         self._values = {
             name: self._in_lanes(name, value) for name, value in model.values.items()
@@ -54,6 +54,6 @@ class Binder:
     def _in_lanes(self, name: str, value: Any) -> Any:
         if isinstance(value, int | np.integer):
             return int(value)
-        if np.ndim(value) > 2 or np.shape(value)[-1:] not in ((), (1,), (self._rows,)):
+        if np.ndim(value) > 2 or np.shape(value)[-1:] not in ((), (1,), (self.rows,)):
             raise InputError(f"me.{name} needs one number for everyone, or one for each of the agents.")
         return in_lanes(value)

@@ -11,7 +11,7 @@ from distsim.engine.stages import masks
 from distsim.engine.stages.binding import AFTERWARDS, CAMPAIGNING, Binder
 from distsim.engine.stages.program import Program, When
 from distsim.errors import InputError
-from distsim.models.block import FOREVER, PADDING, Stage, in_lanes
+from distsim.models.block import FOREVER, PADDING, Stage, in_lanes, padded_with
 from distsim.models.rules import FixedVoice, Step, during
 from distsim.scenarios.roles import role_names
 
@@ -28,17 +28,22 @@ class Turn(NamedTuple):
 
 
 class Campaigns:
-    def __init__(self, binder: Binder, membership: Membership, roles: np.ndarray, acting: np.ndarray) -> None:
-        """`roles` and `acting` are the padded group codes, with and without those who have been removed."""
-        self._binder, self._roles, self._acting = binder, roles, acting
+    def __init__(self, binder: Binder, membership: Membership) -> None:
+        self._binder, self._membership = binder, membership
+        self._roles = self.acting = padded_with(membership.codes, PADDING)
+        """The group codes, in which one who has been removed by hand acts for no group."""
+        self.is_removed = np.zeros(0, np.uint8)
+        if membership.is_removed is not None:
+            self.acting = padded_with(membership.acting_codes(), PADDING)
+            self.is_removed = padded_with(membership.is_removed.view(np.uint8), 0)
         model, scenario = binder.model, binder.model.scenario
         self._components, names = model.components(scenario) or 1, role_names(scenario)
         self._fixed: list[Turn] = []
         self._drawn: list[tuple[int, Step]] = []
-        self.speaking: list[Turn] = []
+        self._speaking: list[Turn] = []
         self._returning: list[Turn] = []
         self._off_duty: list[Turn] = []
-        self.spans: dict[int, tuple[int, int, Any]] = {}
+        self._spans: dict[int, tuple[int, int, Any]] = {}
         """By code: its first tick, its last tick and its `Campaign`."""
         silence = np.full((self._components, 1), np.nan)
         for code, key, group in membership.groups(scenario):
@@ -50,12 +55,39 @@ class Campaigns:
             self._off_duty += absences
             if start <= stop:
                 campaign = model.campaign(key, names[code], group)
-                self.spans[code] = start, stop, campaign
+                self._spans[code] = start, stop, campaign
                 self._add_voices(code, during(start, stop, campaign.says))
-                self.speaking += [Turn(code, start, stop)] * (campaign.says is not None)
+                self._speaking += [Turn(code, start, stop)] * (campaign.says is not None)
                 returns = campaign.says is not None and group.after == "regular" and group.stop is not None
                 self._returning += [Turn(code, stop, stop)] * returns
         self.has_drawn_voices = bool(self._drawn)
+        is_ever_off_duty = any(group.is_ever_off_duty for *_, group in membership.groups(scenario))
+        self.has_removed = membership.is_removed is not None or is_ever_off_duty
+
+    def replace(self, membership: Membership) -> bool:
+        """Take other members of the same groups, if the stages can stay as they are."""
+        if membership.in_use != self._membership.in_use or self._membership.is_removed is not None:
+            return False
+        self._membership, self._roles[: self._binder.rows] = membership, membership.codes
+        return True
+
+    def is_deaf(self) -> np.ndarray:
+        """Who speaks for a cause throughout, so that nothing that it hears can matter."""
+        flags = np.zeros(PADDING + 1, bool)
+        for turn in self._speaking:
+            flags[turn.code] = (turn.first, turn.last) == (1, FOREVER - 1)
+        return flags[self._membership.codes]
+
+    def add_moves(self, program: Program, before: "Campaigns", paused_tick: int) -> bool:
+        """Those who changed group leave the old campaign and join the new. False if that needs no stage."""
+        has_moved, length = before._membership.codes != self._membership.codes, len(program)
+        for campaigns, event in (before, "leaves"), (self, "joins"):
+            for code, (start, stop, campaign) in campaigns._spans.items():
+                if start - 1 <= paused_tick < stop and (steps := getattr(campaign, event)) is not None:
+                    flags = padded_with((has_moved & (campaigns._membership.codes == code)).view(np.uint8), 0)
+                    program.add(When.PAUSE, masks.choose(flags, [1]))
+                    self._binder.add(program, When.PAUSE, steps, AFTERWARDS, is_masked=True)
+        return len(program) > length
 
     def _add_voices(self, code: int, steps: list[Step]) -> None:
         for step in steps:
@@ -73,7 +105,7 @@ class Campaigns:
             if choose_active:
                 program.add(When.SPEAK, choose_active, *span)
             how = masks.AMONG_CHOSEN if choose_active else masks.ONLY
-            program.add(When.SPEAK, masks.choose(self._acting, [code], how), *span)
+            program.add(When.SPEAK, masks.choose(self.acting, [code], how), *span)
             self._binder.add(program, When.SPEAK, step, CAMPAIGNING, is_masked=True)
         for first, last, together in _stretches(self._fixed):
             alike = [turn for turn in together if turn.voice.shape[1] == 1]
@@ -89,19 +121,19 @@ class Campaigns:
                 )
                 together = [turn for turn in together if turn.voice.shape[1] > 1]
             for turn in together:
-                say = masks.say_fixed(groups=self._acting, code=turn.code, voice=in_lanes(turn.voice))
+                say = masks.say_fixed(groups=self.acting, code=turn.code, voice=in_lanes(turn.voice))
                 program.add(When.SPEAK, say, first - 1, last - 1)
 
     def add_waking(self, program: Program) -> None:
         """A fixed voice is heard from its start, however inactive its member."""
         for first, last, together in _stretches(self._fixed):
-            wake = masks.choose(self._acting, [turn.code for turn in together], masks.AS_WELL)
+            wake = masks.choose(self.acting, [turn.code for turn in together], masks.AS_WELL)
             program.add(When.SPEAK, wake, first - 1, last - 1)
 
     def add_leaving_out(self, program: Program) -> None:
         """Members whom `before` or `after` removes take no part, so they keep their state."""
         for first, last, together in _stretches(self._off_duty):
-            leave_out = masks.choose(self._acting, [turn.code for turn in together], masks.NO_LONGER)
+            leave_out = masks.choose(self.acting, [turn.code for turn in together], masks.NO_LONGER)
             program.add(When.LISTEN, leave_out, first, last)
 
     def adoptions(self) -> Iterator[tuple[int, int, int, Stage]]:
@@ -109,14 +141,14 @@ class Campaigns:
 
         Where what was last heard is all the state, that matters only when it is reported, or a campaign ends.
         """
-        schedule = [(When.PAUSE, self.speaking), (When.LISTEN, self._returning)]
-        for when, turns in [(When.LISTEN, self.speaking)] if self._binder.model.state else schedule:
+        schedule = [(When.PAUSE, self._speaking), (When.LISTEN, self._returning)]
+        for when, turns in [(When.LISTEN, self._speaking)] if self._binder.model.state else schedule:
             for first, last, together in _stretches(turns):
-                yield when, first, last, masks.choose(self._acting, [turn.code for turn in together])
+                yield when, first, last, masks.choose(self.acting, [turn.code for turn in together])
 
     def add_joining(self, program: Program) -> None:
         """Members join after the tick before their first, and leave after their last."""
-        for code, (start, stop, campaign) in self.spans.items():
+        for code, (start, stop, campaign) in self._spans.items():
             for steps, tick in (campaign.joins, start - 1), (campaign.leaves, stop):
                 if steps is not None and tick < FOREVER - 1:
                     choose = masks.choose(self._roles, [code])
