@@ -34,8 +34,8 @@ def instructions(record: JobRecord) -> list[tuple[str, str]]:
             given["graph"], settings["graph"] = "GRAPH", settings["graph"] | {"path": None}
         if done is not None:
             first = "run = " + _call("start", _python(settings, [], {}), given)
-            words = "In Python, with the same objects and the ids that the script gave, which are not shown:"
-            return [(words, "\n".join([first, *_script(done, settings["ticks"])]))]
+            lead = "In Python, with the same objects and the ids that the script gave, which are not shown:"
+            return [(lead, "\n".join([first, *_script(done, settings["ticks"])]))]
         return [("In Python, with the same objects:", _call(command, _python(settings, [], {}), given))]
     words = [
         word

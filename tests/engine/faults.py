@@ -24,6 +24,10 @@ def moderate(run):
         run.add_links([(third, other)] * (third != other))
 
 
+def remove_one(run):
+    run.remove([run.tick])
+
+
 def script(run, midway=lambda: None):
     """Every intervention, a fork, and a result that a later one replaces. Returns the last two results."""
     run.advance(3).remove([5, 6]).add_links([(1, 230, 2.0), (230, 1, 0.5)])

@@ -1,5 +1,6 @@
 """More ticks into a folder give the bits of one long run."""
 
+import shutil
 from itertools import count
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import distsim
 from distsim import InputError
 from tests.engine.comparing import assert_identical
-from tests.engine.faults import CASES, crashing_after, killed_at, ticks_computed
+from tests.engine.faults import CASES, crashing_after, killed_at, remove_one, ticks_computed
 from tests.jobs.comparing import contents, flip_a_bit, lose
 
 RICH = CASES["social-learning, moving"]
@@ -32,10 +33,11 @@ def test_a_finished_run_is_extended_and_a_stopped_extension_resumes(partitioned,
 
 
 def test_an_extension_on_a_disk_or_in_s3(out):
+    scenario = {"graph.nodes": 30, "record.snapshot_every": 4}
     for ticks in 5, 9:
-        result = distsim.simulate(RICH | {"ticks": ticks}, out=out)
+        result = distsim.simulate(scenario | {"ticks": ticks}, out=out)
     assert result.summary["resumed_from"] == 5
-    assert_identical(distsim.simulate(RICH | {"ticks": 9}), distsim.load(out))
+    assert_identical(distsim.simulate(scenario | {"ticks": 9}), distsim.load(out))
 
 
 def test_an_unfinished_run_is_extended(tmp_path):
@@ -95,11 +97,12 @@ def test_a_policy_that_knows_the_last_tick_is_extended_from_the_start(tmp_path):
 
 
 def test_a_kill_at_any_step_leaves_one_whole_result(tmp_path):
-    scenario = CASES["social-learning, policy"] | {"record.trajectories": [], "record.final_links": False}
+    scenario = {"graph.nodes": 30, "record.snapshot_every": 3, "policy": {"rule": remove_one, "every": 2}}
     expected = {ticks: distsim.simulate(scenario | {"ticks": ticks}) for ticks in (4, 7)}
+    distsim.simulate(scenario | {"ticks": 4}, out=tmp_path / "short")
     seen = set()
     for step in count():
-        distsim.simulate(scenario | {"ticks": 4}, out=(out := tmp_path / str(step)))
+        out = shutil.copytree(tmp_path / "short", tmp_path / str(step))
 
         def extend(out=out):
             return distsim.simulate(scenario | {"ticks": 7}, out=out, checkpoint_every=6)

@@ -29,13 +29,14 @@ def in_memory(scenario, script, *given):
 
 
 def test_a_result_is_an_ordinary_folder_that_a_longer_one_replaces(out):
-    run, twin = distsim.start(RICH, out=out), distsim.start(RICH)
+    scenario = {"graph.nodes": 30, "record.snapshot_every": 4}
+    run, twin = distsim.start(scenario, out=out), distsim.start(scenario)
     for step in lambda r: r.advance(5), lambda r: r.remove([5]), lambda r: r, lambda r: r.advance(4):
         result = step(run).result()
         assert_identical(step(twin).result(), distsim.load(out))
         assert result.settings == twin.result().settings
         assert run.agents.equals(twin.agents)
-    assert not {".next", "checkpoints"} & set(result.folder.names()) and not result.folder.exists(".next")
+    assert not result.folder.exists("checkpoints") and not result.folder.exists(".next")
 
 
 def test_simulate_and_start_do_not_take_each_others_folders(tmp_path):

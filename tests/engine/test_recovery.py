@@ -18,7 +18,7 @@ from distsim.jobs.folder import ResultFolder
 from distsim.simulation.interruption import TickControl
 from distsim.simulation.launching import Launcher
 from tests.engine.comparing import assert_identical
-from tests.engine.faults import CASES, MortalTeam, crashing_after, killed_at, moderate, script
+from tests.engine.faults import CASES, MortalTeam, crashing_after, killed_at, moderate, remove_one, script
 from tests.engine.test_repeatable import SCENARIOS
 from tests.jobs.comparing import flip_a_bit
 
@@ -168,9 +168,6 @@ def test_every_model_survives_the_loss_of_its_partitions(monkeypatch, tmp_path, 
 
 
 def test_a_loss_at_any_turn_of_a_run_with_a_policy(monkeypatch, tmp_path):
-    def remove_one(run):
-        run.remove([run.tick])
-
     scenario = {"ticks": 4, "graph.nodes": 30, "policy": {"rule": remove_one, "every": 2}}
     expected = distsim.simulate(scenario)
     for turn in count(1, 2):
@@ -267,6 +264,18 @@ def test_a_held_run_and_its_fork_outlive_a_killed_actor(embedded_ray, tmp_path):
     assert results[-1].summary["restarts"] == 1
     for pair in zip(script(distsim.start(scenario)), results, strict=True):
         assert_identical(*pair)
+
+
+def test_a_held_run_on_actors_is_as_it_was_after_ctrl_c(embedded_ray, tmp_path):
+    scenario = {"graph.nodes": 300, "record.snapshot_every": 3}
+    with distsim.start(scenario, out=tmp_path, partitions=2, checkpoint_every=4) as run:
+        run.advance(3).remove([5])
+        when_saved(tmp_path, partial(os.kill, os.getpid(), signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            run.advance(100_000)
+        assert run.tick == 3
+        result = run.remove([6]).advance(7).result()
+    assert_identical(distsim.start(scenario).advance(3).remove([5]).remove([6]).advance(7).result(), result)
 
 
 def test_one_actor_a_node_and_the_survivor_takes_over(ray_cluster, tmp_path):
