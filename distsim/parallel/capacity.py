@@ -105,8 +105,8 @@ def demand(workers: int, cpus: float, memory: float) -> Iterator[Any]:
 
 def _autoscaler_refuses(workers: int, cpus: float, memory: float) -> bool:
     """Only the autoscaler knows all its limits, and it tells them only by its verdict on a real request."""
-    deadline = time.monotonic() + _VERDICT_SECONDS
     with demand(workers, cpus, memory) as group:
+        deadline = time.monotonic() + _VERDICT_SECONDS
         while time.monotonic() < deadline and not group.wait(0.5):
             if ray_private.autoscaler_has_refused(group):
                 return True
