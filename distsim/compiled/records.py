@@ -13,6 +13,8 @@ from distsim.compiled.internals import array_at, cast, give_attributes, hold_as_
 
 _INT64 = ir.IntType(64)
 _CODES = {types.int64: "q", types.uint64: "Q", types.float64: "d"}
+_address: Any = ctypes.addressof
+_from_buffer: Any = ctypes.c_char.from_buffer
 
 
 class RecordType(types.Type):
@@ -30,15 +32,20 @@ class RecordType(types.Type):
     def key(self) -> Any:
         return tuple(self.fields.items())
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # hashing each field's type would cost more than a small run's tick
+
 
 class Record:
     """Values laid out as a `RecordType` says, at `address`. It keeps its arrays alive."""
 
     def __init__(self, kind: RecordType, values: dict[str, Any]) -> None:
-        self._layouts, self._memory = _layouts(kind), ctypes.create_string_buffer(kind.size)
-        self.address = ctypes.addressof(self._memory)
-        self._values: dict[str, Any] = {}
-        self.update({name: values[name] for name in kind.fields})
+        self._layouts, whole = _layouts(kind)
+        self._values, words = {name: values[name] for name in kind.fields}, []
+        for name, (_, _, form) in self._layouts.items():
+            words += _array_words(name, values[name], form) if form else (values[name],)
+        self._memory = bytearray(whole.pack(*words) or 8)
+        self.address = _address(_from_buffer(self._memory))
 
     def update(self, values: dict[str, Any]) -> None:
         for name, value in values.items():
@@ -46,25 +53,31 @@ class Record:
             if form is None:
                 layout.pack_into(self._memory, offset, value)
             elif value is not self._values.get(name):
-                assert (value.dtype, value.ndim) == form and value.flags.c_contiguous, name
-                layout.pack_into(self._memory, offset, address_of(value), *value.shape)
+                layout.pack_into(self._memory, offset, *_array_words(name, value, form))
         self._values |= values
+
+
+def _array_words(name: str, array: np.ndarray, form: Any) -> tuple[int, ...]:
+    assert (array.dtype, array.ndim) == form and array.flags.c_contiguous, name
+    return address_of(array), *array.shape
 
 
 def address_of(array: np.ndarray) -> int:
     if array.flags.writeable and array.size:  # thrice as quick, which counts in a sweep of small runs
-        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+        return _address(_from_buffer(array))
     return array.ctypes.data
 
 
 @cache
-def _layouts(record: RecordType) -> dict[str, tuple[Struct, int, Any]]:
-    return {
+def _layouts(record: RecordType) -> tuple[dict[str, tuple[Struct, int, Any]], Struct]:
+    """Of each field, and of the whole record."""
+    layouts = {
         name: (Struct("q" * (1 + kind.ndim)), record.offsets[name], (np.dtype(str(kind.dtype)), kind.ndim))
         if isinstance(kind, types.Array)
         else (Struct(_CODES[kind]), record.offsets[name], None)
         for name, kind in record.fields.items()
     }
+    return layouts, Struct("".join(layout.format for layout, _, _ in layouts.values()))
 
 
 def _slot(context: Any, builder: Any, pointer: Any, offset: int, kind: Any) -> Any:

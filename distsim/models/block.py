@@ -76,7 +76,9 @@ def in_lanes(values: Any) -> np.ndarray:
     """One number, or one for each row along the last axis, as float32 that `lanes_of` reads."""
     values = np.array(values, np.float32, ndmin=1)
     rows = values.shape[-1]
-    return values.take(np.minimum(np.arange(padded(max(rows, 1))), rows - 1), axis=-1) if rows else values
+    if rows <= 1:
+        return values.repeat(LANES, axis=-1)
+    return values.take(np.arange(padded(rows)), axis=-1, mode="clip")
 
 
 @inlined

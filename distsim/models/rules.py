@@ -1,7 +1,7 @@
 """A model's rules: functions of sixteen agents at once, and how they become stages of a tick."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -43,7 +43,7 @@ class Step:
 
     def __call__(self, **values: Any) -> Self:
         """With more attributes: an int, a float, an array by agent, or one as [component, agent or 1]."""
-        return replace(self, values={**self.values, **values})
+        return type(self)(self.action, {**self.values, **values}, self.first, self.last, self.first_column)
 
 
 Steps: TypeAlias = Step | Stage | FixedVoice | Sequence["Steps"] | None
@@ -56,7 +56,10 @@ def rule(function: Callable[[Agents], Any]) -> Step:
 
 def during(first: int, last: int, steps: Steps) -> list[Step]:
     """The steps, at those ticks only."""
-    return [replace(step, first=max(step.first, first), last=min(step.last, last)) for step in each(steps)]
+    return [
+        Step(step.action, step.values, max(step.first, first), min(step.last, last), step.first_column)
+        for step in each(steps)
+    ]
 
 
 def each(steps: Steps) -> Iterator[Step]:
@@ -64,7 +67,7 @@ def each(steps: Steps) -> Iterator[Step]:
         yield steps
     elif isinstance(steps, Stage | FixedVoice):
         yield Step(steps)
-    elif isinstance(steps, Sequence) and not isinstance(steps, str):
+    elif isinstance(steps, list | tuple):
         inner: Any
         for inner in steps:
             yield from each(inner)

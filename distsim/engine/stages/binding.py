@@ -54,6 +54,7 @@ class Binder:
     def _in_lanes(self, name: str, value: Any) -> Any:
         if isinstance(value, int | np.integer):
             return int(value)
-        if np.ndim(value) > 2 or np.shape(value)[-1:] not in ((), (1,), (self.rows,)):
+        shape = () if isinstance(value, float) else np.shape(value)
+        if len(shape) > 2 or shape[-1:] not in ((), (1,), (self.rows,)):
             raise InputError(f"me.{name} needs one number for everyone, or one for each of the agents.")
         return in_lanes(value)

@@ -54,12 +54,14 @@ class Program:
         """`blocks` is a count, or the edges of runs of blocks that must each stay on one thread."""
         if isinstance(blocks, int):
             runs = min(blocks, 1 if len(self._scratches) == 1 else _RUNS_PER_THREAD * len(self._scratches))
-            blocks = np.arange(runs + 1) * blocks // max(runs, 1)
+            edges = [run * blocks // max(runs, 1) for run in range(runs + 1)]
+        else:
+            edges = blocks.tolist()
         moments = 0
         for index in stages:
             moments |= self._stages[index][0]
-        self._phases.append((moments, stages.start, stages.stop, len(self._edges), len(blocks) - 1))
-        self._edges += blocks.tolist()
+        self._phases.append((moments, stages.start, stages.stop, len(self._edges), len(edges) - 1))
+        self._edges += edges
 
     def finish(self) -> None:
         tables = self._stages, self._edges, self._phases
