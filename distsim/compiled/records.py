@@ -41,7 +41,8 @@ class Record:
 
     def __init__(self, kind: RecordType, values: dict[str, Any]) -> None:
         self._layouts, whole = _layouts(kind)
-        self._values, words = {name: values[name] for name in kind.fields}, []
+        self._values = {name: values[name] for name in kind.fields}
+        words: list[Any] = []
         for name, (_, _, form) in self._layouts.items():
             words += _array_words(name, values[name], form) if form else (values[name],)
         self._memory = bytearray(whole.pack(*words) or 8)

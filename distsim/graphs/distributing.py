@@ -44,7 +44,7 @@ def distribute(
         graph, bounds = yield from read_rows(settings, rank)
     else:
         bounds = _expected_bounds(settings, rank.count)
-        graph = generate(settings, seed, range(bounds[rank.index], bounds[rank.index + 1]), rank.threads)
+        graph = generate(settings, seed, range(*bounds[rank.index : rank.index + 2].tolist()), rank.threads)
 
     # Other synthetic graphs have no communities, or number them one after another.
     may_hide_communities = bool(
@@ -78,6 +78,8 @@ def _cut(whole: Graph, count: int) -> list[tuple[Graph, np.ndarray]]:
 
 def _expected_bounds(settings: GraphSettings, count: int) -> np.ndarray:
     """Ranges of equal expected work, a unit per row and per link."""
+    if count == 1:
+        return np.array([0, settings.nodes])
     shares = np.arange(count + 1) / count
     if settings.kind == "barabasi-albert":
         # The oldest share x of the nodes holds a share √x of the links.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Set
 from datetime import date
+from functools import cache
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -205,27 +206,36 @@ class Shares(Settings):
     reach: float = Field(0.01, gt=0, le=1)
 
 
+def _each(numbers: float | tuple[float, ...]) -> tuple[float, ...]:
+    return numbers if isinstance(numbers, tuple) else (numbers,)
+
+
+def _usual(table: type[Settings]) -> Any:
+    """One frozen default serves every scenario, since a sweep parses one for each point."""
+    return Field(default_factory=cache(lambda: table()))
+
+
 class Scenario(Settings):
     seed: int = Field(1, ge=0, lt=2**63)
     ticks: int = Field(150, ge=1, le=MOST_TICKS)
     initial: Annotated[Literal["random", "uniform"] | float | str, PerAgent(ge=0, le=1)] = "random"
     """A keyword, or the first belief in the truth."""
-    model: ModelSettings = Field(default_factory=ModelSettings)
-    agents: AgentSettings = Field(default_factory=AgentSettings)
-    graph: GraphSettings = Field(default_factory=GraphSettings)
-    signals: SignalSettings = Field(default_factory=SignalSettings)
-    conspirators: Believers = Field(default_factory=Believers)
-    debunkers: Believers = Field(default_factory=Believers)
-    bots: Bots = Field(default_factory=Bots)
+    model: ModelSettings = _usual(ModelSettings)
+    agents: AgentSettings = _usual(AgentSettings)
+    graph: GraphSettings = _usual(GraphSettings)
+    signals: SignalSettings = _usual(SignalSettings)
+    conspirators: Believers = _usual(Believers)
+    debunkers: Believers = _usual(Believers)
+    bots: Bots = _usual(Bots)
     campaigns: dict[str, Believers] = Field(default_factory=dict, max_length=MOST_CAMPAIGNS)
-    rewiring: Rewiring = Field(default_factory=Rewiring)
-    unfollowing: Unfollowing = Field(default_factory=Unfollowing)
-    policy: Policy = Field(default_factory=Policy)
-    learning: Learning = Field(default_factory=Learning)
-    pooling: Pooling = Field(default_factory=Pooling)
-    truth: Truth = Field(default_factory=Truth)
-    record: Record = Field(default_factory=Record)
-    shares: Shares = Field(default_factory=Shares)
+    rewiring: Rewiring = _usual(Rewiring)
+    unfollowing: Unfollowing = _usual(Unfollowing)
+    policy: Policy = _usual(Policy)
+    learning: Learning = _usual(Learning)
+    pooling: Pooling = _usual(Pooling)
+    truth: Truth = _usual(Truth)
+    record: Record = _usual(Record)
+    shares: Shares = _usual(Shares)
 
     @property
     def groups(self) -> dict[str, Group]:
@@ -250,6 +260,7 @@ class Scenario(Settings):
         named = {
             f"{key}.{name}".lstrip("."): value
             for key, table in tables.items()
+            if table.model_fields_set
             for name, value in vars(table).items()
             if type(value) is Column
         }
@@ -321,7 +332,7 @@ class Scenario(Settings):
             self._check_conditions(key, group)
         if isinstance(group, Bots) and not isinstance(group.concentration, str):
             self._check_weights(f"{key}.concentration", group.concentration)
-            if not 1e-3 <= np.min(group.concentration) <= np.max(group.concentration) <= 1e4:
+            if not all(1e-3 <= one <= 1e4 for one in _each(group.concentration)):
                 raise ValueError(f"{key}.concentration must lie between 0.001 and 10,000.")
         elif isinstance(group, Believers):
             if not isinstance(group.belief, str):
@@ -357,7 +368,7 @@ class Scenario(Settings):
             raise ValueError(
                 f"{key} has {len(weights)} numbers: give one for each of {hypotheses} hypotheses."
             )
-        if np.min(weights) <= 0:
+        if min(_each(weights)) <= 0:
             raise ValueError(f"{key} must be positive: in place of 0, use a small number such as 1e-6.")
 
     def _check_hypothesis(self, key: str, hypothesis: int) -> None:

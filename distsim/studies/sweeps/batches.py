@@ -15,7 +15,7 @@ from distsim.graphs.adjacency import Graph
 from distsim.models.catalogue import with_checked_model
 from distsim.scenarios.loading import with_values
 from distsim.scenarios.scenario import Scenario
-from distsim.scenarios.settling import STATISTICS, first_watched_tick, movement
+from distsim.scenarios.settling import STATISTICS, first_watched_tick, long_run_start, movement
 from distsim.simulation.inputs import Graphs, graph_key
 from distsim.studies.replicating import run_replicate
 from distsim.studies.sweeps.curves import added, curve_sums
@@ -87,23 +87,36 @@ def run_batch(settings: BatchSettings, batch: list[PointReplicates], graphs: Gra
     curves: list[tuple[int, np.ndarray]] = []
     measures = np.full((most, len(settings.measures)), np.nan)
     movements = np.full((most, STATISTICS, len(settings.measures)), np.nan, np.float32)
+    held: list[np.ndarray] = []
+    form: tuple[Any, ...] = ()
+
+    def sum_up() -> None:
+        """Many runs at once cost little more than one, even if they are of many points."""
+        if held:
+            (ticks, own, _), places = form, slice(len(rows) - len(held), len(rows))
+            by_tick, fifth = np.array(held), ticks - long_run_start(ticks) + 1
+            measures[places, own] = np.add.reduce(by_tick[:, -fifth:], axis=1) / fifth
+            movements[places, :, own] = movement(by_tick, ticks)
+            held.clear()
+
     for span in batch:
         scenario = with_checked_model(Scenario.parse(with_values(settings.base, span.values)))
-        own = list(map(settings.measures.index, measure_names(scenario)))
-        fifth, sums = scenario.ticks - scenario.long_run_start + 1, None
+        own, sums = list(map(settings.measures.index, measure_names(scenario))), None
         runs = _runs(settings, scenario, span, graphs.get(graph_key(scenario.graph)), failures)
-        # Summing up many runs at once costs little more than summing up one.
-        while held := list(islice(runs, 1 + _ENTRIES_HELD // (scenario.ticks + settings.histogram_bins))):
-            names, windows, histograms = zip(*held, strict=True)
-            by_tick, places = np.array(windows), slice(len(rows), len(rows) + len(held))
+        at_once = 1 + _ENTRIES_HELD // (scenario.ticks + settings.histogram_bins)
+        while some := list(islice(runs, at_once)):
+            names, windows, histograms = zip(*some, strict=True)
+            if len(held) + len(some) > at_once or form != (scenario.ticks, own, len(windows[0])):
+                sum_up()
+            form = scenario.ticks, own, len(windows[0])
             rows += names
-            measures[places, own] = np.add.reduce(by_tick[:, -fifth:], axis=1) / fifth
-            movements[places, :, own] = movement(by_tick, scenario.ticks)
-            pieces = [by_tick.reshape(len(held), -1)] * settings.trajectories
+            held += windows
+            pieces = [np.reshape(windows, (len(some), -1))] if settings.trajectories else []
             if pieces := pieces + [histograms] * bool(settings.histogram_bins):
                 sums = added(sums, curve_sums(np.hstack(pieces)))
         if sums is not None:
             curves.append((span.point, sums))
+    sum_up()
     points, numbers, seeds = np.array(rows, np.int64).reshape(-1, 3).T
     done, seconds = len(rows), time.perf_counter() - started
     return FinishedBatch(points, numbers, seeds, measures[:done], movements[:done], curves, failures, seconds)
