@@ -80,7 +80,7 @@ def with_agent_tables(settings: Any, change: Callable[[str, Any], Any]) -> Any:
 def _changed(
     value: Any, is_wanted: Callable[[str], bool], change: Callable[[str, Any], Any], path: str
 ) -> Any:
-    key = re.sub(r"^sweep\.(vary|points)\.", "", path)
+    key = path.split(".", 2)[2] if path.startswith(("sweep.vary.", "sweep.points.")) else path
     if is_wanted(key):
         if not path.startswith("sweep.vary."):
             return change(key, value)
