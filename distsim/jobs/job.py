@@ -180,7 +180,7 @@ class Job(Generic[Kind]):
             raise RunError(f"The job ended, but {damage}. Run it again.") from None
         record.finished = result.is_complete
         record.save(bench)
-        if bench is folder:
+        if bench.is_same(folder):
             folder.remove(CHECKPOINTS)
             return result
         replacing.move_in(folder, self.kind)

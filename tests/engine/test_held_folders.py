@@ -39,6 +39,11 @@ def test_a_result_is_an_ordinary_folder_that_a_longer_one_replaces(out):
     assert not result.folder.exists("checkpoints") and not result.folder.exists(".next")
 
 
+def test_the_first_result_clears_the_checkpoints(out):
+    result = distsim.start({"graph.nodes": 30}, out=out, checkpoint_every=2).advance(5).result()
+    assert not result.folder.names("checkpoints")
+
+
 def test_simulate_and_start_do_not_take_each_others_folders(tmp_path):
     distsim.start(RICH, out=tmp_path / "held").advance(4).remove([5]).advance(1).result()
     distsim.simulate(RICH | {"ticks": 5}, out=tmp_path / "simulated")
