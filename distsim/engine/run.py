@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
@@ -59,6 +59,8 @@ class Run:
         self._family, self._dropped = weakref.WeakSet[Run](), list[int]()
         self._policy_mark: str | None = None
         """For checkpoints: see `Stamp`."""
+        self._policy_attributes: frozenset[str] = frozenset()
+        """Those that the policy has set on the run."""
         self._enter()
         self._begin()
 
@@ -74,12 +76,15 @@ class Run:
     ) -> Self:
         """A run that gives only its measures, with `simulate`'s bits. `options` go to its specification."""
         specification = RunSpecification(scenario, seed, records=False, **options)
-        if specification.is_open:  # a policy may read every tick's measures
-            specification = replace(specification, first_measured_tick=0)
+        if specification.is_open:  # a policy may read all that it could in `simulate`
+            specification = replace(specification, first_measured_tick=0, records=True)
         return cls(specification, LocalTeam(1, threads), lambda: graph, groups=groups)
 
     def __repr__(self) -> str:
         return f"<A distsim run after tick {self._tick:,}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A run cannot be pickled or copied. Use fork() for a copy, and result() to keep one.")
 
     def __enter__(self) -> Self:
         return self
@@ -153,6 +158,11 @@ class Run:
         )
         twin.history, twin._control, twin._drawn_at = list(self.history), Control(), None
         twin._policy, twin._is_in_policy = None if self._is_in_policy else self._policy, False
+        if twin._policy:  # or advancing one branch would change what the policy does in the other
+            from distsim.usercode.packing import afresh
+
+            names = ["_policy", *self._policy_attributes & vars(self).keys()]
+            vars(twin).update(afresh({name: getattr(self, name) for name in names}))
         twin._enter()
         self._call(None, twin._key)
         twin._built_at = self._built_at
@@ -241,9 +251,11 @@ class Run:
 
     def _police(self, policy: Callable[[Self], Any]) -> None:
         self._policed_at, self._is_in_policy = self._tick, True
+        names = {*vars(self), "_drawn_at", "_random"}
         try:
             policy(self)
         finally:
+            self._policy_attributes |= vars(self).keys() - names
             self._is_in_policy, self._drawn_at = False, None  # a script draws alike if the policy is skipped
 
     def _intervene(self, action: str, *arguments: Any) -> Self:

@@ -130,13 +130,12 @@ class StoredRun(Run):
             super()._apply(intervention)
 
     def _police(self, policy: Callable[[Self], Any]) -> None:
-        names = {*vars(self), "_drawn_at", "_random"}
         try:
             super()._police(policy)
         except BaseException:
             self._policy_mark = None  # it may have done half of its work
             raise
-        if vars(self).keys() - names:
+        if self._policy_attributes:
             self._policy_mark = None  # it keeps state on the run
         self._check_policy()
 

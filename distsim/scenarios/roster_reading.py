@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from distsim.errors import InputError
@@ -30,7 +31,9 @@ def read_ids(setting: str, given: Any) -> Any:
             raise InputError(f'{setting}: {error} To give the ids themselves, use a list: ["ann"].') from None
         return _from_table(os.fspath(given), setting)
     if isinstance(given, pl.Series) and _needs_no_reading(given):
-        return _roster(given, setting, None, [])
+        return _roster(
+            given.gather(np.arange(len(given))), setting, None, []
+        )  # the caller may change its own
     if hasattr(given, "to_frame"):  # a series, whose index is no part of it
         return _from_table(
             (given.reset_index(drop=True) if hasattr(given, "iloc") else given).to_frame(), setting

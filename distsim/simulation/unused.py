@@ -159,7 +159,7 @@ def _of_learning(scenario: Scenario) -> Causes:
 def _of_the_record(scenario: Scenario, command: str) -> Causes:
     if command != "simulate":
         yield "graph", ["partitioner"], "it only splits a simulation among Ray actors"
-        for table in ("record", "shares"):
+        for table in () if scenario.policy.rule else ("record", "shares"):  # a policy may read them
             keys = [
                 key for key in vars(getattr(scenario, table)) if (command, key) != ("sweep", "echo_chamber")
             ]

@@ -210,6 +210,46 @@ def test_a_policy_is_the_same_as_the_loop(partitioned):
     assert seen == [10, 20] * 3 and result.summary["removed"] == 10
 
 
+@pytest.mark.parametrize("place", ["in a closure", "on the run", "beside a run"])
+def test_what_a_policy_remembers_in_a_fork_does_not_reach_its_parent(place):
+    def started():
+        calls = []
+        other = distsim.start({"graph.nodes": 20}) if place == "beside a run" else None
+
+        def escalate(run):
+            seen = vars(run).setdefault("seen", []) if place == "on the run" else calls
+            seen.append(other)
+            run.remove([len(seen)])
+
+        return distsim.start({"graph.nodes": 40, "policy.rule": escalate}).advance(3)
+
+    run, expected = started(), started().advance(3).agents
+    assert_frame_equal(run.fork().advance(3).agents, expected)
+    assert_frame_equal(run.advance(3).agents, expected)
+
+
+def test_a_policy_sees_in_a_sweep_what_it_sees_in_a_simulation():
+    def by_forecast(run):
+        ahead = run.fork().advance(2).result().summary["truthfulness"]
+        run.remove([int(1000 * (ahead + run.groups["truthfulness"][-1])) % 40])
+
+    scenario = {"graph": {"kind": "block-model", "nodes": 40, "blocks": 2}, "record.by": "block", "ticks": 6}
+    scenario |= {"policy.rule": by_forecast, "policy.every": 2}
+    result = distsim.sweep(scenario | {"sweep.replicates": 2}, threads=1)
+    assert "record.by" not in str(result)
+    for seed, found in result.runs["seed", "truthfulness"].rows():
+        assert found == pytest.approx(distsim.simulate(scenario | {"seed": seed}).summary["truthfulness"])
+
+
+def test_a_series_of_ids_may_change_after_the_call():
+    ids = np.array([1, 2, 3])
+    run, twin = (distsim.start({"graph.nodes": 40}).advance(1) for _ in range(2))
+    run.remove(series := pl.Series(ids))
+    ids += 3
+    series.append(pl.Series([9]))
+    assert run.result().settings == twin.remove([1, 2, 3]).result().settings
+
+
 def test_a_policy_may_look_ahead_but_not_advance():
     def look_ahead(run):
         futures.append(run.fork().advance(4).metrics["truthfulness"][-1])
