@@ -10,6 +10,8 @@ from distsim.errors import InputError, suggest
 from distsim.scenarios.roster_reading import read_ids
 from distsim.scenarios.scenario import Scenario
 
+_ENDS = ("source", "target"), ("listener", "speaker")
+
 
 def group_code(scenario: Scenario, name: Any) -> int:
     codes = {"regular": 0} | {key: code for code, key in enumerate(scenario.groups, 1)}
@@ -29,14 +31,16 @@ def read_pairs(what: str, pairs: Any) -> tuple[Any, Any, np.ndarray | None]:
         pairs = pairs.collect()
     if hasattr(pairs, "columns"):
         names = {str(name).lower(): name for name in getattr(pairs, "column_names", pairs.columns)}
-        if {"source", "target"} <= names.keys():
-            columns = [pairs[names[name]] for name in ("source", "target", "weight") if name in names]
-        elif len(names) == 2 and not {"source", "target"} & names.keys():
+        if ends := next((ends for ends in _ENDS if set(ends) <= names.keys()), None):
+            columns = [pairs[names[name]] for name in (*ends, "weight") if name in names]
+        elif len(names) == 2 and names.keys().isdisjoint(sum(_ENDS, ("weight",))):
             columns = [pairs[name] for name in names.values()]
         else:
             raise fault
     elif isinstance(pairs, np.ndarray) and pairs.ndim == 2 and pairs.dtype.kind in "iu":
         columns = list(pairs.T)
+    elif isinstance(pairs, np.ndarray) and pairs.ndim == 2 and _has_whole_ids(pairs):
+        columns = [*pairs.T[:2].astype(np.int64), *pairs.T[2:]]
     else:
         rows: list[Any] = (
             list(pairs) if isinstance(pairs, Iterable) and not isinstance(pairs, str | dict) else [None]
@@ -51,3 +55,9 @@ def read_pairs(what: str, pairs: Any) -> tuple[Any, Any, np.ndarray | None]:
     except (TypeError, ValueError):
         raise fault from None
     return read_ids(what, columns[0]), read_ids(what, columns[1]), weights
+
+
+def _has_whole_ids(pairs: np.ndarray) -> bool:
+    """An array with weights holds its ids as floats, which are exact only up to 2⁵³."""
+    ids = pairs[:, :2]
+    return pairs.dtype == np.float64 and bool(np.all((np.abs(ids) < 2**53) & (ids == np.floor(ids))))

@@ -83,8 +83,7 @@ class Stepper:
         self._seed = seed
         for scratch in self._scratches:
             scratch.update({"seed": seed})
-        for column in self._binder.state.values():
-            column[:] = 0
+        self._clear_state()
         if self._rewire and graph:
             self._rewire.parameters.update(
                 rewiring_values(graph, self.model.scenario.rewiring.fraction, seed)
@@ -162,11 +161,22 @@ class Stepper:
         self.take_members(members)
         for lag, plane in (0, VOICE), (1, HEARD):
             program.add(When.PAUSE, read_columns(self.voices, lag, self.width, plane))
-        if self._campaigns.add_moves(program, before, paused_tick):
-            program.add(When.PAUSE, write_columns(self.voices, 1, self.width, HEARD))
-            program.add_phase(range(len(program)), -(-self.rows // BLOCK_ROWS))
-            program.finish()
-            program.run(When.PAUSE, paused_tick, paused_tick)
+        if not self._campaigns.add_moves(program, before, paused_tick):
+            return
+        if paused_tick == 0:  # the old campaign never ran, so having joined it must leave no trace
+            initial = self._sums.by_tick[0].copy()
+            self._clear_state()
+            self.begin()
+            self._sums.by_tick[0] = initial
+            return
+        program.add(When.PAUSE, write_columns(self.voices, 1, self.width, HEARD))
+        program.add_phase(range(len(program)), -(-self.rows // BLOCK_ROWS))
+        program.finish()
+        program.run(When.PAUSE, paused_tick, paused_tick)
+
+    def _clear_state(self) -> None:
+        for column in self._binder.state.values():
+            column[:] = 0
 
     def _speak(self, when: int, first: int, last: int) -> None:
         if self.model.before_tick:

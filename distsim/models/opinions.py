@@ -64,7 +64,10 @@ class Opinions(Model):
         if isinstance(group.belief, tuple):
             return Campaign(FixedVoice([group.belief[-1] / sum(group.belief)]))
         belief = self.numbers(f"{key}.belief", group.belief)
-        return Campaign(FixedVoice([belief if role == "debunker" else 1 - belief]))
+        is_of_the_truth = role == "debunker"
+        if key.startswith("campaigns."):  # a weak belief gives a campaign the role of the other side
+            is_of_the_truth = (group.hypothesis or 1) - 1 == self.scenario.truth_at(group.start)
+        return Campaign(FixedVoice([belief if is_of_the_truth else 1 - belief]))
 
     def columns(self, agents: Snapshot) -> list[pl.Series]:
         return [pl.Series("opinion", agents.state["opinion"])]

@@ -189,6 +189,33 @@ def test_links_added_at_the_start_are_those_of_the_graph(model):
     assert_frame_equal(run.advance().agents, distsim.simulate(scenario_of(model), graph=graph).agents)
 
 
+@pytest.mark.parametrize(
+    "pairs",
+    [pl.DataFrame({"speaker": [2], "weight": [0.5], "listener": [1]}), np.array([[1, 2, 0.5]])],
+    ids=["named ends", "floats"],
+)
+def test_other_forms_of_links(pairs):
+    run = distsim.start(graph=nx.empty_graph(3))
+    assert run.add_links(pairs).links.rows() == [(1, 2, 0.5)]
+    assert run.remove_links(pl.DataFrame({"speaker": [2], "listener": [1]})).links.is_empty()
+    for unclear in np.array([[1.5, 2, 1]]), pl.DataFrame({"speaker": [2], "fan": [1]}):
+        with pytest.raises(InputError):
+            run.add_links(unclear)
+
+
+@pytest.mark.parametrize("model", ["cascade", "threshold"])
+def test_a_seed_that_is_taken_back_before_the_first_tick_never_spreads(partitioned, model):
+    scenario = {"model.name": model, "ticks": 6}
+    expected = distsim.simulate(scenario | {"conspirators.nodes": [2, 900], "debunkers.nodes": [1]})
+    for partitions in None, 2:
+        run = distsim.start(scenario | {"conspirators.nodes": [0, 1, 2]}, partitions=partitions).fork()
+        run.assign([0], "regular").assign([1], "debunkers").assign([900, 901], "conspirators")
+        result = run.assign([901], "regular").advance().result()
+        assert_frame_equal(result.agents, expected.agents)
+        assert_frame_equal(result.metrics, expected.metrics)
+        assert result.summary["initial"] == expected.summary["initial"]
+
+
 def test_a_complete_graph_can_lose_links():
     run = distsim.start({"graph": {"kind": "complete", "nodes": 30}}).advance(2).remove_links([(1, 2)])
     assert run.advance(2).links.height == 30 * 29 - 1 == run.agents["degree"].sum()

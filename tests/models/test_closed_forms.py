@@ -155,3 +155,13 @@ def test_a_removed_spreader_lets_the_run_rest(monkeypatch, by_hand):
     run = distsim.start(scenario, graph=chain(5)).advance(2)
     run.remove([4] * by_hand).advance(10_000)
     assert run.tick == 10_002 and sum(ticks) < 100
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "pushed", "belief", "stated"),
+    [(4, 4, 0.1, 0.1), (4, 4, 0.8, 0.8), (4, 1, 0.8, 0.2), (2, 1, 0.1, 0.9)],
+)
+def test_a_campaign_states_its_belief_in_the_truth_however_weak(hypotheses, pushed, belief, stated):
+    campaign = {"nodes": [0], "hypothesis": pushed, "belief": belief}
+    scenario = {"model.name": "friedkin-johnsen", "signals.hypotheses": hypotheses, "campaigns.x": campaign}
+    assert distsim.simulate(scenario | {"ticks": 2}).agents["opinion"][0] == pytest.approx(stated)
