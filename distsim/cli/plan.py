@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import distsim
-from distsim.cli.options import Out, Overrides, Threads
+from distsim.cli.options import Agents, Out, Overrides, Threads
 
 
 def plan(
@@ -18,6 +18,7 @@ def plan(
     ] = None,
     remove: Annotated[int | None, typer.Option(metavar="K", help="Remove K conspirators instead.")] = None,
     overrides: Overrides = None,
+    agents: Agents = None,
     replicates: Annotated[
         int | None,
         typer.Option(help="Runs of each strategy in the check. Default: 20, fewer on large graphs."),
@@ -30,6 +31,7 @@ def plan(
         debunkers=debunkers,
         remove=remove,
         overrides=overrides,
+        agents=agents,
         replicates=replicates,
         out=out,
         threads=threads,

@@ -5,17 +5,14 @@ from typing import Annotated
 import typer
 
 import distsim
-from distsim.cli.options import Address, Out, Overrides, Threads
+from distsim.cli.options import Address, Agents, Out, Overrides, Threads
 
 
 def simulate(
     out: Out,
     scenario: Annotated[str | None, typer.Argument(help="A TOML file. Every key has a default.")] = None,
     overrides: Overrides = None,
-    agents: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="A table with a row for each agent, and its id in node."),
-    ] = None,
+    agents: Agents = None,
     threads: Threads = None,
     partitions: Annotated[int | None, typer.Option(help="Run on this many Ray actors.")] = None,
     address: Address = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import distsim
-from distsim.cli.options import Address, Out, Overrides, Threads
+from distsim.cli.options import Address, Agents, Out, Overrides, Threads
 
 
 def tipping(
@@ -21,6 +21,7 @@ def tipping(
     step: Annotated[float | None, typer.Option(help="How far apart the values that are tried lie.")] = None,
     out: Out = None,  # type: ignore[assignment]
     overrides: Overrides = None,
+    agents: Agents = None,
     threads: Threads = None,
     address: Address = None,
 ) -> None:
@@ -35,6 +36,7 @@ def tipping(
         confidence=confidence,
         step=step,
         overrides=overrides,
+        agents=agents,
         out=out,
         threads=threads,
         address=address,

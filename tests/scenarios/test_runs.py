@@ -245,6 +245,24 @@ def test_the_command_line_takes_a_table(tmp_path):
     assert bots["node"].to_list() == people().filter(party="red")["node"].sort().to_list()
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sweep study.toml --set sweep.replicates=2",
+        "plan study.toml --remove 1 --replicates 2",
+        "tipping study.toml --key model.transmission --between 0 1 --replicates 32",
+    ],
+)
+def test_the_commands_of_studies_take_a_table(command, tmp_path):
+    people().write_csv(tmp_path / "people.csv")
+    (tmp_path / "study.toml").write_text(
+        f'model.name = "cascade"\ngraph.nodes = {NODES}\n[conspirators]\nfraction = 0.1\nwhere.party = "red"'
+    )
+    words = [*command.split(), "--agents", "people.csv", "--out", "out"]
+    subprocess.run([sys.executable, "-m", "distsim", *words], cwd=tmp_path, check=True, capture_output=True)
+    assert "agents.path" in json.loads((tmp_path / "out/run.json").read_text())["inputs"]
+
+
 def test_a_sweep_over_conditions_and_tables_repeats_single_runs(tmp_path):
     for name, rate in ("slow", 0.2), ("fast", 0.9):
         people(rate=rate).write_parquet(tmp_path / f"{name}.parquet")

@@ -65,7 +65,9 @@ def plan(
     asked = {"debunkers": whole_number("debunkers", debunkers), "remove": whole_number("remove", remove)}
     asked["replicates"] = whole_number("replicates", replicates, least=2)
     inputs = Inputs(scenario, overrides, graph, signals, threads, agents)
-    parsed = inputs.scenario({})
+    group = inputs.base.get("debunkers")
+    only_limits_picks = debunkers and isinstance(group, dict) and not {"fraction", "nodes"} & group.keys()
+    parsed = inputs.scenario({"debunkers.fraction": 0} if only_limits_picks else {})
     if parsed.policy.rule is not None:
         raise InputError(
             "A plan is made once, before the first tick, and policy.rule would change the run under it. "

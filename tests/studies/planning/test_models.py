@@ -72,7 +72,7 @@ def test_columns_are_forecast_at_their_means_and_simulation_decides():
 
 def test_only_those_who_meet_where_are_picked():
     people = pl.DataFrame({"node": range(200), "willing": np.arange(200) >= 190})
-    job = {"overrides": {"debunkers": {"fraction": 0, "where": {"willing": True}}}, "agents": people}
+    job = {"overrides": {"debunkers": {"where": {"willing": True}}}, "agents": people}
     assert distsim.plan(SCENARIO, **job, debunkers=3, replicates=2).plan["node"].min() >= 190
     with pytest.raises(InputError, match=r"who meet debunkers\.where"):
         distsim.plan(SCENARIO, **job, debunkers=11)
