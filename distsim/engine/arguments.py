@@ -33,6 +33,10 @@ def read_pairs(what: str, pairs: Any) -> tuple[Any, Any, np.ndarray | None]:
         names = {str(name).lower(): name for name in getattr(pairs, "column_names", pairs.columns)}
         if ends := next((ends for ends in _ENDS if set(ends) <= names.keys()), None):
             columns = [pairs[names[name]] for name in (*ends, "weight") if name in names]
+            if what == "add_links()" and "weight" not in names and (others := names.keys() - set(ends)):
+                raise InputError(
+                    f"{what} does not know the column {names[min(others)]!r}. Name it weight, or drop it."
+                )
         elif len(names) == 2 and names.keys().isdisjoint(sum(_ENDS, ("weight",))):
             columns = [pairs[name] for name in names.values()]
         else:

@@ -10,7 +10,7 @@ from distsim.collective import Collective, Rank, all_gather
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.editing import spelt_out
 from distsim.graphs.halo import Halo, plan_halo
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.graphs.routing import everyones
 from distsim.graphs.shared_rewiring import prepare_partition, rewire_partition
 from distsim.graphs.unfollowing import unfollow
@@ -24,10 +24,12 @@ def links_move(scenario: Scenario) -> bool:
     return bool(scenario.rewiring.fraction or scenario.unfollowing.rate)
 
 
-class Links:
+class PartitionLinks:
     """The graph that it is given stays as it is."""
 
-    def __init__(self, graph: Graph, layout: Layout, rank: Rank, scenario: Scenario, is_kept: bool) -> None:
+    def __init__(
+        self, graph: Graph, layout: Ownership, rank: Rank, scenario: Scenario, is_kept: bool
+    ) -> None:
         """Unless the links `is_kept` or move, their speakers' numbers make way for the slots of the halo."""
         self.move, self._is_kept = links_move(scenario), is_kept or links_move(scenario)
         self.graph = replace(graph, speakers=graph.speakers.copy()) if self.move else graph

@@ -12,7 +12,7 @@ from distsim.collective import Collective, Control, Rank, all_gather
 from distsim.engine.aggregation.aggregator import needs_every_link
 from distsim.engine.checkpoints import Checkpoints, Stamp
 from distsim.engine.exchange import Exchange
-from distsim.engine.links import Links, links_move, links_table
+from distsim.engine.links import PartitionLinks, links_move, links_table
 from distsim.engine.membership import Membership
 from distsim.engine.restoring import Checkpoint
 from distsim.engine.results.recording import Recorder
@@ -26,7 +26,7 @@ from distsim.graphs.distributing import distribute
 from distsim.graphs.echo_chamber import ECHO_SUMS, echo_sums
 from distsim.graphs.editing import spelt_out
 from distsim.graphs.generators import generate
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.models.block import REFUSED_SWAPS, UNMEASURED
 from distsim.models.catalogue import model_of
 from distsim.models.interface import Population
@@ -115,7 +115,7 @@ class Partition:
             yield from all_gather(None, rank)  # nobody writes before that is done
         return self.tick, saved.manifest.get("interventions", 0) if saved else 0
 
-    def _populate(self, graph: Graph, layout: Layout, groups: np.ndarray | None) -> Collective[None]:
+    def _populate(self, graph: Graph, layout: Ownership, groups: np.ndarray | None) -> Collective[None]:
         scenario, rank = self.scenario, self.rank
         attributes = yield from attributes_of(scenario, self.seed, graph, rank)
         self.model = model_of(scenario)(Population(scenario, attributes, graph.agents, rank.threads))
@@ -132,7 +132,7 @@ class Partition:
         self.sums = Sums(columns, scenario.ticks, rank.threads)
 
     def _placed(
-        self, graph: Graph, layout: Layout, attributes: Any, groups: np.ndarray | None
+        self, graph: Graph, layout: Ownership, attributes: Any, groups: np.ndarray | None
     ) -> Collective[np.ndarray]:
         if groups is None and (groups := self._listed_groups) is None:
             groups = yield from assign_groups(self.scenario, self.seed, graph, layout, self.rank, attributes)
@@ -143,13 +143,13 @@ class Partition:
             groups[left_out[groups[left_out] == REGULAR]] = UNMEASURED
         return groups
 
-    def _build(self, graph: Graph, layout: Layout) -> Collective[None]:
+    def _build(self, graph: Graph, layout: Ownership) -> Collective[None]:
         """Make the compiled tick for these links."""
         scenario, specification = self.scenario, self.specification
         if needs_every_link(self.model):
             graph = spelt_out(graph)
         is_needed = specification.is_open or self.sums.columns.has_echo or scenario.record.final_links
-        self.links = Links(graph, layout, self.rank, scenario, is_needed)
+        self.links = PartitionLinks(graph, layout, self.rank, scenario, is_needed)
         del graph
         if self.rank.count > 1:
             yield from self.links.plan(self.seed)
@@ -187,7 +187,7 @@ class Partition:
         is_new = (whole is None and not graph.complete) or links.move
         if is_new:
             graph = graph if links.graph.complete else spelt_out(graph)
-            self.links = Links(graph, links.layout, self.rank, scenario, is_kept=True)
+            self.links = PartitionLinks(graph, links.layout, self.rank, scenario, is_kept=True)
         if not self.stepper.restart(seed, self.links.graph if is_new else None, self.members):
             return False
         self.stepper.begin()

@@ -11,6 +11,7 @@ from distsim.scenarios.scenario import Scenario
 
 UNFOLLOWS = REFUSED_SWAPS + 1
 _MOST_TICKS_AT_ONCE = 1024
+_RESOLUTION = 4 / UNIT  # a smaller variance may be the rounding of the sums
 _LARGEST_RING = 2**18
 
 
@@ -98,4 +99,6 @@ def _divide(tallies: np.ndarray, count: int, means: np.ndarray) -> None:
             means[row, index] = tallies[row, MEANS + index] / whole
         variance = tallies[row, SQUARES] / whole - means[row, 0] ** 2
         is_known = whole > 0 and tallies[row, SQUARES] != _UNKNOWN
-        means[row, count] = min(max(4 * variance, 0.0), 1.0) if is_known else np.nan
+        means[row, count] = (
+            (min(4 * variance, 1.0) if variance > _RESOLUTION else 0.0) if is_known else np.nan
+        )

@@ -10,7 +10,7 @@ from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds, frozen
 from distsim.graphs.building import NO_WEIGHTS, threads_for
 from distsim.graphs.halo import Halo, plan_halo
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.machine import in_threads
 
 _DAMPING = 0.85
@@ -19,14 +19,14 @@ _WHOLE_RANK = 2**61
 _MOST_TALLIES = 4
 
 
-def listener_counts(graph: Graph, layout: Layout, rank: Rank) -> Collective[np.ndarray]:
+def listener_counts(graph: Graph, layout: Ownership, rank: Rank) -> Collective[np.ndarray]:
     if graph.complete:
         return np.full(len(graph.agents), graph.nodes - 1)
     halo = yield from plan_halo(graph, layout, rank, keep_speakers=True)
     return (yield from _to_speakers(graph, halo, np.diff(graph.starts), NO_WEIGHTS, rank))
 
 
-def pagerank(graph: Graph, layout: Layout, rank: Rank) -> Collective[np.ndarray]:
+def pagerank(graph: Graph, layout: Ownership, rank: Rank) -> Collective[np.ndarray]:
     """Rank flows from listener to speaker by link weight; an agent who listens to no one gives to all."""
     if graph.complete:
         return np.full(len(graph.agents), 1 / graph.nodes)

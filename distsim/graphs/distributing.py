@@ -8,7 +8,7 @@ from distsim.collective import Collective, Rank
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds
 from distsim.graphs.generators import generate
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.graphs.partitioning import choose_owners, could_pay, cut_links
 from distsim.graphs.settings import GraphSettings
 
@@ -32,7 +32,7 @@ def needs_driver(settings: GraphSettings) -> bool:
 
 def distribute(
     settings: GraphSettings, seed: int, rank: Rank, whole: Graph | None = None, ticks: int = 0
-) -> Collective[tuple[Graph, Layout]]:
+) -> Collective[tuple[Graph, Ownership]]:
     """This partition's rows, and who owns the others. `ticks` tells how much a better layout is worth."""
     handed = (yield [None] * rank.count if whole is None else _cut(whole, rank.count))[0]
     del whole
@@ -51,7 +51,7 @@ def distribute(
         handed or settings.path or (settings.kind == "block-model" and settings.shuffled)
     )
     if rank.count == 1 or settings.partitioner == "ranges" or graph.complete:
-        return graph, Layout(bounds)
+        return graph, Ownership(bounds)
     if settings.partitioner == "metis":
         return (yield from _move_rows(graph, (yield from choose_owners(graph, rank)), rank))
     if may_hide_communities and (yield from could_pay(graph, ticks, rank)):
@@ -60,13 +60,13 @@ def distribute(
         before = yield from cut_links(graph, in_ranges, rank)
         if (yield from cut_links(graph, owners, rank)) < _WORTH_MOVING * before:
             return (yield from _move_rows(graph, owners, rank))
-    return graph, Layout(bounds)
+    return graph, Ownership(bounds)
 
 
-def _move_rows(graph: Graph, owners: np.ndarray, rank: Rank) -> Collective[tuple[Graph, Layout]]:
+def _move_rows(graph: Graph, owners: np.ndarray, rank: Rank) -> Collective[tuple[Graph, Ownership]]:
     destinations = owners[graph.agents]
     parts = yield [graph.rows(np.flatnonzero(destinations == other)) for other in range(rank.count)]
-    return Graph.stacked(parts), Layout(owners=owners)
+    return Graph.stacked(parts), Ownership(owners=owners)
 
 
 def _cut(whole: Graph, count: int) -> list[tuple[Graph, np.ndarray]]:

@@ -9,7 +9,7 @@ from distsim.collective import Collective, Rank
 from distsim.compiled.jit import kernel
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, renumber, spans
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.machine import in_threads
 
 _ALIGNMENT = 512  # keeps the halo clear of the own agents' last vector
@@ -40,7 +40,7 @@ class Halo:
         return cls(graph.speakers, [len(graph.agents)] * 2, [graph.agents])
 
 
-def plan_halo(graph: Graph, layout: Layout, rank: Rank, keep_speakers: bool) -> Collective[Halo]:
+def plan_halo(graph: Graph, layout: Ownership, rank: Rank, keep_speakers: bool) -> Collective[Halo]:
     """Unless `keep_speakers`, the slots take over the memory of the graph's speakers."""
     if rank.count == 1 or graph.complete:
         return Halo.empty(graph)

@@ -6,7 +6,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Layout:
+class Ownership:
     """Either `bounds` or `owners` is given."""
 
     bounds: np.ndarray | None = None
@@ -15,7 +15,7 @@ class Layout:
     """Every agent's partition."""
 
     @classmethod
-    def whole(cls, nodes: int) -> "Layout":
+    def whole(cls, nodes: int) -> "Ownership":
         return cls(np.array([0, nodes]))
 
     @property

@@ -14,7 +14,7 @@ from distsim.collective import Collective, Rank, all_gather
 from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import balanced_bounds, spans
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.graphs.reading.arcs import Arcs, are_agent_numbers, build_rows, check_weights
 from distsim.graphs.reading.edge_columns import EdgeColumns
 from distsim.graphs.reading.edge_lists import find_columns
@@ -59,7 +59,7 @@ def read_rows(settings: GraphSettings, rank: Rank) -> Collective[tuple[Graph, np
         nonlocal bounds
         bounds = yield from _balance(arcs, both_ways, nodes, rank)
         rows = range(bounds[rank.index], bounds[rank.index + 1])
-        return (yield from _shuffle(arcs, both_ways, Layout(bounds), rank)), rows
+        return (yield from _shuffle(arcs, both_ways, Ownership(bounds), rank)), rows
 
     graph = yield from build_rows(arcs, nodes, settings, rank, gather)
     first = int(held_bounds[rank.index])
@@ -148,7 +148,7 @@ def _balance(arcs: Arcs, both_ways: bool, nodes: int, rank: Rank) -> Collective[
     return edges[balanced_bounds(np.cumsum(np.append(0, work)), rank.count)]
 
 
-def _shuffle(arcs: Arcs, both_ways: bool, layout: Layout, rank: Rank) -> Collective[Arcs]:
+def _shuffle(arcs: Arcs, both_ways: bool, layout: Ownership, rank: Rank) -> Collective[Arcs]:
     """Links keep the order of the files, in which the weights of repeats add up."""
     owners = [
         layout.owner_of(ends).astype(np.min_scalar_type(rank.count))

@@ -15,7 +15,7 @@ from distsim.compiled.random import Stream, run_key, subkey, uniform
 from distsim.compiled.vectors import opaque
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen, in_row_spans
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.graphs.routing import Delivery
 
 TRIES = 32
@@ -29,7 +29,7 @@ _AHEAD = 4
 
 def unfollow(
     graph: Graph,
-    layout: Layout,
+    layout: Ownership,
     believed: np.ndarray,
     stated: np.ndarray,
     rate: float | np.ndarray,

@@ -26,7 +26,7 @@ _AT, _TICK, _KEY, _AGENTS, _MASK, _PLACES = range(6)
 _INLINED: dict[str, Any] = {"strict": False, "jit_options": ONLY_INLINED | {"error_model": "numpy"}}
 
 
-class Form(NamedTuple):
+class RuleForm(NamedTuple):
     """All that a rule's compiled code depends on, beside the fields of its parameters."""
 
     state: tuple[str, ...]
@@ -38,7 +38,7 @@ class Form(NamedTuple):
 
 
 class AgentsType(types.Type):
-    def __init__(self, parameters: RecordType, form: Form) -> None:
+    def __init__(self, parameters: RecordType, form: RuleForm) -> None:
         self.parameters, self.form = parameters, form
         self.names = (*PLANES, *form.measures, *parameters.fields)
         super().__init__(f"Agents({', '.join(self.names)})")
@@ -83,7 +83,7 @@ hold_as_value(ComponentsType, lambda components, _: _struct(components.agents))
 class ParametersType(RecordType):
     """A record that also tells the compiler the rule's form."""
 
-    def __init__(self, form: Form, fields: dict[str, Any]) -> None:
+    def __init__(self, form: RuleForm, fields: dict[str, Any]) -> None:
         self.form = form
         super().__init__(**fields)
         self.name += repr(tuple(form))

@@ -17,7 +17,7 @@ from distsim.compiled.records import Record, RecordType
 from distsim.compiled.vectors import LANES, any_lane, convert, filled
 from distsim.errors import InputError
 from distsim.models.block import BLOCK, FOREVER, PADDING, RESTLESS, Stage
-from distsim.models.lanes import MASK, Form, ParametersType, agents_of, moved_to
+from distsim.models.lanes import MASK, ParametersType, RuleForm, agents_of, moved_to
 
 Agents: TypeAlias = Any
 """What a rule is given. Each attribute holds a number for each of sixteen agents."""
@@ -84,7 +84,9 @@ class Moment(NamedTuple):
     is_update: bool = False
 
 
-def as_stage(function: Callable[..., Any], values: Mapping[str, Any], form: Form, moment: Moment) -> Stage:
+def as_stage(
+    function: Callable[..., Any], values: Mapping[str, Any], form: RuleForm, moment: Moment
+) -> Stage:
     """`values` are ints, or arrays `in_lanes`."""
     fields = tuple((name, getattr(value, "ndim", 0)) for name, value in values.items())
     kind = _parameters_type(form, fields)
@@ -95,7 +97,7 @@ def as_stage(function: Callable[..., Any], values: Mapping[str, Any], form: Form
 
 
 @cache
-def _parameters_type(form: Form, fields: tuple[tuple[str, int], ...]) -> ParametersType:
+def _parameters_type(form: RuleForm, fields: tuple[tuple[str, int], ...]) -> ParametersType:
     kinds = {name: (int64, float32[::1], float32[:, ::1])[axes] for name, axes in fields}
     return ParametersType(form, kinds | dict.fromkeys(Moment._fields, int64))
 

@@ -14,7 +14,7 @@ from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.arrays import frozen
 from distsim.graphs.centrality import listener_counts, pagerank
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.scenarios.attributes import Attributes, Eligible, attributes_of
 from distsim.scenarios.matching import find_listed, first_id
 from distsim.scenarios.scenario import Believers, Scenario
@@ -30,7 +30,7 @@ def assign_groups(
     scenario: Scenario,
     seed: int,
     graph: Graph,
-    layout: Layout,
+    layout: Ownership,
     rank: Rank,
     attributes: Attributes | None = None,
 ) -> Collective[np.ndarray]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Set
 from datetime import date
 from functools import cache
+from inspect import iscoroutinefunction, isgeneratorfunction
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -163,6 +164,15 @@ class Policy(Settings):
     rule: Callable[..., Any] | None = None
     every: int = Field(1, ge=1)
 
+    @field_validator("rule")
+    @classmethod
+    def _acts_when_called(cls, rule: Any) -> Any:
+        if isgeneratorfunction(rule) or iscoroutinefunction(rule):
+            raise ValueError(
+                "policy.rule would never run: it must be a plain function, without yield or async."
+            )
+        return rule
+
 
 class Learning(Settings):
     """public ∝ likelihood^evidence · private^memory, or the user's own `rule`."""
@@ -188,7 +198,7 @@ class Truth(Settings):
     """(tick, hypothesis) pairs. The last hypothesis is true until the first of them."""
 
 
-class Record(Settings):
+class RecordSettings(Settings):
     log_beliefs: bool = False
     hypotheses: tuple[int, ...] = ()
     trajectories: Ids = ()
@@ -234,7 +244,7 @@ class Scenario(Settings):
     learning: Learning = _usual(Learning)
     pooling: Pooling = _usual(Pooling)
     truth: Truth = _usual(Truth)
-    record: Record = _usual(Record)
+    record: RecordSettings = _usual(RecordSettings)
     shares: Shares = _usual(Shares)
 
     @property

@@ -286,6 +286,24 @@ def test_a_policy_may_look_ahead_but_not_advance():
     assert futures[:2] == result.metrics["truthfulness"][5::2].to_list()
     with pytest.raises(InputError, match="fork"):
         distsim.simulate({"policy.rule": lambda run: run.advance(1)})
+    with pytest.raises(InputError, match="yield"):
+        distsim.simulate({"policy.rule": lambda run: (yield)})
+
+
+def test_a_timed_seed_does_nothing_before_its_start():
+    scenario = {"model": {"name": "cascade", "transmission": 1}, "conspirators": {"nodes": [0], "start": 3}}
+    run = distsim.start(scenario, graph=nx.path_graph(3)).advance(2)
+    assert (
+        set(run.agents["state"])
+        == set(run.fork().assign([0], "regular").advance(5).agents["state"])
+        == {"untouched"}
+    )
+    assert run.advance(1).agents["state"].to_list() == ["done", "spreading", "untouched"]
+
+
+def test_a_consensus_has_no_polarisation():
+    result = distsim.simulate({"model.name": "friedkin-johnsen", "initial": 0.3, "ticks": 3})
+    assert result.metrics["polarisation"].to_list() == [0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -300,6 +318,7 @@ def test_a_policy_may_look_ahead_but_not_advance():
         (lambda run: run.add_links([1, 2]), "pairs"),
         (lambda run: run.add_links([(1, 2, -1)]), "weight"),
         (lambda run: run.remove_links([(1, "ann")]), "ann"),
+        (lambda run: run.add_links(pl.DataFrame({"source": [1], "target": [2], "w": [3]})), "'w'"),
         (lambda run: run.advance(-1), "whole number"),
         (lambda run: run.advance(1.5), "whole number"),
     ],

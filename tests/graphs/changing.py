@@ -7,7 +7,7 @@ import numpy as np
 from distsim.collective import Rank, run_together
 from distsim.compiled.random import Stream
 from distsim.graphs.building import from_arcs
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.graphs.rewiring import pick
 
 
@@ -113,7 +113,7 @@ def split(whole, count, contiguous, rng):
     owners = rng.integers(count, size=whole.nodes)
     if contiguous:
         owners.sort()
-    layout = Layout(owners.searchsorted(np.arange(count + 1))) if contiguous else Layout(owners=owners)
+    layout = Ownership(owners.searchsorted(np.arange(count + 1))) if contiguous else Ownership(owners=owners)
     return [whole.rows(np.flatnonzero(owners == index)) for index in range(count)], layout
 
 

@@ -37,7 +37,7 @@ class Reference:
         if self.name in CONTAGIONS:
             self.values = ["untouched"] * self.size
             self.thresholds = self.numbers("model.threshold", chance)
-            self.start_campaigns()
+            self.start_campaigns(1)
         else:
             first = {"random": chance, "uniform": np.full(self.size, 0.5), **self.columns}[initial]
             if self.name == "voter":
@@ -65,9 +65,9 @@ class Reference:
         phase = "before" if tick < start else "after" if tick > stop else None
         return agent not in self.removed and self.settings.get(f"{self.roles[agent]}.{phase}") != "removed"
 
-    def start_campaigns(self):
+    def start_campaigns(self, tick):
         for agent in self.agents:
-            if self.is_campaigning(agent, self.tick + 1) and self.timing(agent)[0] == self.tick + 1:
+            if self.is_campaigning(agent, tick) and self.timing(agent)[0] == tick:
                 self.values[agent] = "spreading" if self.roles[agent] == "conspirators" else "untouched"
 
     def beliefs(self):
@@ -89,8 +89,9 @@ class Reference:
             takes_part = self.draws(ACTIVITY, self.tick) <= self.numbers("agents.activity", 1)
             takes_part &= [self.is_present(agent) for agent in self.agents]
             if self.name in CONTAGIONS:
+                if self.tick > 1:
+                    self.start_campaigns(self.tick)
                 self.spread(takes_part)
-                self.start_campaigns()
             else:
                 self.talk(takes_part)
             self.rewire()

@@ -9,7 +9,7 @@ import pytest
 from distsim.collective import Rank, run_alone, run_together
 from distsim.compiled.random import Stream, stream_key
 from distsim.graphs.generators import generate
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.graphs.reading import read_graph
 from distsim.scenarios.matching import agent_numbers, find_ids, node_ids
 from distsim.scenarios.roles import assign_groups
@@ -99,7 +99,7 @@ def test_each_group_takes_the_lowest_tickets_of_those_left(seed):
         members = [agent for _, agent in free[: round(group["fraction"] * len(among))]]
         expected[members] = 1 + list(scenario.groups).index(key)
     parts, owners = scattered(generate(scenario.graph, seed), 1 + seed % 4, seed)
-    layout = Layout(owners=owners)
+    layout = Ownership(owners=owners)
     codes = run_together([assign_groups(scenario, seed, part, layout, rank) for part, rank in parts])
     for own, (part, _) in zip(codes, parts, strict=True):
         assert own.tolist() == expected[part.agents].tolist()

@@ -11,7 +11,7 @@ from distsim.errors import InputError
 from distsim.models.block import Stage, aligned_zeros, in_lanes, padded
 from distsim.models.declarations import check_instance
 from distsim.models.interface import Model
-from distsim.models.lanes import Form
+from distsim.models.lanes import RuleForm
 from distsim.models.rules import FixedVoice, Moment, Step, Steps, as_stage, each
 
 BEGINNING = Moment(Stream.FIRST_BELIEF, -1)
@@ -47,7 +47,7 @@ class Binder:
             if isinstance(step.action, Stage):
                 yield step, step.action
             else:
-                form = Form(self.model.state, self.model.measures, self._components, is_masked)
+                form = RuleForm(self.model.state, self.model.measures, self._components, is_masked)
                 own = {name: self._in_lanes(name, value) for name, value in step.values.items()}
                 yield step, as_stage(step.action, self._values | own, form, moment)
 

@@ -83,7 +83,11 @@ class Campaigns:
         has_moved, length = before._membership.codes != self._membership.codes, len(program)
         for campaigns, event in (before, "leaves"), (self, "joins"):
             for code, (start, stop, campaign) in campaigns._spans.items():
-                if start - 1 <= paused_tick < stop and (steps := getattr(campaign, event)) is not None:
+                if (
+                    start <= max(paused_tick, 1)
+                    and paused_tick < stop
+                    and (steps := getattr(campaign, event)) is not None
+                ):
                     flags = padded_with((has_moved & (campaigns._membership.codes == code)).view(np.uint8), 0)
                     program.add(When.PAUSE, masks.choose(flags, [1]))
                     self._binder.add(program, When.PAUSE, steps, AFTERWARDS, is_masked=True)
@@ -146,16 +150,22 @@ class Campaigns:
             for first, last, together in _stretches(turns):
                 yield when, first, last, masks.choose(self.acting, [turn.code for turn in together])
 
-    def add_joining(self, program: Program) -> None:
-        """Members join after the tick before their first, and leave after their last."""
-        for code, (start, stop, campaign) in self._spans.items():
-            for steps, tick in (campaign.joins, start - 1), (campaign.leaves, stop):
-                if steps is not None and tick < FOREVER - 1:
-                    choose = masks.choose(self._roles, [code])
-                    program.add(When.START | When.LISTEN, choose, tick, tick)
-                    self._binder.add(
-                        program, When.START | When.LISTEN, during(tick, tick, steps), AFTERWARDS, True
-                    )
+    def add_joining(self, program: Program, when: int) -> None:
+        """Members join before they speak at their first tick. At the `START`, those who do so from tick 1."""
+        for code, (start, _, campaign) in self._spans.items():
+            if campaign.joins is not None and (start == 1) == (when == When.START):
+                tick = 0 if start == 1 else start
+                program.add(when, masks.choose(self._roles, [code]), start - 1, start - 1)
+                self._binder.add(
+                    program, when, during(tick, tick, campaign.joins), AFTERWARDS, is_masked=True
+                )
+
+    def add_leaving(self, program: Program) -> None:
+        for code, (_, stop, campaign) in self._spans.items():
+            if campaign.leaves is not None and stop < FOREVER - 1:
+                program.add(When.LISTEN, masks.choose(self._roles, [code]), stop, stop)
+                steps = during(stop, stop, campaign.leaves)
+                self._binder.add(program, When.LISTEN, steps, AFTERWARDS, is_masked=True)
 
 
 def _stretches(turns: list[Turn]) -> Iterator[tuple[int, int, list[Turn]]]:

@@ -69,6 +69,7 @@ class TickStages:
         self._binder.add(program, When.PREPARE, model.prepare, BEGINNING)
         program.add(When.START, masks.start_blank())
         self._binder.add(program, When.START, model.begin, BEGINNING)
+        self._campaigns.add_joining(program, When.START)
         self._aggregator.add_hearing(program, self._voices, self._campaigns.has_removed)
         self._add_updating(program)
         self._add_measuring(program)
@@ -96,7 +97,7 @@ class TickStages:
                 program.add(when, read_voice, first, last)
             program.add(when, choose, first, last)
             self._binder.add(program, when, during(first, last, model.adopt), AFTERWARDS, is_masked=True)
-        self._campaigns.add_joining(program)
+        self._campaigns.add_leaving(program)
 
     def _add_measuring(self, program: Program) -> None:
         model, columns, categories = self._binder.model, self._columns, self._options.categories
@@ -137,6 +138,7 @@ class TickStages:
             self._binder.model,
             self._may_be_inactive and not self._binder.model.says_its_state,
         )
+        self._campaigns.add_joining(program, When.SPEAK)
         if self._last_heard is not None:
             program.add(When.SPEAK, write_columns(self._last_heard, 0, self._width, HEARD))
         self._aggregator.add_remembering(program)

@@ -4,7 +4,7 @@ import numpy as np
 
 from distsim.collective import Rank, run_alone
 from distsim.graphs.centrality import listener_counts, pagerank
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.scenarios.roles import REGULAR
 from distsim.studies.planning.situation import Situation
 
@@ -13,7 +13,9 @@ def heuristics(situation: Situation, count: int) -> dict[str, np.ndarray]:
     """The usual ones, which every plan is compared with."""
     graph, scores = situation.graph, {"random": np.zeros(situation.graph.nodes)}
     for name, ranking in ("degree", listener_counts), ("pagerank", pagerank):
-        scores[name] = run_alone(ranking(graph, Layout.whole(graph.nodes), Rank(threads=situation.threads)))
+        scores[name] = run_alone(
+            ranking(graph, Ownership.whole(graph.nodes), Rank(threads=situation.threads))
+        )
     return _best(situation, count, scores)
 
 

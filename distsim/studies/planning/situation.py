@@ -9,7 +9,7 @@ from distsim.errors import InputError
 from distsim.graphs.adjacency import Graph
 from distsim.graphs.building import from_arcs
 from distsim.graphs.generators import generate
-from distsim.graphs.layout import Layout
+from distsim.graphs.layout import Ownership
 from distsim.machine import require_memory
 from distsim.scenarios.attributes import attributes_of
 from distsim.scenarios.roles import REGULAR, assign_groups, role_names
@@ -39,7 +39,7 @@ class Situation:
         self.graph, rank = graph or generate(settings, scenario.seed, None, threads), Rank(threads=threads)
         self.attributes = run_alone(attributes_of(scenario, scenario.seed, self.graph, rank))
         self.groups = run_alone(
-            assign_groups(scenario, scenario.seed, self.graph, Layout.whole(nodes), rank, self.attributes)
+            assign_groups(scenario, scenario.seed, self.graph, Ownership.whole(nodes), rank, self.attributes)
         )
         self.conspirators = np.flatnonzero((np.array(role_names(scenario)) == "conspirator")[self.groups])
         self.size = nodes + len(self.speakers.speakers)
