@@ -41,7 +41,7 @@ class AgentsType(types.Type):
     def __init__(self, parameters: RecordType, form: RuleForm) -> None:
         self.parameters, self.form = parameters, form
         self.names = (*PLANES, *form.measures, *parameters.fields)
-        super().__init__(f"Agents({', '.join(self.names)})")
+        super().__init__(f"Agents({', '.join(self.names)}; {parameters.name})")
 
     @property
     def key(self) -> Any:
@@ -86,7 +86,7 @@ class ParametersType(RecordType):
     def __init__(self, form: RuleForm, fields: dict[str, Any]) -> None:
         self.form = form
         super().__init__(**fields)
-        self.name += repr(tuple(form))
+        self.name += repr((*form, *map(str, fields.values())))  # it is part of the compiled symbols
 
     @property
     def key(self) -> Any:

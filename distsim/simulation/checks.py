@@ -13,6 +13,7 @@ from distsim.collective import LocalTeam
 from distsim.engine.aggregation.routes import Route
 from distsim.engine.run import Run
 from distsim.engine.specification import RunSpecification
+from distsim.engine.stored_run import StoredRun
 from distsim.errors import InputError
 from distsim.jobs.folder import ResultFolder
 from distsim.models.catalogue import model_of
@@ -20,6 +21,7 @@ from distsim.models.interface import Model
 from distsim.scenarios.loading import ScenarioSource
 from distsim.scenarios.scenario import Scenario
 from distsim.simulation.api import simulate
+from distsim.simulation.folders import JobsFolder
 from distsim.simulation.inputs import Inputs
 from distsim.usercode.packing import pack
 from distsim.usercode.refusals import refuse_unrepeatable
@@ -163,12 +165,14 @@ def _forks(trial: _Trial, changes: dict[str, Any]) -> Iterator[Run]:
 
 def _resumed(trial: _Trial, changes: dict[str, Any]) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as path:
-        how: dict[str, Any] = {"folder": ResultFolder(path), "checkpoint_every": 5}
-        with closing(trial.start(changes, **how)) as stopped:
+        home, scenario = JobsFolder(ResultFolder(path)), trial.scenario(changes)
+        specification = RunSpecification(scenario, scenario.seed, home.open(), checkpoint_every=5)
+        with closing(StoredRun(home, specification, LocalTeam(1), lambda: None)) as stopped:
             stopped.advance(7)
-        with closing(trial.start(changes, partitions=2, **how)) as resumed:
-            _require(resumed.tick == 5, "The run did not go on from its checkpoint.")
-            yield resumed.advance()
+        with closing(StoredRun(home, specification, LocalTeam(2), lambda: None)) as resumed:
+            summary = resumed.advance().outcome()[0]
+            _require(summary["resumed_from"] == 5, "The run did not go on from its checkpoint.")
+            yield resumed
 
 
 def _sweep(trial: _Trial) -> None:
