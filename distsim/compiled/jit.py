@@ -22,11 +22,16 @@ _IMPORT = re.compile(r"^from distsim\.([\w.]+) import", re.MULTILINE)
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy"}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], releases_gil: bool = True) -> Any:
     """A compiled function that Python calls: it releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **NO_C_WRAPPER, **_ARITHMETIC)(function)
+    dispatcher = numba.njit(nogil=releases_gil, **NO_C_WRAPPER, **_ARITHMETIC)(function)
     _keep_on_disk(dispatcher, function)
     return dispatcher
+
+
+def brief_kernel(function: Callable[..., Any]) -> Any:
+    """One that keeps the GIL, since handing it to another thread would take longer than the work."""
+    return kernel(function, releases_gil=False)
 
 
 def inlined(function: Callable[..., Any], **options: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from distsim.compiled.jit import inlined, kernel
+from distsim.compiled.jit import brief_kernel, inlined
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIXER = np.uint64(0xBF58476D1CE4E5B9)
@@ -66,7 +66,7 @@ def run_key(seed: Any, stream: Any) -> Any:
     return subkey(subkey(0, seed), stream)
 
 
-@kernel
+@brief_kernel
 def _stream_key(seed: int, stream: int) -> int:
     return run_key(seed, stream)
 

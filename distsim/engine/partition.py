@@ -27,7 +27,7 @@ from distsim.graphs.echo_chamber import ECHO_SUMS, echo_sums
 from distsim.graphs.editing import spelt_out
 from distsim.graphs.generators import generate
 from distsim.graphs.layout import Ownership
-from distsim.models.block import REFUSED_SWAPS, UNMEASURED
+from distsim.models.block import REFUSED_SWAPS, UNMEASURED, padded_with
 from distsim.models.catalogue import model_of
 from distsim.models.interface import Population
 from distsim.scenarios.attributes import attributes_of
@@ -92,6 +92,8 @@ class Partition:
         locality = 0 if links_move(scenario) else scenario.ticks
         graph, layout = yield from distribute(scenario.graph, self.seed, rank, whole, locality)
         del whole
+        self._numbers = padded_with(graph.agents, 0)
+        graph = replace(graph, agents=self._numbers[: len(graph.agents)])  # one copy is enough
         yield from self._populate(graph, layout, groups)
         if specification.records:
             self.notes = [*graph.notes, *self.model.attributes.notes]
@@ -160,13 +162,13 @@ class Partition:
         self.stepper = Stepper(
             self.model,
             self.seed,
+            self._numbers,
             links.graph,
             links.halo,
             self.members,
             self.sums,
             StepOptions(*options, self._places, specification.route),
         )
-        self.links.graph = replace(self.links.graph, agents=self.stepper.agents)  # one copy is enough
         if self.stepper.aggregator.has_own_links:
             self.links.release()
         self.exchange = Exchange(self.stepper, self.rank) if self.rank.count > 1 else None

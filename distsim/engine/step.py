@@ -22,7 +22,6 @@ from distsim.models.block import (
     VOICE,
     aligned_zeros,
     padded,
-    padded_with,
     row_width,
 )
 from distsim.models.columns import read_columns, write_columns
@@ -41,12 +40,14 @@ class Stepper:
         self,
         model: Model,
         seed: int,
+        agents: np.ndarray,
         graph: Graph,
         halo: Halo,
         members: Membership,
         sums: Sums,
         options: StepOptions,
     ) -> None:
+        """`agents` are the graph's, padded."""
         self.model, self._seed, self._sums, self._options = model, seed, sums, options
         scenario, self.rows = model.scenario, len(graph.agents)
         self.components = model.components(scenario) or 1
@@ -55,7 +56,7 @@ class Stepper:
         threads = max(1, min(options.threads, work // _LEAST_WORK_PER_THREAD))
 
         self._binder = Binder(model, self.rows)
-        self._agents = padded_with(graph.agents, 0)
+        self._agents = agents
         self.agents = self._agents[: self.rows]
         self._campaigns = Campaigns(self._binder, members)
         has_removals = any(group.is_ever_removed for group in scenario.groups.values())

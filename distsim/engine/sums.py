@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distsim.compiled.jit import kernel
+from distsim.compiled.jit import brief_kernel
 from distsim.engine.stages.measures import AGENTS, MEANS, SQUARES, UNIT
 from distsim.graphs.echo_chamber import ECHO_SUMS, echo_correlation
 from distsim.models.block import REFUSED_SWAPS
@@ -77,7 +77,7 @@ class Sums:
         _collect(self.rings, self.by_tick, first, last)
 
 
-@kernel
+@brief_kernel
 def _collect(rings: np.ndarray, sums: np.ndarray, first: int, last: int) -> None:
     threads, ring, columns = rings.shape
     place = first % ring
@@ -91,7 +91,7 @@ def _collect(rings: np.ndarray, sums: np.ndarray, first: int, last: int) -> None
         place = place + 1 if place + 1 < ring else 0
 
 
-@kernel
+@brief_kernel
 def _divide(tallies: np.ndarray, count: int, means: np.ndarray) -> None:
     for row in range(len(tallies)):
         whole = UNIT * tallies[row, AGENTS]

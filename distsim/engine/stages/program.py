@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from distsim.compiled.jit import kernel
+from distsim.compiled.jit import brief_kernel, kernel
 from distsim.compiled.memory import add_atomically
 from distsim.compiled.records import Record
 from distsim.compiled.vectors import BYTE_POINTER, intrinsic
@@ -15,6 +15,7 @@ from distsim.machine import in_threads
 from distsim.models.block import BLOCK, BLOCK_ROWS, FOREVER, Stage
 
 _RUNS_PER_THREAD = 24
+_FEW_BLOCKS = 8
 
 
 class When:
@@ -64,13 +65,15 @@ class Program:
         self._edges += edges
 
     def finish(self) -> None:
+        self._is_small = max(self._edges) <= _FEW_BLOCKS
         tables = self._stages, self._edges, self._phases
         self._stage_table, self._edge_table, self._phase_table = (np.array(rows, np.int64) for rows in tables)
 
     def run(self, when: int, first_tick: int, last_tick: int) -> None:
         if len(self._scratches) == 1:
             tables = self._stage_table, self._edge_table, self._phase_table
-            if failed := _run(*tables, self._scratches[0].address, when, first_tick, last_tick, _ALONE):
+            run = _run_briefly if first_tick == last_tick and self._is_small else _run
+            if failed := run(*tables, self._scratches[0].address, when, first_tick, last_tick, _ALONE):
                 self._fail(failed)
             return
         for tick in range(first_tick, last_tick + 1):
@@ -148,3 +151,10 @@ def _run(
                         if is_due and not _call_stage(stages[stage, 3], stages[stage, 4], block):
                             return stage + 1
     return 0
+
+
+@brief_kernel
+def _run_briefly(
+    stages: Any, edges: Any, phases: Any, scratch: int, when: int, first: int, last: int, claimed: Any
+) -> int:
+    return _run(stages, edges, phases, scratch, when, first, last, claimed)
