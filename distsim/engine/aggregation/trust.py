@@ -51,10 +51,11 @@ def _weighed(trust: Any, own: float, said: float, scale: float, weight: float) -
 
 @inlined
 def add_to_tally(trust: Any, tallies: Any, at: int, said: float, weight: float) -> None:
-    tally = tallies[uint64(at * TALLY) :]
-    part, scaled = _weighed(trust, float32(tally[2]), said, float32(tally[3]), weight)
-    tally[0] += part
-    tally[1] += scaled
+    first = at * TALLY
+    own, scale = float32(tallies[uint64(first + 2)]), float32(tallies[uint64(first + 3)])
+    part, scaled = _weighed(trust, own, said, scale, weight)
+    tallies[uint64(first)] += part
+    tallies[uint64(first + 1)] += scaled
 
 
 @inlined
