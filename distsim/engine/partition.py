@@ -2,17 +2,16 @@
 
 import time
 from copy import copy, deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import polars as pl
 
 from distsim.collective import Collective, Control, Rank, all_gather
 from distsim.engine.aggregation.aggregator import needs_every_link
 from distsim.engine.checkpoints import Checkpoints, Stamp
 from distsim.engine.exchange import Exchange
-from distsim.engine.links import PartitionLinks, links_move, links_table
+from distsim.engine.links import PartitionLinks, links_move
 from distsim.engine.membership import Membership
 from distsim.engine.restoring import Checkpoint
 from distsim.engine.results.recording import Recorder
@@ -37,27 +36,6 @@ from distsim.scenarios.roles import REGULAR, assign_groups
 _WORK_BETWEEN_REPORTS = 30_000_000  # links and agents: about a tenth of a second
 
 
-@dataclass
-class PartitionResult:
-    tick: int
-    resumed_from: int
-    group_sizes: np.ndarray
-    removed: int
-    measured: int
-    model_columns: list[str]
-    links: int
-    cut_links: int
-    bytes_per_tick: int
-    partitioner: str
-    tick_seconds: float
-    checkpoint_seconds: float
-    tables: dict[str, pl.DataFrame]
-    """By file name, whatever the partition has not written itself."""
-    notes: list[str]
-    graph_choices: dict[str, Any]
-    tracked: int
-
-
 class _Wishes(NamedTuple):
     checkpoint: bool
     stop: bool
@@ -75,8 +53,8 @@ class Partition:
             specification.seed,
         )
         self.rank, self.control = rank, control
-        self.tick = self._resumed_from = self._changed_at = self._ticks_run = 0
-        self._seconds, self._has_edited_links = 0.0, False
+        self.tick = self.resumed_from = self._changed_at = self.ticks_run = 0
+        self.seconds, self._has_edited_links = 0.0, False
         self._listed_groups: np.ndarray | None = None
         self.recorder: Recorder | None = None
         self.checkpoints: Checkpoints | None = None
@@ -228,8 +206,8 @@ class Partition:
                 self.recorder.record(self.pause)
             if saves and self.checkpoints:
                 yield from self.save(Stamp(policy))
-        self._seconds += time.perf_counter() - began
-        self._ticks_run += self.tick - first
+        self.seconds += time.perf_counter() - began
+        self.ticks_run += self.tick - first
         return self.tick, wishes.stop
 
     def _prepare_tick(self) -> Collective[_Wishes]:
@@ -341,7 +319,7 @@ class Partition:
         return self.links.graph if self.links.move or self._has_edited_links else None
 
     def _restore(self, saved: Checkpoint) -> Collective[None]:
-        self.tick = self._resumed_from = self._changed_at = saved.tick
+        self.tick = self.resumed_from = self._changed_at = saved.tick
         self.members = saved.members(self.members, self.specification.is_open)
         if (graph := saved.links(self.links.graph, self.links.move)) is None:
             self.stepper.take_members(self.members)
@@ -354,37 +332,3 @@ class Partition:
         self.sums.make_room(self.tick)
         if self.rank.index == 0:
             self.sums.by_tick[1 : self.tick + 1] = saved.sums(self.sums.columns, regular)[1:]
-
-    def finish(self) -> Collective[PartitionResult]:
-        """Write what is left to write. The run can go on afterwards."""
-        assert self.recorder
-        links, members = self.links, self.members
-        final_links = (
-            (yield from links_table(links.graph, self.rank)) if self.scenario.record.final_links else None
-        )
-        return PartitionResult(
-            tick=self.tick,
-            resumed_from=self._resumed_from,
-            group_sizes=np.array(
-                [np.count_nonzero(members.codes == code) for code in range(len(self.scenario.groups) + 1)]
-            ),
-            removed=0 if members.is_removed is None else int(np.count_nonzero(members.is_removed)),
-            measured=int(np.count_nonzero(members.is_measured())),
-            model_columns=[
-                column.name for column in self.model.columns(self.stepper.snapshot(self.tick, slice(0)))
-            ],
-            links=links.count,
-            cut_links=links.cut,
-            bytes_per_tick=self.exchange.bytes_per_tick if self.exchange else 0,
-            partitioner=links.layout.partitioner,
-            tick_seconds=(self._seconds - self._saving_seconds) / max(self._ticks_run, 1),
-            checkpoint_seconds=self._saving_seconds,
-            tables=self.recorder.finish(self.pause, final_links),
-            notes=self.notes,
-            graph_choices=links.graph.choices,
-            tracked=self.recorder.tracked,
-        )
-
-    @property
-    def _saving_seconds(self) -> float:
-        return self.checkpoints.seconds if self.checkpoints else 0

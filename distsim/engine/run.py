@@ -18,7 +18,7 @@ from distsim.engine.arguments import group_code, read_pairs
 from distsim.engine.history import Intervention
 from distsim.engine.partition import Partition
 from distsim.engine.results.result import Simulation
-from distsim.engine.results.summary import summarise
+from distsim.engine.results.summary import finish, summarise
 from distsim.engine.results.tables import groups_table, metrics_table
 from distsim.engine.specification import RunSpecification
 from distsim.errors import InputError, RunError
@@ -214,7 +214,7 @@ class Run:
 
     def outcome(self) -> tuple[dict[str, Any], Tables]:
         """The summary, and the tables that are not yet in the run's folder."""
-        results, (columns, categories, sums) = self._call(Partition.finish), self._sums(0)
+        results, (columns, categories, sums) = self._call(finish), self._sums(0)
         metrics = metrics_table(self.scenario, columns, sums, first_tick=0)
         pieces: dict[str, list[pl.LazyFrame]] = {"metrics": [metrics[1:].lazy()]}
         if categories is not None:

@@ -1,4 +1,4 @@
-"""Records of format 1, for the commands that read tables. `beliefs/migrations.py` has those of scenarios."""
+"""Records of format 1, for the commands that read tables. `simulation/` has those of scenarios."""
 
 from distsim.jobs.record import JobRecord
 from distsim.tables.reader import Reader

@@ -8,6 +8,7 @@ from distsim.models.interface import Campaign, Forecastable, Model, Parameter, P
 from distsim.models.opinions import Opinions
 from distsim.models.pooling import LogPooling, Mean, OneVoice, Total
 from distsim.models.rules import Agents, FixedVoice, during, rule
+from distsim.scenarios.scenario import Group, Scenario
 
 __all__ = [
     "DONE",
@@ -18,6 +19,7 @@ __all__ = [
     "Contagion",
     "FixedVoice",
     "Forecastable",
+    "Group",
     "LogPooling",
     "Mean",
     "Model",
@@ -25,6 +27,7 @@ __all__ = [
     "Opinions",
     "Parameter",
     "Population",
+    "Scenario",
     "Snapshot",
     "Total",
     "any_lane",

@@ -1,7 +1,6 @@
 """The voter model: opinions are 0 or 1, and an agent copies one voice, with the chances W."""
 
-from distsim.models import Agents, Campaign, FixedVoice, OneVoice, Opinions, rule
-from distsim.scenarios.scenario import Group
+from distsim.models import Agents, Campaign, FixedVoice, Group, OneVoice, Opinions, rule
 
 
 @rule

@@ -1,15 +1,75 @@
-"""The facts that sum a run up."""
+"""What each partition has to show, and the facts that sum the whole run up."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from distsim.engine.partition import PartitionResult
+from distsim.collective import Collective
+from distsim.engine.links import links_table
+from distsim.engine.partition import Partition
 from distsim.engine.sums import measure_names
 from distsim.scenarios.roles import role_names
 from distsim.scenarios.scenario import Scenario
 from distsim.scenarios.settling import long_run_start
+
+
+@dataclass
+class PartitionResult:
+    tick: int
+    resumed_from: int
+    group_sizes: np.ndarray
+    removed: int
+    measured: int
+    model_columns: list[str]
+    links: int
+    cut_links: int
+    bytes_per_tick: int
+    partitioner: str
+    tick_seconds: float
+    checkpoint_seconds: float
+    tables: dict[str, pl.DataFrame]
+    """By file name, whatever the partition has not written itself."""
+    notes: list[str]
+    graph_choices: dict[str, Any]
+    tracked: int
+
+
+def finish(partition: Partition) -> Collective[PartitionResult]:
+    """Write what is left to write. The run can go on afterwards."""
+    links, members, recorder, scenario = (
+        partition.links,
+        partition.members,
+        partition.recorder,
+        partition.scenario,
+    )
+    assert recorder
+    final_links = (
+        (yield from links_table(links.graph, partition.rank)) if scenario.record.final_links else None
+    )
+    sizes = [np.count_nonzero(members.codes == code) for code in range(len(scenario.groups) + 1)]
+    nobody = partition.stepper.snapshot(partition.tick, slice(0))
+    saving_seconds = partition.checkpoints.seconds if partition.checkpoints else 0
+    return PartitionResult(
+        tick=partition.tick,
+        resumed_from=partition.resumed_from,
+        group_sizes=np.array(sizes),
+        removed=0 if members.is_removed is None else int(np.count_nonzero(members.is_removed)),
+        measured=int(np.count_nonzero(members.is_measured())),
+        model_columns=[column.name for column in partition.model.columns(nobody)],
+        links=links.count,
+        cut_links=links.cut,
+        bytes_per_tick=partition.exchange.bytes_per_tick if partition.exchange else 0,
+        partitioner=links.layout.partitioner,
+        tick_seconds=max(partition.seconds - saving_seconds, 0) / max(partition.ticks_run, 1),
+        checkpoint_seconds=saving_seconds,
+        tables=recorder.finish(partition.pause, final_links),
+        notes=partition.notes,
+        graph_choices=links.graph.choices,
+        tracked=recorder.tracked,
+    )
 
 
 def summarise(scenario: Scenario, results: list[PartitionResult], metrics: pl.DataFrame) -> dict[str, Any]:
