@@ -17,4 +17,5 @@ def test_every_model_has_a_page(model):
     assert "2 largest of 3" in content.charts[1].caption
     page = result._repr_html_()
     assert f"{result.summary['truthfulness']:.1%}" in page and "2 accounts removed" in page
+    assert f"under {model}." in page
     assert ("untouched in" in page) == (model in ("cascade", "threshold"))

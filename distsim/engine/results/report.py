@@ -41,10 +41,10 @@ def content(result: Any, redaction: Redaction) -> Content:
         finding += f", and what they say differs from what they think by {facts['dissonance']:.3f}"
     elif "state" in facts["model_columns"] and beliefs:
         finding = f"{facts['truthfulness']:.1%} of the regular agents are untouched {when}"
-    notes = [f"{counted(facts['links'], 'link')} and {counted(settings['ticks'], 'tick')}."]
+    model = settings.get("model", {}).get("name", "social-learning")
+    notes = [f"{counted(facts['links'], 'link')} and {counted(settings['ticks'], 'tick')}, under {model}."]
     if "removed" in facts:
         notes.append(f"{counted(facts['removed'], 'account')} removed on the way, and not measured since.")
-    model = settings.get("model", {}).get("name", "social-learning")
     return Content(
         "Belief simulation" if model == "social-learning" else f"Simulation: {model}",
         f"Among {counted(facts['agents'], 'agent')}{' with ' * bool(others)}{' and '.join(others)}, "
