@@ -31,7 +31,8 @@ class PartitionLinks:
         self, graph: Graph, layout: Ownership, rank: Rank, scenario: Scenario, is_kept: bool
     ) -> None:
         """Unless the links `is_kept` or move, their speakers' numbers make way for the slots of the halo."""
-        self.move, self._is_kept = links_move(scenario), is_kept or links_move(scenario)
+        self.move = links_move(scenario)
+        self._is_kept = is_kept or self.move
         self.graph = replace(graph, speakers=graph.speakers.copy()) if self.move else graph
         self.layout, self._rank, self._scenario = layout, rank, scenario
         self.halo = Halo.empty(self.graph)

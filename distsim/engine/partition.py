@@ -284,9 +284,7 @@ class Partition:
     def fork(self) -> Collective[Self]:
         """A copy that shares only what never changes, and has no folder."""
         twin = copy(self)
-        twin.specification = replace(
-            self.specification, folder=None, checkpoint_every=None, is_retracing=False
-        )
+        twin.specification = self.specification.without_folder()
         twin.checkpoints, twin.recorder = None, self.recorder and self.recorder.fork(self.tick)
         twin.sums = deepcopy(self.sums)
         twin.model = type(self.model)(

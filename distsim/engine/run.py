@@ -100,7 +100,7 @@ class Run:
     @property
     def agents(self) -> pl.DataFrame:
         """A row for each agent, as a result's `agents` has."""
-        return _in_order(self._call(queries.agents), "node")
+        return pl.concat(self._call(queries.agents)).sort("node")
 
     @property
     def links(self) -> pl.DataFrame:
@@ -153,9 +153,7 @@ class Run:
     def fork(self) -> "Run":
         """A copy that draws the same random numbers, so that any difference comes from what is done to it."""
         vars(twin := Run.__new__(Run)).update(vars(self))
-        twin.specification = replace(
-            self.specification, folder=None, checkpoint_every=None, is_retracing=False
-        )
+        twin.specification = self.specification.without_folder()
         twin.history, twin._control, twin._drawn_at = list(self.history), Control(), None
         twin._policy, twin._is_in_policy = None if self._is_in_policy else self._policy, False
         if twin._policy:  # or advancing one branch would change what the policy does in the other
@@ -361,7 +359,3 @@ def _on_partition(
 
 def _fork(store: Store, key: int, new_key: int) -> Collective[None]:
     store[new_key] = yield from store[key].fork()
-
-
-def _in_order(pieces: list[pl.DataFrame], column: str) -> pl.DataFrame:
-    return pl.concat(pieces).sort(column)

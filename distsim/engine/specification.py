@@ -37,6 +37,9 @@ class RunSpecification:
     def is_open(self) -> bool:
         return self.is_held or self.scenario.policy.rule is not None
 
+    def without_folder(self) -> Self:
+        return replace(self, folder=None, checkpoint_every=None, is_retracing=False)
+
     def with_code_as_it_is_now(self) -> Self:
         """Interventions and forks bind a user's rules again, and must not see a global that has changed."""
         tables = {}

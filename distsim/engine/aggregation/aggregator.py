@@ -69,13 +69,13 @@ class Aggregator:
         self._model, self._way, self._outlook = model, model.pooling, outlook
         self._components = model.components(model.scenario) or 1
         self._width, self._blocks = row_width(self._components), -(-len(graph.agents) // BLOCK_ROWS)
-        if self._width > 1 and (isinstance(self._way, Total) or getattr(self._way, "trust", None)):
+        self._trust = getattr(self._way, "trust", None)
+        if self._width > 1 and (isinstance(self._way, Total) or self._trust):
             raise InputError("Total() and Mean(trust=...) are for voices of one number, with no components.")
         self._values = self._fixed_values(len(graph.agents), threads) | _links(graph, halo.slots)
         self._nodes, self._is_weighted = graph.nodes, graph.weights is not None
         self.totals = complete.new_totals(self._components) if graph.complete else None
         self._limits = self._weight_limits(graph)
-        self._trust = getattr(self._way, "trust", None)
         may_sort = (
             has_fixed_weights(model) or bool(self._trust)
         ) and model.scenario.ticks >= _FEWEST_TICKS_TO_SORT
